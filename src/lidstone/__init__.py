@@ -1,0 +1,1 @@
+"""Naive Bayes for text and tables: fast, calibrated and explainable."""

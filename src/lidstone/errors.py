@@ -1,0 +1,36 @@
+"""What Lidstone tells users: errors for their mistakes, notices for its own choices."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Notices say what was inferred, skipped or merged. The CLI prints INFO and above.
+notices = logging.getLogger("lidstone")
+
+
+class LidstoneError(ValueError):
+    """A mistake in the input. The message names the place and the remedy."""
+
+
+class CellError(LidstoneError):
+    """A bad cell. `row` counts from 0; a caller that knows the file renames the place."""
+
+    def __init__(self, row: int, column: object, problem: str) -> None:
+        super().__init__(row, column, problem)
+        self.row, self.column, self.problem = row, column, problem
+        self.place: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.place or f'Row {self.row}'}, column {self.column!r}: {self.problem}"
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional library into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            f"This needs Lidstone's '{extra}' extra. In Lidstone's folder, run: "
+            f"pip install '.[{extra}]'"
+        ) from error

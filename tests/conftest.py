@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "lidstone",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("lidstone")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    if "LIDSTONE_DATA" not in os.environ:
+        pytest.skip("set LIDSTONE_DATA to the folder of data sets")
+    return Path(os.environ["LIDSTONE_DATA"]).resolve()
