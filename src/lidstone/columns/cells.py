@@ -1,0 +1,277 @@
+"""Turn columns into numbers: `detect` finds a column's spelling once, and `parse` follows it."""
+
+import reprlib
+import shlex
+from collections.abc import Sequence
+from functools import lru_cache
+from math import nan
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lidstone.columns.dates import DAY_FIRST, ISO, MICROSECONDS_A_DAY, MONTH_FIRST, read_date
+from lidstone.columns.numbers import COMMA, POINT, cast_numbers, read_number
+from lidstone.errors import CellError, notices
+
+SPELLINGS = frozenset({POINT, COMMA, ISO, DAY_FIRST, MONTH_FIRST})
+MISSING = frozenset(
+    {"", "?", ".", "-", "--", "–", "—", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null"}
+    | {"none", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+
+_LONGEST_CELL = 80
+_STRAY_SHARE = 0.02
+_CODE = r"^\s*0\d+\s*$"
+# Multiples of the golden ratio cover a column evenly, and no period in the rows lines up with them.
+_PROBES = np.arange(1, 17) * 0.6180339887 % 1
+
+
+def is_date(spelling: str) -> bool:
+    return spelling in (ISO, DAY_FIRST, MONTH_FIRST)
+
+
+def detect(sample: pl.Series, missing: Sequence[str] = ()) -> str | None:
+    """The spelling of a column of numbers or dates; None for any other column."""
+    dtype = sample.dtype
+    if sample.null_count() == len(sample) or dtype.is_nested() or dtype == pl.Boolean:
+        return None
+    if dtype in (pl.Date, pl.Datetime):
+        return ISO
+    if dtype.is_numeric() or dtype.is_temporal():
+        return None if dtype.is_float() and np.isnan(sample.to_numpy()).all() else POINT
+    text = _as_text(sample)
+    text = text.drop_nulls() if text.has_nulls() else text
+    probe = _probe(text)
+    return _detect_numbers(text, probe, missing) or _detect_dates(text, probe, missing)
+
+
+def parse(column: pl.Series, spelling: str, missing: Sequence[str] = ()) -> NDArray[np.float64]:
+    """A column of any type as floats, NaN where missing. The result may be read-only.
+
+    Dates become days since 1970 (UTC); times of day and durations become hours.
+    """
+    values = _parse_native(column, spelling)
+    if values is None:
+        values = _parse_text(_as_text(column), spelling, missing)
+    if missing:
+        # By value, so that a declared -999 also covers "-999.0" and columns of native numbers.
+        declared = np.isin(values, _declared_values(tuple(missing), spelling))
+        values = np.where(declared, nan, values)
+    if np.count_nonzero(infinite := np.isinf(values)):
+        raise _unreadable(_as_text(column), int(infinite.argmax()), "is not a finite number")
+    return values
+
+
+def restore(values: NDArray[np.float64], spelling: str) -> pl.Series:
+    """Undo `parse`. Dates come back as Date if all are whole days, and else as Datetime."""
+    if not is_date(spelling):
+        return pl.Series(values, nan_to_null=True)
+    microseconds = pl.Series(np.rint(values * MICROSECONDS_A_DAY)).cast(pl.Int64, strict=False)
+    moments = microseconds.cast(pl.Datetime("us"))
+    return moments if (values % 1 > 0).any() else moments.dt.date()
+
+
+class _Readings:
+    """Cells read in both rival spellings: point and comma, or day first and month first."""
+
+    def __init__(self, cells: list[str], dates: bool, missing: Sequence[str]) -> None:
+        read = read_date if dates else read_number
+        markers = MISSING.union(word.strip().lower() for word in missing)
+        self.rivals = (DAY_FIRST, MONTH_FIRST) if dates else (POINT, COMMA)
+        self.cells = cells
+        pairs, blank = [], []
+        for cell in map(str.strip, cells):
+            too_long = len(cell) > _LONGEST_CELL
+            blank.append(not too_long and cell.lower() in markers)
+            pairs.append((nan, nan) if too_long or blank[-1] else read(cell))
+        self.first, self.second = np.array(pairs, dtype=np.float64).reshape(-1, 2).T
+        is_first, is_second = ~np.isnan(self.first), ~np.isnan(self.second)
+        self.readable = is_first | is_second
+        self.stray = ~(self.readable | np.array(blank, dtype=bool))
+        self.ambiguous = is_first & is_second & (self.first != self.second)
+        self.only = {self.rivals[0]: is_first & ~is_second, self.rivals[1]: is_second & ~is_first}
+
+    def values(self, spelling: str) -> NDArray[np.float64]:
+        """Each cell's value in this spelling, or in the rival one if it has no other."""
+        use_second = self.only[self.rivals[1]] | (self.ambiguous & (spelling == self.rivals[1]))
+        return np.where(use_second, self.second, self.first)
+
+    def against(self, spelling: str) -> str | None:
+        """A cell that can only be read in the rival of this spelling."""
+        if spelling not in self.rivals:
+            return None
+        return self.example(self.only[self.rivals[spelling == self.rivals[0]]])
+
+    def favourite(self) -> str | None:
+        """The spelling that more cells demand, if any cell demands one."""
+        spelling = max(self.rivals, key=lambda rival: np.count_nonzero(self.only[rival]))
+        return spelling if self.only[spelling].any() else None
+
+    def example(self, mask: NDArray[np.bool_]) -> str | None:
+        return self.cells[mask.argmax()] if mask.any() else None
+
+    def mostly_stray(self) -> bool:
+        return bool(2 * np.count_nonzero(self.stray) > len(self.cells))
+
+
+def _read_distinct(
+    text: pl.Series, dates: bool, missing: Sequence[str]
+) -> tuple[_Readings, NDArray[np.intp]]:
+    """The readings of the distinct cells, and each row's index among them."""
+    indices: dict[str, int] = {}
+    rows = [indices.setdefault(cell, len(indices)) for cell in text.to_list()]
+    return _Readings(list(indices), dates, missing), np.array(rows, dtype=np.intp)
+
+
+def _probe(text: pl.Series) -> list[str]:
+    if len(text) <= len(_PROBES):
+        return text.to_list()
+    return [text.item(row) for row in (_PROBES * len(text)).astype(int).tolist()]
+
+
+def _detect_numbers(text: pl.Series, probe: list[str], missing: Sequence[str]) -> str | None:
+    glimpse = _Readings(probe, False, missing)
+    if glimpse.mostly_stray():
+        return None
+    padded = text.str.contains(_CODE)
+    if padded.any() and not text.filter(padded).str.strip_chars().is_in(list(missing)).all():
+        return None
+    marked = text
+    if not glimpse.favourite():  # only cells with a point or a comma can settle the spelling
+        marked = text.filter(text.str.contains("[.,]"))
+        glimpse = _Readings(_probe(marked), False, missing)
+    values = cast_numbers(text, glimpse.favourite() or POINT)
+    failed = np.isnan(values)
+    rest, indices = _read_distinct(text.filter(failed), False, missing)
+    values[failed] = rest.values(POINT)[indices]
+    values = values[~np.isnan(values)]
+    strays = indices[rest.stray[indices]]
+    if not _few_enough(len(strays), len(values)) or _is_level(strays, values):
+        return None
+    spelling = glimpse.favourite() or rest.favourite()
+    doubt = rest.example(rest.ambiguous) or glimpse.example(glimpse.ambiguous)
+    # If every number is like 1.234, these are three decimals: thousands would vary in length.
+    if doubt and not spelling and ("," in doubt or len(marked) < len(values)):
+        _warn_of_guess(text, doubt, "with the point as the decimal mark", COMMA)
+    return spelling or POINT
+
+
+def _detect_dates(text: pl.Series, probe: list[str], missing: Sequence[str]) -> str | None:
+    if _Readings(probe, True, missing).mostly_stray():
+        return None
+    readings, indices = _read_distinct(text, True, missing)
+    if not _few_enough(readings.stray[indices].sum(), readings.readable[indices].sum()):
+        return None
+    if spelling := readings.favourite():
+        return spelling
+    if doubt := readings.example(readings.ambiguous):
+        _warn_of_guess(text, doubt, "with the day first", MONTH_FIRST)
+        return DAY_FIRST
+    return ISO
+
+
+def _few_enough(strays: int, readable: int) -> bool:
+    return readable > strays and strays <= max(1, _STRAY_SHARE * (readable + strays))
+
+
+def _is_level(strays: NDArray[np.intp], values: NDArray[np.float64]) -> bool:
+    """Whether the words among small whole numbers are a level of their own, as in 1, 2, more."""
+    regular = len(strays) > len(set(strays.tolist())) or (len(strays) > 0 and len(values) < 10)
+    return regular and len(codes := np.unique(values)) <= 12 and set(codes) <= set(range(-9, 100))
+
+
+def _warn_of_guess(text: pl.Series, cell: str, choice: str, rival: str) -> None:
+    notices.warning(
+        f"Column {text.name!r}: {cell!r} can be read in two ways, and is read {choice}. "
+        f"If that is wrong, use {_kind_option(text, rival)}."
+    )
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        cells = [
+            cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+            for cell in column.to_list()
+        ]
+        return pl.Series(column.name, [c if c is None else str(c) for c in cells], pl.String)
+    return column.cast(pl.String)
+
+
+def _parse_native(column: pl.Series, spelling: str) -> NDArray[np.float64] | None:
+    """The values of a column whose type suits the spelling; None for any other."""
+    dtype = column.dtype
+    if is_date(spelling):
+        if dtype not in (pl.Date, pl.Datetime):
+            return None
+        return _in_units(column.dt.epoch("us"), MICROSECONDS_A_DAY)
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return (column if dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
+    if dtype == pl.Time:
+        return _in_units(column.to_physical(), 3600e9)
+    if dtype == pl.Duration:
+        return _in_units(column.dt.total_microseconds(), 3600e6)
+    return None
+
+
+def _in_units(ticks: pl.Series, unit: float) -> NDArray[np.float64]:
+    return np.asarray(ticks.to_numpy() / unit)
+
+
+def _parse_text(text: pl.Series, spelling: str, missing: Sequence[str]) -> NDArray[np.float64]:
+    dates = is_date(spelling)
+    values = np.full(len(text), nan) if dates else cast_numbers(text, spelling)
+    unread = np.isnan(values)
+    if np.count_nonzero(unread) == text.null_count():
+        return values
+    present = text.is_not_null().to_numpy()
+    unread &= present
+    readings, indices = _read_distinct(text.filter(unread), dates, missing)
+    witness = readings.against(spelling)
+    if witness and not dates:  # the cast may have misread a cell such as 1.234
+        unread = present
+        readings, indices = _read_distinct(text.filter(unread), dates, missing)
+    refused = readings.stray | (readings.ambiguous & bool(witness or spelling == ISO))
+    if refused.any():
+        first = refused[indices].argmax()
+        row = int(np.flatnonzero(unread)[first])
+        if readings.ambiguous[indices[first]]:
+            raise _ambiguous(text, row, spelling, witness)
+        raise _unreadable(text, row, "is not a date" if dates else "is not a number")
+    values[unread] = readings.values(spelling)[indices]
+    return values
+
+
+@lru_cache(maxsize=32)
+def _declared_values(missing: tuple[str, ...], spelling: str) -> NDArray[np.float64]:
+    values = _Readings(list(missing), is_date(spelling), ()).values(spelling)
+    if is_date(spelling):
+        return values
+    return np.append(values, cast_numbers(pl.Series(missing), spelling))  # the cast reads "inf"
+
+
+def _kind_option(text: pl.Series, kind: str) -> str:
+    return f"--kind {shlex.quote(f'{text.name}={kind}')} (Python: kinds={ {text.name: kind} })"
+
+
+def _unreadable(text: pl.Series, row: int, problem: str) -> CellError:
+    return CellError(
+        row,
+        text.name,
+        f"{reprlib.repr(text[row])} {problem}. Correct the cell, declare it missing with "
+        "--missing WORD (Python: missing=[...]), or read the column as categories with "
+        f"{_kind_option(text, 'categorical')}.",
+    )
+
+
+def _ambiguous(text: pl.Series, row: int, spelling: str, witness: str | None) -> CellError:
+    if witness:
+        cause = f"the model expects the spelling {spelling}, which {witness!r} does not follow"
+        remedy = f"Write the whole column as {spelling}"
+    else:
+        cause = "the model's dates do not tell whether the day or the month comes first"
+        remedy = (
+            f"Write dates as 2024-12-31, or train with {_kind_option(text, DAY_FIRST)} "
+            f"or {MONTH_FIRST}"
+        )
+    return CellError(row, text.name, f"{text[row]!r} can be read in two ways: {cause}. {remedy}.")
