@@ -1,0 +1,66 @@
+"""Writing a file whole or not at all, and never over an input."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from lidstone.errors import LidstoneError
+
+
+@contextmanager
+def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only if the block succeeds."""
+    path = Path(path)
+    if str(path) in ("/dev/stdout", "/dev/fd/1"):  # opening it again would undo the shell's >>
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
+        with _create(path, "wb", path) as file:
+            yield file
+    else:
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.tmp")
+        file = _create(draft, "xb", path)
+        try:
+            with file:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
+        _sync(target.parent)
+
+
+def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:
+    """Raise if `path` is an input under any name, or a file in an input folder."""
+    if not path.is_file():
+        return
+    target = path.resolve()
+    for given in inputs:
+        if given.exists() and (path.samefile(given) or target.is_relative_to(given.resolve())):
+            raise LidstoneError(f"{path} is part of the input. Choose another output file.")
+
+
+def _create(path: Path, mode: str, shown: Path) -> BinaryIO:
+    try:
+        return path.open(mode)  # type: ignore[return-value]
+    except OSError as error:
+        raise LidstoneError(f"Cannot write {shown}: {error.strerror}.") from error
+
+
+def _sync(folder: Path) -> None:
+    """Make a rename survive a power cut, on systems that can open a folder."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

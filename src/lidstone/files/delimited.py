@@ -1,0 +1,164 @@
+"""CSV, TSV and one text to a line, parsed a chunk at a time on several threads."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+
+from lidstone.files.dialect import choose_dialect
+from lidstone.files.layout import SAMPLE_ROWS, find_layout
+from lidstone.files.part import Block, Options
+from lidstone.files.records import bare_quotes, last_row_end, plain_quotes, records
+from lidstone.files.stream import HEAD_BYTES, Chunk, File, RowTooLong, TextPart, last_line_end
+from lidstone.files.tidy import tidy, trim
+
+_MAX_THREADS = 4  # each holds a chunk, and more would outrun whatever reads the batches
+
+
+class Delimited(TextPart):
+    def __init__(self, file: File, options: Options, format: str | None) -> None:
+        super().__init__(file, options)
+        head = self._head()
+        self.dialect = choose_dialect(head, options, format)
+        sample = list(islice(records(head, self.dialect), (options.skip_rows or 0) + SAMPLE_ROWS))
+        self.layout = find_layout([row.cells for row in sample], options, self)
+        for number, row in enumerate(sample[: self.layout.start], 1):
+            if row.unclosed:
+                raise self._unclosed(number)
+        self.offset = sample[self.layout.start - 1].end if self.layout.start else 0
+        self.fields = [str(index) for index in range(len(self.layout.names))]
+        self.schema = {name: pl.String() for name in self.layout.names if name is not None}
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        return tidy(self._grid(), self.layout, self)
+
+    def _head(self) -> bytes:
+        """Whole lines from the start: some tens of them, even if they are very long."""
+        head = b""
+        try:
+            for chunk in self.chunks(last_line_end, HEAD_BYTES):
+                head += chunk.data
+                enough = head.count(b"\n") > (self.options.skip_rows or 0) + 30
+                if enough or len(head) > 8 * HEAD_BYTES:
+                    break
+        except RowTooLong:
+            raise self.too_long(head.count(b"\n") + 1) from None
+        if head.count(b"\0") * 10 > len(head) or head.count(b"\0") > 3 + head.count(b"\n") * 50:
+            raise self.error("it is not text. Give --encoding (such as utf-16-le) or --format.")
+        return head
+
+    def _grid(self) -> Iterator[Block]:
+        """Every row below the header, in order."""
+        threads = min(pl.thread_pool_size(), _MAX_THREADS)
+        pending: deque[tuple[Chunk, Future[pl.DataFrame | None]]] = deque()
+        row = self.layout.start + 1
+
+        def drain(keep: int) -> Iterator[Block]:
+            nonlocal row
+            while len(pending) > keep:
+                chunk, parsed = pending.popleft()
+                cells = parsed.result()
+                if cells is None:
+                    cells = self._parse_with_care(chunk.data, row)
+                yield Block(cells, range(row, row + cells.height), chunk.done)
+                row += cells.height
+
+        with ThreadPoolExecutor(threads) as pool:
+            skip = self.offset
+            try:
+                for chunk in self.chunks(lambda data: last_row_end(data, self.dialect)):
+                    data, skip = chunk.data[skip:], max(skip - len(chunk.data), 0)
+                    if data:
+                        pending.append((chunk._replace(data=data), pool.submit(self._parse, data)))
+                    yield from drain(keep=threads)
+            except RowTooLong:
+                yield from drain(keep=0)
+                raise self.too_long(row) from None
+            yield from drain(keep=0)
+
+    def _parse(self, data: bytes) -> pl.DataFrame | None:
+        """The cells of a regular chunk, or None if it needs a closer look."""
+        dialect = self.dialect
+        if self.options.quote is None and bare_quotes(data, dialect, len(self.fields)):
+            dialect = dialect._replace(quote=False)
+        quotes = plain_quotes(data, dialect)
+        if quotes is None or len(quotes) % 2:
+            return None
+        try:
+            table = pa.csv.read_csv(
+                pa.BufferReader(data),
+                pa.csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=self.fields
+                ),
+                pa.csv.ParseOptions(
+                    delimiter=dialect.separator,
+                    quote_char=dialect.quote and '"',
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                ),
+                pa.csv.ConvertOptions(
+                    column_types=dict.fromkeys(self.fields, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return pl.DataFrame(
+            trim(cells) if any(map(_may_be_padded, column.chunks)) else cells
+            for cells, column in zip(pl.DataFrame(table), table.columns, strict=True)
+        )
+
+    def _parse_with_care(self, data: bytes, first: int) -> pl.DataFrame:
+        """Read what is odd but harmless, and name the row of what is not."""
+        width, rows = len(self.fields), []
+        needed = max(index for index, name in enumerate(self.layout.names, 1) if name)
+        for number, (cells, _, unclosed) in enumerate(records(data, self.dialect), first):
+            if unclosed:
+                raise self._unclosed(number)
+            if len(cells) != width:
+                surplus = cells[width:] if len(cells) >= needed else cells
+                if any(map(str.strip, surplus)):
+                    raise self.error(
+                        f"it has {len(cells):,} cell(s) where the table has {width:,}. Quote cells "
+                        f"that hold {self.dialect.separator!r} or a line break, or check "
+                        "--separator, --no-quote and --skip-rows.",
+                        number,
+                    )
+                cells = (cells + [""] * width)[:width]
+            rows.append(cells)
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            above = sum(row.end <= error.start for row in records(data, self.dialect))
+            raise self.undecodable(first + above) from None
+        return pl.DataFrame(
+            trim(pl.Series(field, cells, pl.String))
+            for field, cells in zip(self.fields, zip(*rows, strict=True), strict=True)
+        )
+
+    def _unclosed(self, row: int) -> Exception:
+        return self.error(
+            "a quote opens here and is not properly closed, so it would swallow the rows below. "
+            "Mend the cell, or give --no-quote if the file does not quote its cells.",
+            row,
+        )
+
+
+def _may_be_padded(cells: pa.StringArray) -> bool:
+    """Whether a cell starts or ends in a space or beyond ASCII. Far cheaper than trimming."""
+    _, offsets, data = cells.buffers()
+    if not data:
+        return False
+    ends, text = np.frombuffer(offsets, np.int32, len(cells) + 1), np.frombuffer(data, np.int8)
+    text = text[: ends[-1]]
+    if not len(text) or text.min() > 32:
+        return False
+    return bool(
+        min(text.take(ends, mode="clip").min(), text.take(ends - 1, mode="clip").min()) <= 32
+    )

@@ -1,0 +1,136 @@
+"""Which reader a file or folder gets. Readers are imported on demand, to start quickly."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from lidstone.errors import LidstoneError, notices
+from lidstone.files.delimited import Delimited
+from lidstone.files.documents import Document, Documents, looks_like_mail
+from lidstone.files.fasttext import FastText
+from lidstone.files.jsonl import JsonLines
+from lidstone.files.part import Options, Part, fold
+from lidstone.files.stream import File, guess_encoding, named_format
+
+TABLE_FORMATS = ("csv", "tsv", "lines", "fasttext", "jsonl", "parquet", "excel")
+DOCUMENT_FORMATS = ("text", "mail", "mbox")
+_SNIFF_BYTES = 1 << 16
+
+
+def open_file(file: File, options: Options) -> Part:
+    format = options.format or _sniff(file, options)
+    if format in DOCUMENT_FORMATS:
+        return Documents(file.name, [Document(file)], format, options)
+    if format == "parquet":
+        from lidstone.files.parquet import Parquet
+
+        return Parquet(file)
+    if format == "excel":
+        from lidstone.files.workbook import Workbook
+
+        return Workbook(file, options)
+    if format == "jsonl":
+        return JsonLines(file, options)
+    if format == "fasttext":
+        return FastText(file, options)
+    if options.format == "tsv" and options.separator is None:
+        options = replace(options, separator="\t")
+    return Delimited(file, options, format)
+
+
+def _sniff(file: File, options: Options) -> str | None:
+    """The format by signature, extension or content. None is text that may have columns."""
+    head, named = file.head(_SNIFF_BYTES), named_format(file.path)
+    if head.startswith(b"PAR1\x15"):
+        return "parquet"
+    is_zip = head.startswith(b"PK\x03\x04")
+    if head[257:262] == b"ustar" or (is_zip and file.path.suffix.lower() == ".zip"):
+        raise LidstoneError(f"{file.name} is an archive. Unpack it, then give its file or folder.")
+    if is_zip or head.startswith(b"\xd0\xcf\x11\xe0"):
+        return "excel"
+    if named or options.separator or options.names:
+        return named
+    if looks_like_mail(head):
+        return "mbox"
+    text = head.decode(options.encoding or guess_encoding(head), "replace").lstrip("\ufeff \r\n")
+    line = text.partition("\n")[0]
+    if {"sender", "body"} <= options.sought and "body" not in fold(line):
+        return "mail"  # a mail model is given a message too malformed to recognise
+    if re.match(r'\{\s*["}]', text):
+        return "jsonl"
+    return "fasttext" if re.search(r"(?:^|\s)__label__\S", line) else None
+
+
+def open_folder(folder: Path, options: Options, is_class: bool) -> list[File] | Documents:
+    """The table files of a folder, or its documents. `is_class` labels them by its name."""
+    paths = list(_walk(folder))
+    if not paths:
+        raise LidstoneError(f"The folder {folder} has no files.")
+    tables = [path for path in paths if named_format(path) in TABLE_FORMATS]
+    if options.format in TABLE_FORMATS:
+        tables = tables or paths
+    if options.format in TABLE_FORMATS or (not options.format and 2 * len(tables) >= len(paths)):
+        # Spark leaves an empty file for an empty partition.
+        tables = [path for path in tables if path.stat().st_size] or tables
+        _report_skipped(folder, sorted(set(paths) - set(tables)), "they hold no table")
+        return [File(path) for path in tables]
+
+    depth = len(folder.parts)
+    nested = [path for path in paths if len(path.parts) > depth + 1]
+    documents = [Document(File(path), path.parts[depth]) for path in nested]
+    if documents and not _is_maildir(folder):
+        _report_skipped(folder, sorted(set(paths) - set(nested)), "they are in no class folder")
+    else:
+        label = Path(os.path.abspath(folder)).name if is_class else None  # noqa: PTH100
+        documents = [Document(File(path), label) for path in paths]
+    format = options.format or _document_format(documents, options)
+    return Documents(str(folder), documents, format, options)
+
+
+def _document_format(documents: list[Document], options: Options) -> str:
+    """Mail or text for the whole folder: as the model has it, or else as most files look."""
+    if "body" in options.sought:
+        return "mbox"
+    sample = documents[:: len(documents) // 50 + 1]
+    heads = [document.file.head(_SNIFF_BYTES) for document in sample]
+    is_mail = 2 * sum(map(looks_like_mail, heads)) >= len(heads)
+    return "mbox" if is_mail and "text" not in options.sought else "text"
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Files in name order, without hidden ones and the bookkeeping of Spark and Maildir."""
+    real = folder.resolve()
+    if real in above:
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise LidstoneError(f"Cannot read {folder}: {error.strerror}.") from error
+    if _is_maildir(folder):
+        entries = [entry for entry in entries if entry.name in ("cur", "new")]
+    for entry in entries:
+        if _CLUTTER.match(entry.name):
+            continue
+        if entry.is_dir():
+            yield from _walk(folder / entry.name, (*above, real))
+        elif entry.is_file():
+            yield folder / entry.name
+
+
+_CLUTTER = re.compile(
+    r"\.|~\$|__MACOSX$|(?:Thumbs\.db|desktop\.ini)$"
+    r"|_(?:SUCCESS|temporary|(?:common_|spark_)?metadata|committed_\d+|started_\d+)$"
+)
+
+
+def _is_maildir(folder: Path) -> bool:
+    return (folder / "cur").is_dir() and (folder / "new").is_dir()
+
+
+def _report_skipped(folder: Path, skipped: list[Path], reason: str) -> None:
+    if skipped:
+        notices.warning(
+            f"{folder}: skipped {len(skipped):,} file(s), such as {skipped[0]}: {reason}."
+        )

@@ -1,0 +1,99 @@
+"""Where the rows of delimited text end, and whether its quotes can be trusted.
+
+The fast parsers forgive an unclosed quote by joining rows, so text reaches them only after
+`plain_quotes` has passed it. The rest goes through `records`, which is slower and names the fault.
+"""
+
+import csv
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lidstone.files.stream import last_line_end
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+UNSPLIT = "\x1f"  # the separator of a file with one column
+csv.field_size_limit(2**31 - 1)  # rows have a limit of their own
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quote: bool
+
+
+class Record(NamedTuple):
+    cells: list[str]
+    end: int  # in bytes
+    unclosed: bool  # a quote opens here and runs over line ends without a proper close
+
+
+def records(data: bytes, dialect: Dialect) -> Iterator[Record]:
+    """The rows of some text. Undecodable bytes become lone surrogates."""
+    lines = data.splitlines(keepends=True)
+
+    def parse(lines: list[bytes], strict: bool) -> "Reader":
+        return csv.reader(
+            (line.decode(errors="surrogateescape") for line in lines),
+            delimiter=dialect.separator,
+            quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=strict,
+        )
+
+    reader, first, end = parse(lines, strict=False), 0, 0
+    for cells in reader:
+        own, first, unclosed = lines[first : reader.line_num], reader.line_num, False
+        if len(own) > 1:  # within one line, an odd quote harms no other row
+            try:
+                next(parse(own, strict=True))
+            except csv.Error:
+                unclosed = True
+        end += sum(map(len, own))
+        yield Record(
+            [UNSPLIT.join(cells)] if dialect.separator == UNSPLIT else cells, end, unclosed
+        )
+
+
+def plain_quotes(data: bytes, dialect: Dialect) -> NDArray[np.intp] | None:
+    """The offsets of the quotes, or None if one stands where RFC 4180 has none."""
+    if not dialect.quote or b'"' not in data:
+        return np.empty(0, np.intp)
+    text = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    border = np.zeros(256, bool)
+    border[list(b'"\r\n' + dialect.separator.encode())] = True
+    # At either end of the data, clipping makes a quote its own neighbour, which passes.
+    before, after = (
+        text.take(quotes[::2] - 1, mode="clip"),
+        text.take(quotes[1::2] + 1, mode="clip"),
+    )
+    return quotes if border.take(before).all() and border.take(after).all() else None
+
+
+def last_row_end(data: bytes, dialect: Dialect) -> int:
+    """Where the last row that is surely whole ends, in data that starts at a row."""
+    quotes = plain_quotes(data, dialect)
+    if quotes is None:
+        ends = [0, *(record.end for record in records(data, dialect))]
+        return ends[-2]
+    end = last_line_end(data)
+    while (before := int(quotes.searchsorted(end))) % 2:  # inside a cell: go back to its start
+        end = last_line_end(data, int(quotes[before - 1]) + 1)
+    return end
+
+
+def bare_quotes(data: bytes, dialect: Dialect, width: int) -> bool:
+    """Whether this is tab-separated text that ignores quoting, with one whole row to a line.
+
+    Such files are common, and a message in one may well open a quote that a later one closes.
+    """
+    if dialect != ("\t", True) or width < 2 or b'"' not in data:
+        return False
+    lines = [line for line in data.splitlines() if line]
+    return all(line.count(b"\t") == width - 1 for line in lines) and any(
+        line.count(b'"') % 2 for line in lines
+    )

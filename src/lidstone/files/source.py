@@ -1,0 +1,199 @@
+"""Any number of inputs as one table that can be read many times, a batch at a time."""
+
+import glob
+import os
+import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from lidstone.errors import LidstoneError
+from lidstone.files.formats import DOCUMENT_FORMATS, TABLE_FORMATS, open_file, open_folder
+from lidstone.files.part import Block, Options, Part, as_json, common_type, fold
+from lidstone.files.stream import File
+
+BATCH_BYTES = 32 << 20
+
+
+def read(
+    *data: str | os.PathLike[str],
+    format: str | None = None,
+    separator: str | None = None,
+    quote: bool | None = None,
+    header: bool | None = None,
+    names: Sequence[str] | None = None,
+    skip_rows: int | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    expected: Sequence[str] = (),
+) -> "Source":
+    """Open files, globs, folders or "-" (standard input) as one table.
+
+    Parameters
+    ----------
+    format : str, optional
+        csv, tsv, lines, fasttext, jsonl, parquet, excel, text, mail or mbox.
+    separator, quote, encoding : optional
+        How a text file is written. `quote=False` reads quotes as ordinary characters.
+    header, names, skip_rows : optional
+        Whether there is a header, names to use instead, and the number of rows above the table.
+    sheet : str or int, optional
+        A workbook's sheet, by name or counting from 1.
+    expected : sequence of str
+        Column names that the caller needs, by which the header is recognised.
+
+    Options left as None are inferred for each file.
+    """
+    options = Options(format, separator, quote, header, names, skip_rows, encoding, sheet, expected)
+    _check(options)
+    paths = [path for item in data for path in _expand(os.fspath(item))]
+    if not paths:
+        raise LidstoneError("No data was given. Name a file, a folder, or - for standard input.")
+    several_folders = sum(path.is_dir() for path in paths) > 1
+    parts: list[Part] = []
+    for path in paths:
+        found = open_folder(path, options, several_folders) if path.is_dir() else [_file(path)]
+        if isinstance(found, Part):
+            parts.append(found)
+            continue
+        for file in found:
+            parts.append(open_file(file, options))
+            options = replace(options, expected=[*expected, *parts[0].schema])
+    return Source(parts, paths)
+
+
+class Source:
+    """The rows of all inputs, in order, under the first input's column names."""
+
+    def __init__(self, parts: list[Part], paths: list[Path]) -> None:
+        self.paths = paths
+        self.columns = list(parts[0].schema)
+        self.label, self.texts = parts[0].label, list(parts[0].texts)
+        self.progress = 0.0
+        self._parts = [(part, _match_names(part, parts[0])) for part in parts]
+        self._schema = {
+            name: common_type(part.schema[own[name]] for part, own in self._parts)
+            for name in self.columns
+        }
+        # Where the latest rows came from. Keeping that for all rows would grow with the input.
+        self._recent: deque[tuple[int, Part, Block]] = deque(maxlen=64)
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
+        """Read from the start, in frames of some tens of megabytes that are never empty."""
+        columns = self.columns if columns is None else list(dict.fromkeys(columns))
+        for name in columns:
+            if name not in self._schema:
+                raise LidstoneError(f"{self._parts[0][0].name} has no column {name!r}.")
+        self.progress = 0.0
+        frames: list[pl.DataFrame] = []
+        size = 0.0
+        for frame, done in self._frames(columns or self.columns[:1]):
+            frames.append(frame)
+            size += frame.estimated_size() + 16 * frame.height * frame.width  # a view per string
+            if size >= BATCH_BYTES:
+                self.progress, size = done, 0
+                frames = [pl.concat(frames, rechunk=False)]
+                yield frames.pop()
+        self.progress = 1.0
+        if frames:
+            yield pl.concat(frames, rechunk=False)
+
+    def collect(self) -> pl.DataFrame:
+        """All rows in one frame."""
+        return pl.concat([pl.DataFrame(schema=self._schema), *self.batches()])
+
+    def place(self, row: int) -> str:
+        """Where a user finds the data row with this index. A row read long ago is sought again."""
+        place = self._recall(row)
+        if place is None:
+            next(
+                (None for _ in self._frames(self.columns[:1]) if (place := self._recall(row))), None
+            )
+        if place is None:
+            raise IndexError(f"The input has no row {row}.")
+        return place
+
+    def _recall(self, row: int) -> str | None:
+        for first, part, block in reversed(self._recent.copy()):
+            if first <= row < first + len(block.origins):
+                return part.place(block.origins[row - first])
+        return None
+
+    def _frames(self, columns: list[str]) -> Iterator[tuple[pl.DataFrame, float]]:
+        total, before, row = sum(part.size for part, _ in self._parts) or 1, 0, 0
+        for part, own in self._parts:
+            for block in part.blocks([own[name] for name in columns]):
+                if block.cells.height:
+                    self._recent.append((row, part, block._replace(cells=pl.DataFrame())))
+                    row += block.cells.height
+                    frame = pl.DataFrame(self._conform(block.cells[own[n]], n) for n in columns)
+                    yield frame, (before + block.done * part.size) / total
+            before += part.size
+
+    def _conform(self, cells: pl.Series, name: str) -> pl.Series:
+        dtype = self._schema[name]
+        if cells.dtype != dtype:
+            nested = dtype == pl.String and cells.dtype.is_nested()
+            cells = as_json(cells) if nested else cells.cast(dtype)
+        return cells.alias(name)
+
+
+def _check(options: Options) -> None:
+    formats = (*TABLE_FORMATS, *DOCUMENT_FORMATS)
+    if options.format not in (None, *formats):
+        raise LidstoneError(f"--format {options.format} is not one of {', '.join(formats)}.")
+    if (options.skip_rows or 0) < 0:
+        raise LidstoneError("--skip-rows cannot be negative.")
+    try:
+        "a".encode(options.encoding or "utf-8")
+    except LookupError:
+        raise LidstoneError(
+            f"--encoding {options.encoding} is not known. Try utf-8, utf-16 or cp1252."
+        ) from None
+
+
+def _expand(item: str) -> list[Path]:
+    if item == "-":
+        return [_STDIN]
+    path = Path(item).expanduser()
+    if item and os.path.lexists(path):  # a name such as "sales [2].csv" is no pattern
+        return [path]
+    found = sorted(glob.glob(str(path), recursive=True)) if item else []  # noqa: PTH207
+    if not found:
+        raise LidstoneError(f"No file or folder matches {item!r}.")
+    # "**" lists folders as well as the files in them.
+    return [Path(name) for name in found if "**" not in item or not Path(name).is_dir()]
+
+
+_STDIN = Path("/dev/stdin")
+
+
+def _file(path: Path) -> File:
+    if path == _STDIN:
+        return File.spool(sys.stdin.buffer, "standard input")
+    if path.is_fifo():
+        with path.open("rb") as pipe:
+            return File.spool(pipe, str(path))
+    if not path.is_file():
+        raise LidstoneError(f"{path} is not a file, a folder or a pipe.")
+    return File(path)
+
+
+def _match_names(part: Part, first: Part) -> dict[str, str]:
+    """The part's own spelling of each column of the first part."""
+    spare = {fold(name): name for name in part.schema if name not in first.schema}
+    own = {n: n if n in part.schema else spare.pop(fold(n), None) for n in first.schema}
+    missing = [name for name, spelling in own.items() if spelling is None]
+    if missing or spare:
+        difference = (
+            f"lacks the column {missing[0]!r} of"
+            if missing
+            else (f"has a column {next(iter(spare.values()))!r} that is not in")
+        )
+        raise part.error(
+            f"it {difference} {first.name}. Files read together need the same columns."
+        )
+    return {name: spelling for name, spelling in own.items() if spelling is not None}

@@ -1,0 +1,90 @@
+"""One sheet of an Excel or OpenDocument workbook, held in memory."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from lidstone.errors import needs_extra
+from lidstone.files.layout import SAMPLE_ROWS, find_layout
+from lidstone.files.part import Block, Options, Part
+from lidstone.files.stream import File
+from lidstone.files.tidy import tidy, trim
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+_BLOCK_CELLS = 1 << 20
+
+
+class Workbook(Part):
+    def __init__(self, file: File, options: Options) -> None:
+        super().__init__(file.name, file.size)
+        with needs_extra("excel"):
+            import fastexcel
+        try:
+            self._load(fastexcel.read_excel(file.unpacked().path.read_bytes()), options)
+        except fastexcel.FastExcelError as error:
+            reason = str(error).splitlines()[0]
+            raise self.error(f"it is damaged, locked or not a workbook ({reason}).") from error
+        self.schema = dict(self.cells.schema)
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        step, height = _BLOCK_CELLS // self.cells.width + 1, self.cells.height
+        for start in range(0, height, step):
+            stop = min(start + step, height)
+            yield Block(self.cells[start:stop], self.rows[start:stop], stop / height)
+
+    def _load(self, book: "ExcelReader", options: Options) -> None:
+        """Find the table among the sheet's cells as text, then read its rows with their types."""
+        sheet, grid = self._choose_sheet(book, options.sheet)
+        head = grid.head((options.skip_rows or 0) + SAMPLE_ROWS).fill_null("").rows()
+        layout = find_layout(head, options, self)
+        below = Block(grid[layout.start :], range(layout.start + 1, grid.height + 1), 1.0)
+        table = next(tidy([below], layout, self), None)
+        if table is None or table.cells.is_empty():
+            self.cells = pl.DataFrame(schema={name: pl.String for name in layout.names if name})
+            return
+        self.rows = pl.Series(table.origins)
+        first, last = self.rows[0], self.rows[-1]
+        typed = book.load_sheet(
+            sheet,
+            header_row=None,
+            skip_rows=first - 1,
+            n_rows=last - first + 1,
+            schema_sample_rows=None,
+        ).to_polars()[self.rows - first]
+        self.cells = pl.DataFrame(
+            _native(cells.alias(name), table.cells[name])
+            for name, cells in zip(layout.names, typed, strict=True)
+            if name is not None
+        )
+
+    def _choose_sheet(
+        self, book: "ExcelReader", choice: str | int | None
+    ) -> tuple[str, pl.DataFrame]:
+        names, listed = book.sheet_names, ", ".join(map(repr, book.sheet_names))
+        if choice is not None:
+            known = {str(number): name for number, name in enumerate(names, 1)}
+            known |= {name.casefold(): name for name in names}
+            if str(choice).casefold() not in known:
+                raise self.error(f"it has no sheet {choice!r}. Give --sheet one of {listed}.")
+            names = [known[str(choice).casefold()]]
+        for name in names:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.width and (choice is not None or sheet.visible == "visible"):
+                if len(names) > 1:
+                    self.tell(f"read sheet {name!r} of {listed}. Choose another with --sheet.")
+                return name, pl.DataFrame(map(trim, sheet.to_polars()))
+        raise self.error("it is empty.")
+
+
+def _native(typed: pl.Series, text: pl.Series) -> pl.Series:
+    """The column in its own type, or as text where it mixes types."""
+    if typed.dtype in (pl.String, pl.Null) or typed.null_count() != text.null_count():
+        return text
+    if typed.dtype == pl.Float64 and ((typed % 1 == 0) & (typed.abs() < 2**53)).all():
+        return typed.cast(pl.Int64)  # workbooks store every number as a float
+    if typed.dtype == pl.Datetime and (typed == typed.dt.truncate("1d")).all():
+        return typed.dt.date()
+    return typed
