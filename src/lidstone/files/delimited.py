@@ -15,9 +15,12 @@ from lidstone.files.layout import SAMPLE_ROWS, find_layout
 from lidstone.files.part import Block, Options
 from lidstone.files.records import bare_quotes, last_row_end, plain_quotes, records
 from lidstone.files.stream import HEAD_BYTES, Chunk, File, RowTooLong, TextPart, last_line_end
-from lidstone.files.tidy import tidy, trim
+from lidstone.files.tidy import text_frame, tidy, trim
 
 _MAX_THREADS = 4  # each holds a chunk, and more would outrun whatever reads the batches
+_SPACE = ord(" ")
+_BINARY = bytes([*range(9), *range(14, 27)])  # control codes that text has no use for
+_BARE_QUOTES = "its quotes do not enclose cells, so each line is read as one row."
 
 
 class Delimited(TextPart):
@@ -25,6 +28,8 @@ class Delimited(TextPart):
         super().__init__(file, options)
         head = self._head()
         self.dialect = choose_dialect(head, options, format)
+        if self.dialect == ("\t", False) and options.quote is None:
+            self.tell(_BARE_QUOTES)
         sample = list(islice(records(head, self.dialect), (options.skip_rows or 0) + SAMPLE_ROWS))
         self.layout = find_layout([row.cells for row in sample], options, self)
         for number, row in enumerate(sample[: self.layout.start], 1):
@@ -48,7 +53,8 @@ class Delimited(TextPart):
                     break
         except RowTooLong:
             raise self.too_long(head.count(b"\n") + 1) from None
-        if head.count(b"\0") * 10 > len(head) or head.count(b"\0") > 3 + head.count(b"\n") * 50:
+        start = head[:10_000]
+        if len(start.translate(None, _BINARY)) < 0.95 * len(start) - 1:
             raise self.error("it is not text. Give --encoding (such as utf-16-le) or --format.")
         return head
 
@@ -56,7 +62,12 @@ class Delimited(TextPart):
         """Every row below the header, in order."""
         threads = min(pl.thread_pool_size(), _MAX_THREADS)
         pending: deque[tuple[Chunk, Future[pl.DataFrame | None]]] = deque()
-        row = self.layout.start + 1
+        row, skip, checked = self.layout.start + 1, self.offset, False
+
+        def cut(data: bytes) -> int:
+            nonlocal checked
+            end, checked = last_row_end(data, self.dialect)
+            return end
 
         def drain(keep: int) -> Iterator[Block]:
             nonlocal row
@@ -69,25 +80,27 @@ class Delimited(TextPart):
                 row += cells.height
 
         with ThreadPoolExecutor(threads) as pool:
-            skip = self.offset
             try:
-                for chunk in self.chunks(lambda data: last_row_end(data, self.dialect)):
+                for chunk in self.chunks(cut):
                     data, skip = chunk.data[skip:], max(skip - len(chunk.data), 0)
                     if data:
-                        pending.append((chunk._replace(data=data), pool.submit(self._parse, data)))
+                        parsed = pool.submit(self._parse, data, checked and not chunk.last)
+                        pending.append((chunk._replace(data=data), parsed))
                     yield from drain(keep=threads)
             except RowTooLong:
                 yield from drain(keep=0)
                 raise self.too_long(row) from None
             yield from drain(keep=0)
 
-    def _parse(self, data: bytes) -> pl.DataFrame | None:
+    def _parse(self, data: bytes, quotes_checked: bool) -> pl.DataFrame | None:
         """The cells of a regular chunk, or None if it needs a closer look."""
         dialect = self.dialect
         if self.options.quote is None and bare_quotes(data, dialect, len(self.fields)):
             dialect = dialect._replace(quote=False)
-        quotes = plain_quotes(data, dialect)
-        if quotes is None or len(quotes) % 2:
+            self.tell(_BARE_QUOTES)
+        if not quotes_checked and (
+            (quotes := plain_quotes(data, dialect)) is None or len(quotes) % 2
+        ):
             return None
         try:
             table = pa.csv.read_csv(
@@ -109,10 +122,9 @@ class Delimited(TextPart):
             )
         except pa.ArrowInvalid:
             return None
-        return pl.DataFrame(
-            trim(cells) if any(map(_may_be_padded, column.chunks)) else cells
-            for cells, column in zip(pl.DataFrame(table), table.columns, strict=True)
-        )
+        frame = pl.Series(table.to_struct_array()).struct.unnest()  # one handover for all columns
+        pairs = zip(frame.get_columns(), table.columns, strict=True)
+        return pl.DataFrame([trim(cells) if _may_be_padded(raw) else cells for cells, raw in pairs])
 
     def _parse_with_care(self, data: bytes, first: int) -> pl.DataFrame:
         """Read what is odd but harmless, and name the row of what is not."""
@@ -137,10 +149,7 @@ class Delimited(TextPart):
         except UnicodeDecodeError as error:
             above = sum(row.end <= error.start for row in records(data, self.dialect))
             raise self.undecodable(first + above) from None
-        return pl.DataFrame(
-            trim(pl.Series(field, cells, pl.String))
-            for field, cells in zip(self.fields, zip(*rows, strict=True), strict=True)
-        )
+        return text_frame(self.fields, rows)
 
     def _unclosed(self, row: int) -> Exception:
         return self.error(
@@ -150,15 +159,15 @@ class Delimited(TextPart):
         )
 
 
-def _may_be_padded(cells: pa.StringArray) -> bool:
+def _may_be_padded(column: pa.ChunkedArray) -> bool:
     """Whether a cell starts or ends in a space or beyond ASCII. Far cheaper than trimming."""
-    _, offsets, data = cells.buffers()
-    if not data:
-        return False
-    ends, text = np.frombuffer(offsets, np.int32, len(cells) + 1), np.frombuffer(data, np.int8)
-    text = text[: ends[-1]]
-    if not len(text) or text.min() > 32:
-        return False
-    return bool(
-        min(text.take(ends, mode="clip").min(), text.take(ends - 1, mode="clip").min()) <= 32
-    )
+    for cells in column.chunks:
+        _, offsets, data = cells.buffers()
+        ends = np.frombuffer(offsets, np.int32, len(cells) + 1)
+        if ends[-1]:
+            text = np.frombuffer(data, np.int8, ends[-1])  # signed, so beyond ASCII is negative
+            if text.min() <= _SPACE and any(
+                text.take(edge, mode="clip").min() <= _SPACE for edge in (ends, ends - 1)
+            ):
+                return True
+    return False

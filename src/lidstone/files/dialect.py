@@ -69,6 +69,7 @@ def _score(head: bytes, dialect: Dialect, options: Options, format: str | None) 
         is_table = share >= 0.9 and agreeing > 2
     else:
         is_table = share > 0.5 or bool(format and rows[0] is split[0])
-    # A header amid rows that it cannot split is more likely a sentence with that word in it.
-    is_named = found and (share > 0.5 or matches(rows[0], sought) or found > 1)
+    # One expected name proves little, since a sentence may hold that word between commas.
+    leads = share > 0.5 or matches(rows[0], sought)
+    is_named = found > 1 or (found and leads and (len(rows) > 1 or not spaced))
     return (found, share, agreeing) if is_table or is_named else None

@@ -8,9 +8,10 @@ import polars as pl
 
 from lidstone.errors import LidstoneError
 from lidstone.files.part import Block, Options, Part
-from lidstone.files.stream import CHUNK_BYTES, MAX_ROW_BYTES, File, guess_encoding
-from lidstone.files.tidy import trim
+from lidstone.files.stream import CHUNK_BYTES, MAX_ROW_BYTES, Chunk, File, guess_encoding
+from lidstone.files.tidy import text_frame
 
+_KEPT_BYTES = 10 << 20  # more of a message than is parsed, even with Windows line ends
 # Stricter than the `mailbox` module, which splits a lone message at any line that starts "From ".
 _ENVELOPE = re.compile(
     rb"\nFrom (?=[^\n]{0,300}\d:\d\d[^\n]{0,40}\d{4}[^\n]{0,40}\n[!-9;-~]{1,100}:)"
@@ -46,23 +47,18 @@ class Documents(Part):
         rows: list[Sequence[str | None]] = []
         places: list[str] = []
         held = before = 0
-
-        def block(done: float) -> Block:
-            cells = zip(self.schema, zip(*rows, strict=True), strict=False)
-            frame = pl.DataFrame(trim(pl.Series(name, column, pl.String)) for name, column in cells)
-            return Block(frame, places, done)
-
         for file, label in self.documents:
             for place, cells, done in self._rows(file):
-                rows.append((*cells, label))
+                rows.append((*cells, label) if self.label else cells)
                 places.append(place)
                 held += sum(map(len, cells)) + 100
                 if held > CHUNK_BYTES:
-                    yield block((before + done * file.size) / max(self.size, 1))
+                    share = (before + done * file.size) / max(self.size, 1)
+                    yield Block(text_frame(self.schema, rows), places, share)
                     rows, places, held = [], [], 0
             before += file.size
         if rows:
-            yield block(1.0)
+            yield Block(text_frame(self.schema, rows), places, 1.0)
 
     def _rows(self, file: File) -> Iterator[tuple[str, Sequence[str], float]]:
         if self.format == "text":
@@ -70,28 +66,11 @@ class Documents(Part):
             return
         from lidstone.files.mail import message_cells
 
-        with file.open() as (stream, done):
-            data = stream.read(CHUNK_BYTES)
-            # A file in a Maildir is one message, whatever it quotes.
-            is_mbox = (
-                self.format == "mbox"
-                and data.lstrip().startswith(b"From ")
-                and file.path.parent.name not in ("cur", "new")
-            )
-            number = 0
-            while more := stream.read(CHUNK_BYTES) if is_mbox or len(data) < MAX_ROW_BYTES else b"":
-                data += more
-                if is_mbox:
-                    *whole, data = _split(data)
-                    for message in whole:
-                        number += 1
-                        yield f"{file.name}, message {number:,}", message_cells(message), done()
-                    if len(data) > 3 * CHUNK_BYTES:  # past what is parsed: only look for its end
-                        data = data[: 2 * CHUNK_BYTES] + data[-1000:]
-            rest = _split(data) if is_mbox else [data]
-            for index, message in enumerate(rest, number + 1):
-                place = f"{file.name}, message {index:,}" if number or len(rest) > 1 else file.name
-                yield place, message_cells(message), 1.0
+        # A file in a Maildir is one message, whatever it quotes.
+        split = self.format == "mbox" and file.path.parent.name not in ("cur", "new")
+        for number, (raw, last, done) in enumerate(_messages(file, split), 1):
+            place = file.name if last and number == 1 else f"{file.name}, message {number:,}"
+            yield place, message_cells(raw), done
 
     def _text(self, file: File) -> str:
         data = file.head(MAX_ROW_BYTES + 1)
@@ -105,7 +84,19 @@ class Documents(Part):
         return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def _split(mbox: bytes) -> list[bytes]:
-    starts = [0, *(match.start() + 1 for match in _ENVELOPE.finditer(mbox))]
-    messages = [mbox[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True)]
-    return [message for message in messages if not message.isspace()]
+def _messages(file: File, split: bool) -> Iterator[Chunk]:
+    """The file as one message, or split at its envelope lines if it starts with one."""
+    with file.open() as (stream, done):
+        data = stream.read(_KEPT_BYTES).lstrip()
+        more = split and data.startswith(b"From ")
+        while more:
+            start = 0
+            for envelope in _ENVELOPE.finditer(data):
+                yield Chunk(data[start : envelope.start()], False, done())
+                start = envelope.start() + 1
+            data = data[start:]
+            if len(data) > 2 * _KEPT_BYTES:  # of the rest of a huge message, only its end matters
+                data = data[:_KEPT_BYTES] + data[-1000:]
+            chunk = stream.read(CHUNK_BYTES)
+            data, more = data + chunk, bool(chunk)
+        yield Chunk(data, True, 1.0)

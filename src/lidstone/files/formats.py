@@ -17,6 +17,10 @@ from lidstone.files.stream import File, guess_encoding, named_format
 TABLE_FORMATS = ("csv", "tsv", "lines", "fasttext", "jsonl", "parquet", "excel")
 DOCUMENT_FORMATS = ("text", "mail", "mbox")
 _SNIFF_BYTES = 1 << 16
+_CLUTTER = re.compile(
+    r"\.|~\$|__MACOSX$|(?:Thumbs\.db|desktop\.ini)$"
+    r"|_(?:SUCCESS|temporary|(?:common_|spark_)?metadata|committed_\d+|started_\d+)$"
+)
 
 
 def open_file(file: File, options: Options) -> Part:
@@ -117,12 +121,6 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield from _walk(folder / entry.name, (*above, real))
         elif entry.is_file():
             yield folder / entry.name
-
-
-_CLUTTER = re.compile(
-    r"\.|~\$|__MACOSX$|(?:Thumbs\.db|desktop\.ini)$"
-    r"|_(?:SUCCESS|temporary|(?:common_|spark_)?metadata|committed_\d+|started_\d+)$"
-)
 
 
 def _is_maildir(folder: Path) -> bool:

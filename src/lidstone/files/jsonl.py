@@ -32,6 +32,7 @@ class JsonLines(TextPart):
         row = 1
         try:
             for data, _, done in self.chunks(last_line_end):
+                data = data if b"\n" in data else data.replace(b"\r", b"\n")
                 if not data.strip():
                     row += data.count(b"\n")
                     continue

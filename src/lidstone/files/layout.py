@@ -105,6 +105,8 @@ def _header_evidence(row: Row, below: Sequence[Row]) -> int:
     # Names such as 0, 1, 2 or 2023, 2024, 2025.
     serial = len(counting) > 2 and counting == list(range(counting[0], counting[0] + len(counting)))
     evidence = 0
+    if len(row) > 1:  # files joined with `cat` repeat their header
+        below = [other for other in below if other != row]
     for index, cell in enumerate(row[:200]):
         column = _column(below, index)
         if not cell or (serial and cell.isdecimal()):

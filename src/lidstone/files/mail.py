@@ -9,28 +9,29 @@ from email.parser import BytesParser
 
 from selectolax.lexbor import LexborHTMLParser
 
+from lidstone.files.stream import guess_encoding
+
 MAX_MESSAGE_BYTES = 4 << 20
 MAX_MULTIPARTS = 100
 _MAX_HEADER = 4_000
 _MAX_TAGS = 20_000
 
-# Listed, so that verdicts, dates, ids and the flags that mailboxes add never get in.
+# Listed, so that verdicts, dates, ids and the flags that mailboxes add never get in. Received and
+# mailing-list headers are left out too: they repeat one fact many times, which lowers accuracy.
 _HEADERS = frozenset({
-    "to", "cc", "reply-to", "return-path", "sender", "received", "organization", "precedence",
-    "list-id", "list-unsubscribe", "errors-to", "x-mailer", "user-agent", "x-priority",
+    "to", "cc", "reply-to", "organization", "x-mailer", "user-agent", "x-priority",
     "x-msmail-priority", "importance", "mime-version",
 })  # fmt: skip
 _VERDICT = re.compile(
     r"(?:[\[{(]|\*+) ?(?:\w+ )?(?:spam|junk|unsure)\b[^\]})*]{0,20}(?:[\]})]|\*+):?", re.I
 )
-_STAMP = re.compile(r";[^;]*$|\bid\s+\S+")  # the date and the queue id of a Received header
 _FROM_ESCAPE = re.compile(rb"\n>+From ")
 _INLINE_TAGS = ["a", "b", "big", "em", "font", "i", "small", "span", "strong", "u"]
 
 
 def message_cells(raw: bytes) -> tuple[str, str, str, str]:
     """Subject, sender, body and headers, the same wherever the message was stored."""
-    raw = raw.replace(b"\r\n", b"\n").removeprefix(b"\xef\xbb\xbf").lstrip()
+    raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removeprefix(b"\xef\xbb\xbf").lstrip()
     if raw.startswith(b"From "):
         raw = raw.partition(b"\n")[2]
     raw = _FROM_ESCAPE.sub(b"\nFrom ", raw)[:MAX_MESSAGE_BYTES].rstrip() + b"\n"
@@ -51,20 +52,20 @@ def message_cells(raw: bytes) -> tuple[str, str, str, str]:
         elif name == "from":
             sender = sender or _header(value)
         elif name in _HEADERS:
-            text = _header(value)
-            headers.append(f"{name}: {_STAMP.sub('', text) if name == 'received' else text}")
+            headers.append(f"{name}: {_header(value)}")
     headers += [_format(part) for part in parts]
     return subject, sender, "\n".join(filter(None, contents)), "\n".join(headers)
 
 
 def _decode(data: bytes, charset: str | None) -> str:
-    with suppress(LookupError, ValueError):  # the charset is whatever the sender wrote
-        return data.decode(charset or "utf-8", "replace").encode(errors="replace").decode()
-    return data.decode(errors="replace")
+    if charset and charset != "us-ascii":  # which mailers declare for anything
+        with suppress(LookupError, ValueError):  # the name is whatever the sender wrote
+            return data.decode(charset, "replace").encode(errors="replace").decode()
+    return data.decode(guess_encoding(data), "replace")
 
 
 def _header(value: str) -> str:
-    text = _decode(" ".join(value[:_MAX_HEADER].split()).encode(errors="surrogateescape"), None)
+    text = " ".join(_decode(value[:_MAX_HEADER].encode(errors="surrogateescape"), None).split())
     if "=?" not in text:
         return text
     with suppress(MessageError, ValueError):

@@ -74,16 +74,16 @@ def plain_quotes(data: bytes, dialect: Dialect) -> NDArray[np.intp] | None:
     return quotes if border.take(before).all() and border.take(after).all() else None
 
 
-def last_row_end(data: bytes, dialect: Dialect) -> int:
-    """Where the last row that is surely whole ends, in data that starts at a row."""
+def last_row_end(data: bytes, dialect: Dialect) -> tuple[int, bool]:
+    """Where the last row that is surely whole ends, and whether the quotes are plain."""
     quotes = plain_quotes(data, dialect)
     if quotes is None:
         ends = [0, *(record.end for record in records(data, dialect))]
-        return ends[-2]
+        return ends[-2], False
     end = last_line_end(data)
     while (before := int(quotes.searchsorted(end))) % 2:  # inside a cell: go back to its start
         end = last_line_end(data, int(quotes[before - 1]) + 1)
-    return end
+    return end, True
 
 
 def bare_quotes(data: bytes, dialect: Dialect, width: int) -> bool:

@@ -16,6 +16,7 @@ from lidstone.files.part import Block, Options, Part, as_json, common_type, fold
 from lidstone.files.stream import File
 
 BATCH_BYTES = 32 << 20
+_STDIN = Path("/dev/stdin")  # as a path, it also guards a file that the shell redirected
 
 
 def read(
@@ -107,13 +108,10 @@ class Source:
 
     def place(self, row: int) -> str:
         """Where a user finds the data row with this index. A row read long ago is sought again."""
-        place = self._recall(row)
-        if place is None:
-            next(
-                (None for _ in self._frames(self.columns[:1]) if (place := self._recall(row))), None
-            )
-        if place is None:
-            raise IndexError(f"The input has no row {row}.")
+        frames = self._frames(self.columns[:1])
+        while (place := self._recall(row)) is None:
+            if next(frames, None) is None:
+                raise IndexError(f"The input has no row {row}.")
         return place
 
     def _recall(self, row: int) -> str | None:
@@ -129,7 +127,7 @@ class Source:
                 if block.cells.height:
                     self._recent.append((row, part, block._replace(cells=pl.DataFrame())))
                     row += block.cells.height
-                    frame = pl.DataFrame(self._conform(block.cells[own[n]], n) for n in columns)
+                    frame = pl.DataFrame([self._conform(block.cells[own[n]], n) for n in columns])
                     yield frame, (before + block.done * part.size) / total
             before += part.size
 
@@ -166,9 +164,6 @@ def _expand(item: str) -> list[Path]:
         raise LidstoneError(f"No file or folder matches {item!r}.")
     # "**" lists folders as well as the files in them.
     return [Path(name) for name in found if "**" not in item or not Path(name).is_dir()]
-
-
-_STDIN = Path("/dev/stdin")
 
 
 def _file(path: Path) -> File:

@@ -1,7 +1,7 @@
 """The rows of a grid that are no data: empty ones, repeated headers and a last row of totals."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -16,6 +16,12 @@ def trim(cells: pl.Series) -> pl.Series:
     cells = cells.str.strip_chars()
     empty = cells == ""
     return cells.set(empty, None) if empty.any() else cells
+
+
+def text_frame(names: Iterable[str], rows: Sequence[Sequence[str | None]]) -> pl.DataFrame:
+    """Rows of Python strings as trimmed columns."""
+    columns = zip(names, zip(*rows, strict=True), strict=True)
+    return pl.DataFrame([trim(pl.Series(name, cells, pl.String)) for name, cells in columns])
 
 
 def tidy(blocks: Iterable[Block], layout: Layout, part: Part) -> Iterator[Block]:
@@ -74,13 +80,13 @@ def _drop_headers(block: Block, layout: Layout, part: Part) -> Block:
     if layout.header is None or block.cells.width < 2:
         return block
     titles = [title for title, name in zip(layout.header, layout.names, strict=True) if name]
-    repeated = pl.repeat(True, block.cells.height, eager=True)
+    repeated = pl.Series([True])
     for title, cells in zip(titles, block.cells, strict=True):
-        repeated &= cells.eq_missing(title or None)
+        repeated = (cells == title if title else cells.is_null()) & repeated
         if not repeated.any():
             return block
     part.tell("skipped this repeat of the header, and any later ones.", _first(block, repeated))
-    return _keep(block, ~repeated)
+    return _keep(block, ~repeated.fill_null(False))
 
 
 def _drop_totals(block: Block, part: Part) -> Block:

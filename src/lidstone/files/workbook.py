@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from lidstone.errors import needs_extra
-from lidstone.files.layout import SAMPLE_ROWS, find_layout
+from lidstone.files.layout import SAMPLE_ROWS, TITLE_ROWS, find_layout, matches
 from lidstone.files.part import Block, Options, Part
 from lidstone.files.stream import File
 from lidstone.files.tidy import tidy, trim
@@ -22,8 +22,10 @@ class Workbook(Part):
         super().__init__(file.name, file.size)
         with needs_extra("excel"):
             import fastexcel
+        with file.open() as (stream, _):
+            content = stream.read()
         try:
-            self._load(fastexcel.read_excel(file.unpacked().path.read_bytes()), options)
+            self._load(fastexcel.read_excel(content), options)
         except fastexcel.FastExcelError as error:
             reason = str(error).splitlines()[0]
             raise self.error(f"it is damaged, locked or not a workbook ({reason}).") from error
@@ -37,7 +39,9 @@ class Workbook(Part):
 
     def _load(self, book: "ExcelReader", options: Options) -> None:
         """Find the table among the sheet's cells as text, then read its rows with their types."""
-        sheet, grid = self._choose_sheet(book, options.sheet)
+        sheet = self._choose_sheet(book, options)
+        texts = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        grid = pl.DataFrame([trim(cells) for cells in texts])
         head = grid.head((options.skip_rows or 0) + SAMPLE_ROWS).fill_null("").rows()
         layout = find_layout(head, options, self)
         below = Block(grid[layout.start :], range(layout.start + 1, grid.height + 1), 1.0)
@@ -54,29 +58,32 @@ class Workbook(Part):
             n_rows=last - first + 1,
             schema_sample_rows=None,
         ).to_polars()[self.rows - first]
+        named = zip(layout.names, typed, strict=True)
         self.cells = pl.DataFrame(
-            _native(cells.alias(name), table.cells[name])
-            for name, cells in zip(layout.names, typed, strict=True)
-            if name is not None
+            [_native(cells.alias(name), table.cells[name]) for name, cells in named if name]
         )
 
-    def _choose_sheet(
-        self, book: "ExcelReader", choice: str | int | None
-    ) -> tuple[str, pl.DataFrame]:
+    def _choose_sheet(self, book: "ExcelReader", options: Options) -> str:
+        """The named sheet, or the first visible one with expected names, or with a table."""
         names, listed = book.sheet_names, ", ".join(map(repr, book.sheet_names))
-        if choice is not None:
+        if options.sheet is not None:
             known = {str(number): name for number, name in enumerate(names, 1)}
             known |= {name.casefold(): name for name in names}
-            if str(choice).casefold() not in known:
+            if (choice := str(options.sheet).casefold()) not in known:
                 raise self.error(f"it has no sheet {choice!r}. Give --sheet one of {listed}.")
-            names = [known[str(choice).casefold()]]
-        for name in names:
-            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.width and (choice is not None or sheet.visible == "visible"):
-                if len(names) > 1:
-                    self.tell(f"read sheet {name!r} of {listed}. Choose another with --sheet.")
-                return name, pl.DataFrame(map(trim, sheet.to_polars()))
-        raise self.error("it is empty.")
+            return known[choice]
+        if len(names) == 1:
+            return names[0]
+
+        def promise(name: str) -> tuple[bool, ...]:
+            sheet = book.load_sheet(name, header_row=None, n_rows=TITLE_ROWS, dtypes="string")
+            rows = sheet.to_polars().fill_null("").rows()
+            named = any(matches(row, options.sought) for row in rows)
+            return bool(rows), sheet.visible == "visible", named, sheet.width > 1
+
+        best = max(names, key=promise)
+        self.tell(f"read sheet {best!r} of {listed}. Choose another with --sheet.")
+        return best
 
 
 def _native(typed: pl.Series, text: pl.Series) -> pl.Series:
