@@ -224,3 +224,14 @@ def test_what_is_no_table_is_refused(load, content, message):
 )
 def test_public_files_need_no_options(data, name, shape):
     assert read(data / name).collect().shape == shape
+
+
+def test_every_kind_of_space_is_trimmed_and_letters_are_not(load):
+    cells = load("a,b,c,d\n,é,,\n1,x\u3000,à, \n2,y,é, z", header=True)
+    assert list(cells.values())[1:] == [["é", "x", "y"], [None, "à", "é"], [None, None, "z"]]
+
+
+def test_a_first_word_names_the_column_only_in_a_table_file(load):
+    lines = "hello\nsee you\nbye now\n"
+    assert load(lines, "a.txt", expected=["text"]) == {"column_1": lines.splitlines()}
+    assert load(lines, "a.csv", expected=["text"]) == {"hello": ["see you", "bye now"]}

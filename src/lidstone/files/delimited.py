@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -11,9 +12,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from lidstone.files.dialect import choose_dialect
-from lidstone.files.layout import SAMPLE_ROWS, find_layout
+from lidstone.files.layout import SAMPLE_ROWS, find_layout, matches
 from lidstone.files.part import Block, Options
-from lidstone.files.records import bare_quotes, last_row_end, plain_quotes, records
+from lidstone.files.records import UNSPLIT, bare_quotes, last_row_end, plain_quotes, records
 from lidstone.files.stream import HEAD_BYTES, Chunk, File, RowTooLong, TextPart, last_line_end
 from lidstone.files.tidy import text_frame, tidy, trim
 
@@ -31,7 +32,13 @@ class Delimited(TextPart):
         if self.dialect == ("\t", False) and options.quote is None:
             self.tell(_BARE_QUOTES)
         sample = list(islice(records(head, self.dialect), (options.skip_rows or 0) + SAMPLE_ROWS))
-        self.layout = find_layout([row.cells for row in sample], options, self)
+        grid = [row.cells for row in sample]
+        if self.dialect.separator == UNSPLIT and format not in ("csv", "tsv"):
+            # A plain list of texts has a header only if that is a name the caller expects.
+            first = next((row for row in grid[options.skip_rows :] if any(row)), [])
+            if options.header is None:
+                options = replace(options, header=bool(matches(first, options.sought)))
+        self.layout = find_layout(grid, options, self)
         for number, row in enumerate(sample[: self.layout.start], 1):
             if row.unclosed:
                 raise self._unclosed(number)
@@ -124,7 +131,9 @@ class Delimited(TextPart):
             return None
         frame = pl.Series(table.to_struct_array()).struct.unnest()  # one handover for all columns
         pairs = zip(frame.get_columns(), table.columns, strict=True)
-        return pl.DataFrame([trim(cells) if _may_be_padded(raw) else cells for cells, raw in pairs])
+        return pl.DataFrame(
+            [trim(cells) if _is_padded(cells, raw) else cells for cells, raw in pairs]
+        )
 
     def _parse_with_care(self, data: bytes, first: int) -> pl.DataFrame:
         """Read what is odd but harmless, and name the row of what is not."""
@@ -159,15 +168,18 @@ class Delimited(TextPart):
         )
 
 
-def _may_be_padded(column: pa.ChunkedArray) -> bool:
-    """Whether a cell starts or ends in a space or beyond ASCII. Far cheaper than trimming."""
-    for cells in column.chunks:
-        _, offsets, data = cells.buffers()
-        ends = np.frombuffer(offsets, np.int32, len(cells) + 1)
-        if ends[-1]:
-            text = np.frombuffer(data, np.int8, ends[-1])  # signed, so beyond ASCII is negative
-            if text.min() <= _SPACE and any(
-                text.take(edge, mode="clip").min() <= _SPACE for edge in (ends, ends - 1)
-            ):
-                return True
+def _is_padded(cells: pl.Series, column: pa.ChunkedArray) -> bool:
+    """Whether `trim` would change a cell. A look at first and last bytes costs far less."""
+    first = 0
+    for chunk in column.chunks:
+        _, offsets, data = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int32, len(chunk) + 1)
+        text = np.frombuffer(data or b"", np.int8, ends[-1])  # signed: beyond ASCII is negative
+        if len(text) and text.min() <= _SPACE:
+            edges = np.minimum(text.take(ends[:-1], mode="clip"), text.take(ends[1:] - 1))
+            if edges.min() <= _SPACE:
+                suspects = cells[first + np.flatnonzero(edges <= _SPACE)]
+                if not trim(suspects).equals(suspects):
+                    return True
+        first += len(chunk)
     return False

@@ -118,7 +118,7 @@ def _header_evidence(row: Row, below: Sequence[Row]) -> int:
         elif len(cell.split()) > 3 or cell in column:
             evidence -= 2
         elif len(row) == 1 and cell.isidentifier() and column:
-            evidence += all(len(text) > len(cell) for text in column)
+            evidence += 2 * sum(" " in text for text in column) > len(column)
     return evidence
 
 
