@@ -56,7 +56,7 @@ def parse(column: pl.Series, spelling: str, missing: Sequence[str] = ()) -> NDAr
         values = _parse_text(_as_text(column), spelling, missing)
     if missing:
         # By value, so that a declared -999 also covers "-999.0" and columns of native numbers.
-        declared = np.isin(values, _declared_values(tuple(missing), spelling))
+        declared = np.isin(values, declared_values(tuple(missing), spelling))
         values = np.where(declared, nan, values)
     if np.count_nonzero(infinite := np.isinf(values)):
         raise _unreadable(_as_text(column), int(infinite.argmax()), "is not a finite number")
@@ -243,7 +243,7 @@ def _parse_text(text: pl.Series, spelling: str, missing: Sequence[str]) -> NDArr
 
 
 @lru_cache(maxsize=32)
-def _declared_values(missing: tuple[str, ...], spelling: str) -> NDArray[np.float64]:
+def declared_values(missing: tuple[str, ...], spelling: str) -> NDArray[np.float64]:
     values = _Readings(list(missing), is_date(spelling), ()).values(spelling)
     if is_date(spelling):
         return values

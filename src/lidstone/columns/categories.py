@@ -1,0 +1,78 @@
+"""A column as a code for each row and its few distinct values, so Python sees each value once."""
+
+import unicodedata
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from lidstone.kernels.arrays import Array, Ints
+from lidstone.kernels.index import factorise
+from lidstone.kernels.strings import Strings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FEW = 32  # up to here, a Python loop is quicker than the kernels' overhead
+_OFFSET = np.uint64(0x5851F42D4C957F2D)  # moves the common value 0 away from "no key"
+
+
+class Categories(NamedTuple):
+    codes: Ints
+    values: list[Any]
+
+    @classmethod
+    def of_list(cls, cells: list[Any]) -> "Categories":
+        numbers = {value: code for code, value in enumerate(dict.fromkeys(cells))}
+        return cls(np.fromiter(map(numbers.get, cells), np.int32, len(cells)), list(numbers))
+
+    @classmethod
+    def of_array(cls, array: Array) -> "Categories":
+        if array.dtype == object or len(array) <= _FEW:
+            return cls.of_list(array.tolist())
+        if array.dtype.kind in "iub" or array.dtype == np.float64:
+            bits = array if array.itemsize == 8 else array.astype(np.int64)
+            keys = bits.view(np.uint64) ^ _OFFSET
+        else:
+            keys = Strings.of_records(array).keys()
+        codes, firsts = factorise(keys)
+        return cls(codes, array[firsts].tolist()).with_blank()
+
+    @classmethod
+    def of_series(cls, series: "pl.Series") -> "Categories":
+        import polars as pl
+
+        if len(series) <= _FEW:
+            return cls.of_list(series.to_list())
+        keys = Strings.of_series(series).keys() if series.dtype == pl.String else None
+        codes, firsts = factorise(series.hash().to_numpy() if keys is None else keys)
+        return cls(codes, series.gather(firsts).to_list()).with_blank()
+
+    def with_blank(self) -> "Categories":
+        """Give the rows without a key, whose code is -1, the value None."""
+        if self.codes.min() >= 0:
+            return self
+        codes = np.where(self.codes < 0, np.int32(len(self.values)), self.codes)
+        return Categories(codes, [*self.values, None])
+
+    def mapped(self, lookup: Callable[[Any], int]) -> Ints:
+        """The lookup's answer for each row."""
+        answers = np.fromiter(map(lookup, self.values), np.int32, len(self.values))
+        return answers.take(self.codes)
+
+
+def canonical(value: object, missing: tuple[str, ...] = ()) -> str | None:
+    """A category as text, the same from a typed file as from a typed frame. None if missing."""
+    if isinstance(value, float | np.floating):
+        value = None if value != value else int(value) if float(value).is_integer() else value
+    if value is None:
+        return None
+    text = str(value).strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+    if text.lower() in ("true", "false"):
+        text = text.lower()
+    elif text.endswith(".0") and text[:-2].lstrip("-").isdecimal():
+        text = text[:-2]
+    declared = missing and any(text.lower() == word.lower() for word in missing)
+    return None if text in ("", "?") or declared else text

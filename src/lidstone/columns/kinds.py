@@ -1,0 +1,171 @@
+"""Infers what each column is, from a sample of its cells."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from lidstone.columns import cells
+from lidstone.columns.column import KINDS, Column
+from lidstone.columns.frames import FrameRows, find_column
+from lidstone.columns.rows import ArrayRows, Rows, SparseRows
+from lidstone.errors import LidstoneError, notices
+from lidstone.kernels.strings import Strings
+from lidstone.text.tokens import tokenise
+
+MOST_COLUMNS = 50_000
+EMPTY = "it has no values"
+_IDENTIFIER = "it looks like an identifier"
+_ENOUGH = 20  # with fewer rows, all-different values say nothing about a column
+_ID_NAME = re.compile(r"(?i:^(.*[\W_])?(id|uuid|guid)$|^(index|unnamed: ?0|row|)$)|[a-z]I[dD]$")
+
+
+def infer(
+    sample: Rows, textbook: bool, kinds: Mapping[object, str], missing: Sequence[str]
+) -> list[Column]:
+    """A `Column` for each column of the sample. `kinds` overrides by name or position."""
+    if not sample.width:
+        raise LidstoneError(
+            f"X has 0 feature(s) (shape=({len(sample)}, 0)) while a minimum of 1 is required."
+        )
+    if isinstance(sample, SparseRows) and not kinds and _is_bag(sample, textbook):
+        return [Column("x", "multinomial", width=sample.width)]
+    if sample.width > MOST_COLUMNS:
+        raise LidstoneError(
+            f"The table has {sample.width:,} columns, and the limit is {MOST_COLUMNS:,}. Select "
+            "columns, or pass counts as a sparse matrix, which may be of any width."
+        )
+    frame = sample.frame if isinstance(sample, FrameRows) else None
+    names = [f"x{j}" for j in range(sample.width)] if frame is None else frame.columns
+    given = {_name(key, names): kind for key, kind in kinds.items()}
+    array = sample.array if isinstance(sample, ArrayRows) else None
+    dtype = "Float64" if array is None else str(pl.Series(np.zeros(0, array.dtype.name)).dtype)
+    columns = []
+    for position, name in enumerate(names):
+        kind = given.get(name, "")
+        if kind and kind not in KINDS and kind not in cells.SPELLINGS:
+            raise LidstoneError(
+                f"Column {name!r}: {kind!r} is no kind. Use one of: {', '.join(KINDS)}."
+            )
+        column = Column(name, kind, position, missing=tuple(missing), dtype=dtype)
+        if isinstance(sample, FrameRows):
+            if not kind and name in sample.known_texts:
+                column = replace(column, kind="text")
+            column = _describe(column, sample.frame.get_column(name), textbook, sample.width == 1)
+        elif not kind:
+            values = np.empty(0) if array is None or not textbook else array[:, position]
+            column = replace(column, kind=_number_kind(values, textbook))
+        columns.append(column)
+    return columns
+
+
+def report(columns: Sequence[Column], sample: Rows) -> None:
+    """Tell the user about the choices that they might not expect."""
+    for column in columns:
+        if column.reason:
+            remedy = f"kinds={{{column.name!r}: ...}} or --kind"
+            notices.warning(
+                f"Ignoring column {column.name!r}: {column.reason}. To use it, set {remedy}."
+            )
+        elif column.kind == "categorical" and isinstance(sample, FrameRows):
+            spellings: dict[str, str] = {}
+            for value in sample.categories(column).values:
+                if isinstance(value, str) and (value := value.strip()):
+                    twin = spellings.setdefault(value.casefold().rstrip("."), value)
+                    if twin != value and value.lower() not in ("true", "false"):
+                        notices.warning(
+                            f"Column {column.name!r} has both {twin!r} and {value!r}, which count "
+                            "as different categories. If they are the same, spell them alike."
+                        )
+                        break
+
+
+def _name(key: object, names: list[str]) -> str:
+    if isinstance(key, int) and str(key) not in names and 0 <= key < len(names):
+        return names[key]
+    return find_column(str(key), names)
+
+
+def _is_bag(sample: SparseRows, textbook: bool) -> bool:
+    """Whether a sparse matrix holds counts of many features, rather than a table with zeros."""
+    values = sample.csr.data
+    if (values < 0).any():
+        return False
+    return textbook or (sample.width > 256 and len(values) < 0.2 * len(sample) * sample.width)
+
+
+def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) -> Column:
+    column = replace(column, dtype=str(series.dtype.base_type()))
+    if column.kind in ("text", "categorical", "ignore"):
+        return column
+    if column.kind in cells.SPELLINGS:
+        return replace(column, kind=_number_kind(np.empty(0), textbook), spelling=column.kind)
+    declared = series.dtype.base_type() in (pl.Categorical, pl.Enum)
+    spelling = None if declared else cells.detect(series, column.missing)
+    column = replace(column, spelling=spelling or column.spelling)
+    if column.kind:
+        return column
+    if spelling:
+        values = _readable(series, column)
+        whole = bool((values % 1 == 0).all())
+        if cells.is_date(spelling):
+            column = replace(column, dtype="Date" if whole else "Datetime")
+        elif _is_row_number(column.name, values) and whole and not alone:
+            return replace(column, kind="ignore", reason=_IDENTIFIER)
+        elif not series.dtype.is_numeric():
+            column = replace(column, dtype="Int64" if whole else "Float64")
+        return replace(column, kind=_number_kind(values, textbook))
+    if series.dtype.is_nested() and series.dtype.base_type() != pl.List:
+        return replace(column, kind="ignore", reason="its cells are nested")
+    if series.dtype.base_type() in (pl.List, pl.Binary):
+        return replace(column, kind="text")
+    kind, reason = _word_kind(column.name, series.cast(pl.String).drop_nulls(), alone)
+    return replace(
+        column, kind="categorical" if declared and kind == "text" else kind, reason=reason
+    )
+
+
+def _readable(series: pl.Series, column: Column) -> np.ndarray:
+    """The values that are there. A stray cell is left for counting, which knows its row."""
+    try:
+        values = cells.parse(series, column.spelling, column.missing)
+    except LidstoneError:
+        return np.array([0.5])
+    return values[~np.isnan(values)]
+
+
+def _number_kind(values: np.ndarray, textbook: bool) -> str:
+    if not textbook:
+        return "histogram"
+    flag = len(values) >= _ENOUGH and values[0] in (0, 1) and set(np.unique(values)) == {0, 1}
+    return "categorical" if flag else "gaussian"
+
+
+def _is_row_number(name: str, values: np.ndarray) -> bool:
+    """Mostly different numbers under a name such as "id". Without one, they may be measurements."""
+    return bool(_ID_NAME.search(name)) and len(np.unique(values)) > max(0.8 * len(values), 3)
+
+
+def _word_kind(name: str, values: pl.Series, alone: bool) -> tuple[str, str]:
+    """Text, categories or identifiers: told apart by how long and how repetitive the cells are."""
+    glimpse = values.gather_every(max(1, len(values) // 500))
+    if all(cell.strip().lower() in ("", "?", "nan") for cell in glimpse):
+        return "ignore", EMPTY
+    glimpse = glimpse.str.slice(0, 400)
+    distinct = len(np.unique(Strings.of_series(values).keys())) / len(values)
+    parts = float(glimpse.str.count_matches(r"\S+").to_numpy().mean())
+    tokens = len(tokenise(Strings.of_series(glimpse), punctuation=False).keys) / len(glimpse)
+    unspaced = glimpse.str.len_bytes().sum() > 2 * glimpse.str.len_chars().sum()
+    words = tokens if unspaced else parts
+    few = len(values) < _ENOUGH
+    if words >= 6 or (words >= 1.5 and (distinct > 0.2 or few) and (alone or words >= 2.5)):
+        return "text", ""
+    if distinct > 0.5 and not few:
+        links = glimpse.str.contains(r"\w\.\w.*/|\w@\w|://").to_numpy().mean() > 0.5
+        if alone or links or (words >= 1.8 and not _ID_NAME.search(name)):
+            return "text", ""
+        if distinct > 0.9:
+            return "ignore", _IDENTIFIER
+    return ("text" if alone and few else "categorical"), ""

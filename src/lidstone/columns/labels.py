@@ -1,0 +1,120 @@
+"""Labels and weights: checked, numbered for the kernels, and given back in their own type."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lidstone.columns.categories import Categories
+from lidstone.errors import CellError, LidstoneError
+from lidstone.kernels.arrays import Array, Floats, Ints
+
+MOST_CLASSES = 20_000
+
+
+class Labels(NamedTuple):
+    classes: Array  # sorted
+    codes: Ints  # each row's index in `classes`, or -1 if it has no label
+
+    @classmethod
+    def of(cls, y: Any) -> "Labels":
+        if y is None:
+            raise LidstoneError("Learning requires y to be passed, but the target y is None.")
+        found, dtype = _distinct(y)
+        present = [i for i, label in enumerate(found.values) if not _is_missing(label)]
+        values = [found.values[i] for i in present]
+        _check(values)
+        classes, ranks = np.unique(_as_array(values, dtype), return_inverse=True)
+        lookup = np.full(len(found.values), -1, np.int32)
+        lookup[present] = ranks
+        return cls(classes, lookup.take(found.codes))
+
+    def among(self, classes: Array) -> Ints:
+        """Each row's index in other classes, or -1."""
+        return np.append(positions(self.classes, classes), np.int32(-1)).take(self.codes)
+
+
+def positions(labels: Array, classes: Array) -> Ints:
+    """The index of each label among the classes, or -1."""
+    _check([*labels[:1].tolist(), *classes[:1].tolist()])
+    index = {label: k for k, label in enumerate(classes.tolist())}
+    return np.array([index.get(label, -1) for label in labels.tolist()], np.int32)
+
+
+def union(classes: Array, labels: Array) -> Array:
+    """The classes with any new labels added, in the classes' type."""
+    new = labels[positions(labels, classes) < 0]
+    if not len(new) or not len(classes):
+        return classes if len(classes) else labels
+    if classes.dtype.kind == "i" and new.dtype.kind in "fb":
+        new = new.astype(np.int64)
+    merged = np.unique(np.concatenate([classes, new]))
+    _check(merged.tolist())
+    return merged
+
+
+def as_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = np.ascontiguousarray(weights if weights.ndim else np.full(rows, weights))
+    if weights.shape != (rows,):
+        raise LidstoneError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")
+    if rows and not 0 <= weights.min() <= weights.max() <= 1e15:
+        row = int(np.argmin((weights >= 0) & (weights <= 1e15)))
+        raise CellError(row, "sample_weight", f"{weights[row]} is not between 0 and 1e15.")
+    return weights
+
+
+def _distinct(y: Any) -> tuple[Categories, Any]:
+    """The labels as categories, and the type that an array of them should have."""
+    if hasattr(y, "iloc") and y.ndim == 1 and not isinstance(y.dtype, np.dtype):
+        codes, values = y.factorize(use_na_sentinel=False)
+        return Categories(
+            codes.astype(np.int32), values.to_numpy(object, na_value=None).tolist()
+        ), object
+    if not hasattr(y, "iloc") and hasattr(y, "__arrow_c_stream__"):
+        import polars as pl
+
+        series = y if isinstance(y, pl.Series) else pl.Series(y)
+        if series.dtype != pl.Struct:
+            return Categories.of_series(series), object
+    if isinstance(y, list | tuple) and y and isinstance(y[0], str | int | float | None):
+        return Categories.of_list(list(y)), None
+    array = np.asarray(y)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise LidstoneError(f"y should be a 1d array, one label for each row, not {array.shape}.")
+    return Categories.of_array(array), array.dtype
+
+
+def _as_array(values: list[Any], dtype: Any) -> Array:
+    numbers = values and isinstance(values[0], int | float | np.number | np.bool_)
+    return np.array(values, None if numbers and dtype in (object, None) else dtype)
+
+
+def _is_missing(label: Any) -> bool:
+    if isinstance(label, str):
+        return not label.strip()
+    return label is None or (label == label) not in (True, np.True_)
+
+
+def _check(labels: list[Any]) -> None:
+    if len(labels) > MOST_CLASSES:
+        raise LidstoneError(
+            f"There are over {MOST_CLASSES:,} classes, the limit. The label is probably an "
+            "identifier or a measurement: choose a column of classes."
+        )
+    texts = [label for label in labels if isinstance(label, str)]
+    if 0 < len(texts) < len(labels):
+        other = next(label for label in labels if not isinstance(label, str))
+        raise LidstoneError(
+            f"Labels of two types are mixed: the text {texts[0]!r} and the "
+            f"{type(other).__name__} {other!r}. Convert them to one type."
+        )
+    for label in labels:
+        if isinstance(label, float) and not label.is_integer():
+            raise LidstoneError(
+                f"Unknown label type: continuous. The label {label} is a measurement, not a "
+                "class. Cut the values into ranges, or convert them to text."
+            )

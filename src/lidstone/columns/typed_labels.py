@@ -1,0 +1,101 @@
+"""Labels as people type them into files: in any letter case, with spaces, or not at all."""
+
+import reprlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lidstone.columns.categories import Categories, canonical
+from lidstone.columns.labels import Labels
+from lidstone.errors import LidstoneError, notices
+from lidstone.kernels.arrays import Array
+
+_BLANKS = ("nan", "null", "n/a", "#n/a", "na")
+_KEEP = "If each spelling is a class of its own, pass --exact-labels."
+
+
+class TypedLabels:
+    """Gives each spelling of a label one class: a model's if it has one, else the commonest."""
+
+    def __init__(
+        self, classes: Array | None = None, missing: Sequence[Any] = (), exact: bool = False
+    ) -> None:
+        known = [] if classes is None else classes.tolist()
+        self._missing, self._exact = tuple(map(str, missing)), exact
+        self._type = type(known[0]) if known else None
+        self._seen = {str(label): label for label in known}
+        self._classes = {self._key(label): label for label in reversed(known)}
+
+    def _key(self, label: Any) -> str:
+        text = str(label).strip() if self._exact else canonical(label) or ""
+        # A single letter's case may be the very thing to tell apart.
+        return text if self._exact or len(text) == 1 else " ".join(text.casefold().split())
+
+    def read(self, column: pl.Series) -> Labels:
+        codes, values = Categories.of_series(
+            column.cast(pl.String) if column.dtype.is_temporal() else column
+        )
+        sizes = np.bincount(codes, minlength=len(values))
+        if self._type is None and not self._exact:
+            _refuse_non_classes(column.name, values, sizes)
+        self._type = self._type or _type_of(values)
+        codes_too = any(str(v) != "NA" and len(str(v)) == 2 and str(v).isupper() for v in values)
+        for at in np.argsort(-sizes, kind="stable"):
+            if str(values[at]) not in self._seen:
+                self._seen[str(values[at])] = self._class_of(values[at], codes_too)
+        classes, lookup = Labels.of(np.array([self._seen[str(value)] for value in values], object))
+        return Labels(classes, lookup[codes])
+
+    def _class_of(self, value: Any, codes_too: bool) -> Any:
+        text, key = canonical(value, self._missing), self._key(value)
+        if key not in self._classes:
+            if text is None or (
+                key in _BLANKS and not self._exact and not (text == "NA" and codes_too)
+            ):
+                return None
+            if self._type is str:
+                label = str(value).strip() if self._exact or key in ("true", "false") else text
+                if label.swapcase() in self._classes and not self._exact:
+                    notices.warning(
+                        f"The labels {label!r} and {label.swapcase()!r} are kept apart."
+                    )
+            elif text.removeprefix("-").isdecimal() or key in ("true", "false"):
+                label = (self._type or int)(
+                    {"true": 1, "false": 0}.get(key) if key.isalpha() else int(text)
+                )
+            else:
+                raise LidstoneError(f"The model's labels are numbers, and {value!r} is not one.")
+            self._classes[key] = label
+        elif isinstance(value, str) and text != canonical(self._classes[key]):
+            notices.warning(f"Reading the label {value!r} as {self._classes[key]!r}. {_KEEP}")
+        return self._classes[key]
+
+
+def _type_of(values: list[Any]) -> type | None:
+    present = [value for value in values if canonical(value) is not None]
+    if not present or all(isinstance(v, float) and v.is_integer() for v in present):
+        return float if present else None
+    return type(present[0]) if isinstance(present[0], int) else str
+
+
+def _refuse_non_classes(name: str, values: list[Any], sizes: Array) -> None:
+    labelled = [at for at, value in enumerate(values) if canonical(value) is not None]
+    rows, count = int(sizes[labelled].sum()), len(labelled)
+    if count <= 20:
+        return
+    numbers = pl.Series([str(values[at]).replace(",", ".") for at in labelled]).cast(
+        float, strict=False
+    )
+    if numbers.null_count() < count / 10 and (numbers % 1 != 0).any():
+        reason = "a measurement"
+    elif count > 0.8 * rows:
+        reason = "an identifier, a text or a measurement"
+    else:
+        return
+    raise LidstoneError(
+        f"The label column {name!r} looks like {reason}: it has {count:,} different values in "
+        f"{rows:,} rows, such as {reprlib.repr(values[labelled[0]])}. Choose a column of classes. "
+        "If these are classes, pass --exact-labels."
+    )

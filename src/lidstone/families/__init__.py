@@ -1,0 +1,1 @@
+"""Likelihood families: each keeps statistics for some columns and turns them into evidence."""

@@ -1,0 +1,46 @@
+"""Flags: whether each feature is there. Its absence is evidence too."""
+
+from typing import Any
+
+import numpy as np
+
+from lidstone.columns.rows import Rows
+from lidstone.families.counts import Cells, Counts, Totals, holding
+from lidstone.families.numeric import Matrix, refuse_where, values_of
+from lidstone.kernels.arrays import Array, Ints
+
+
+class Bernoulli(Counts):
+    """P(flag | class) = (count + alpha) / (rows + 2 alpha)."""
+
+    threshold: float | None = 0.0  # values above it are flags; None takes values as they are
+
+    def read(self, rows: Rows) -> Cells:
+        data, missing = super().read(rows)
+        values = values_of(data)
+        if self.threshold is None:
+            problem = "{} is not between 0 and 1. Set binarize to a threshold."
+            refuse_where(self, data, values > 1, problem)
+            return Cells(data, missing)
+        flags = np.greater(values, self.threshold, out=np.empty_like(values), casting="unsafe")
+        return Cells(holding(data, flags), missing)
+
+    def _refuse_negative(self, data: Matrix) -> None:
+        if self.threshold is None:
+            super()._refuse_negative(data)
+
+    def line(self, totals: Totals) -> tuple[Array, Array]:
+        slope = np.log(totals.sums + totals.alpha)
+        intercept = np.maximum(totals.observed - totals.sums, 0.0)
+        intercept += totals.alpha
+        slope -= np.log(intercept, out=intercept)
+        intercept -= np.log(totals.observed + 2 * totals.alpha)
+        return slope, intercept
+
+    def log_probabilities(self, alpha: Any) -> Array:
+        totals = self.totals(alpha)
+        return np.log((totals.sums + totals.alpha) / (totals.observed + 2 * totals.alpha))  # type: ignore[no-any-return]
+
+    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
+        chance = np.exp(self.log_probabilities(alpha))
+        return [(random.random(len(y)) < chance[y, j]).astype(float) for j in range(self.width)]

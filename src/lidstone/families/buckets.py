@@ -1,0 +1,194 @@
+"""The occupied buckets of several numeric columns: finding a value's, and joining two sets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lidstone.families.numeric import LARGEST
+from lidstone.kernels.arrays import (
+    Array,
+    Floats,
+    Floats2,
+    Ints2,
+    Keys,
+    Keys2,
+    Longs,
+    Out,
+    offsets_of,
+    owners_of,
+)
+from lidstone.kernels.compiler import helper, kernel
+from lidstone.kernels.lanes import bits_of, count_ones
+
+MOST_BUCKETS = 1024
+_SIGN, _NONE = np.uint64(1 << 63), np.uint64(2**64 - 1)
+
+
+class Buckets(NamedTuple):
+    """Column j has keys[offsets[j]:offsets[j + 1]], sorted, with the lowest shifts[j] bits zero.
+
+    A key is a float's bits, arranged so that keys sort as their floats do.
+    """
+
+    offsets: Longs
+    keys: Keys
+    shifts: Longs
+
+    @classmethod
+    def none(cls, width: int) -> "Buckets":
+        return cls(np.zeros(width + 1, np.int64), np.zeros(0, np.uint64), np.zeros(width, np.int64))
+
+    def first_levels(self) -> Longs:
+        return 2 * (self.offsets + np.arange(len(self.offsets)))
+
+    def locate(self, values: Floats2) -> tuple[Ints2, int, bool]:
+        """Each cell's level, the most cells in gaps that a column has, and if any is extreme."""
+        levels = np.empty(values.shape, np.int32)
+        size = min(len(values), 256)
+        work = np.empty(size, np.uint64), np.empty(size, np.int64)
+        return levels, *_locate(values, *self, *work, levels)
+
+    def unseen(self, values: Floats2, levels: Ints2, most: int) -> "Buckets":
+        """The values that fell in gaps, as input for `joined`."""
+        keys = np.full((len(self.shifts), most), _NONE)
+        _collect(values, levels, np.zeros(len(keys), np.int64), keys)
+        keys.sort(axis=1)
+        return Buckets(np.arange(len(keys) + 1) * most, keys.ravel(), self.shifts)
+
+    def joined(self, other: "Buckets") -> "Buckets":
+        """The finest buckets, within the limit, that hold both sets."""
+        keys = np.empty(len(self.keys) + len(other.keys), np.uint64)
+        offsets, shifts = np.empty_like(self.offsets), np.maximum(self.shifts, other.shifts)
+        _join(*self[:2], *other[:2], np.empty(65, np.int64), offsets, keys, shifts)
+        return Buckets(offsets, keys[: offsets[-1]].copy(), shifts)
+
+    def only(self, kept: Array) -> "Buckets":
+        return Buckets(offsets_of(kept)[self.offsets], self.keys[kept], self.shifts)
+
+    def centres(self) -> Floats:
+        """A value for each bucket: its end nearest zero, which is exact for round numbers."""
+        dropped = ~(_NONE << self.shifts.astype(np.uint64))[owners_of(self.offsets)]
+        bits = np.where(self.keys >= _SIGN, self.keys ^ _SIGN, ~(self.keys | dropped))
+        return bits.view(np.float64)
+
+    def is_sound(self) -> bool:
+        tidy = self.joined(Buckets.none(len(self.shifts)))
+        rising = (self.keys[1:] > self.keys[:-1]) | (np.diff(owners_of(self.offsets)) > 0)
+        finite = (np.abs(self.centres()) <= LARGEST).all()
+        return bool(rising.all() and finite and np.array_equal(tidy.keys, self.keys))
+
+
+@helper
+def _key(value: float) -> np.uint64:
+    bits: np.uint64 = bits_of(value + 0.0)  # adding 0 makes -0 into 0
+    return bits ^ (np.uint64(np.int64(bits) >> 63) | _SIGN)
+
+
+@kernel
+def _locate(
+    values: Floats2,
+    offsets: Longs,
+    all_keys: Keys,
+    shifts: Longs,
+    wanted: Out[Keys],
+    places: Out[Longs],
+    levels: Out[Ints2],
+) -> tuple[int, bool]:
+    most, extreme = 0, False
+    for j in range(len(shifts)):
+        keys, mask = all_keys[offsets[j] : offsets[j + 1]], _NONE << np.uint64(shifts[j])
+        base, gaps = 2 * (offsets[j] + j), 0
+        for first in range(0, len(values), 256):
+            count = min(256, len(values) - first)
+            for i in range(count):
+                wanted[i], places[i] = _key(values[np.uint64(first + i), j]) & mask, 0
+            span = len(keys)
+            while span > 1:  # many binary searches in step, so that their loads overlap
+                half = span >> 1
+                for i in range(count):
+                    places[i] += half * (keys[np.uint64(places[i] + half)] <= wanted[i])
+                span -= half
+            for i in range(count):
+                value, level = values[np.uint64(first + i), j], 1
+                if len(keys):
+                    key = keys[np.uint64(places[i])]
+                    level += 2 * places[i] + (key <= wanted[i]) + (key < wanted[i])
+                level = level if value == value else 0
+                gaps += level & 1
+                extreme |= abs(value) > LARGEST
+                levels[np.uint64(first + i), j] = base + level
+        most = max(most, gaps)
+    return most, extreme
+
+
+@kernel
+def _collect(values: Floats2, levels: Ints2, sizes: Out[Longs], keys: Out[Keys2]) -> None:
+    for row in range(len(values)):
+        for j in range(len(sizes)):
+            if levels[row, j] & 1:
+                keys[j, sizes[j]] = _key(values[row, j])
+                sizes[j] += 1
+
+
+@helper
+def _bit_length(bits: np.uint64) -> int:
+    for step in (1, 2, 4, 8, 16, 32):
+        bits |= bits >> np.uint64(step)
+    return count_ones(bits)  # type: ignore[no-any-return]
+
+
+@kernel
+def _join(
+    a_offsets: Longs,
+    a: Keys,
+    b_offsets: Longs,
+    b: Keys,
+    splits: Out[Longs],
+    offsets: Out[Longs],
+    keys: Out[Keys],
+    shifts: Out[Longs],
+) -> None:
+    offsets[0] = 0
+    for j in range(len(shifts)):
+        start, i, k = offsets[j], a_offsets[j], b_offsets[j]
+        end = start
+        for bit in range(65):
+            splits[bit] = 0  # neighbours whose highest differing bit is this one
+        while i < a_offsets[j + 1] or k < b_offsets[j + 1]:
+            from_a = k == b_offsets[j + 1] or (i < a_offsets[j + 1] and a[i] <= b[k])
+            key, i, k = (a[i], i + 1, k) if from_a else (b[k], i, k + 1)
+            if key != _NONE:
+                if end > start:
+                    splits[_bit_length(key ^ keys[end - 1])] += 1
+                keys[end] = key
+                end += 1
+        shift, distinct = 64, 1
+        while shift > shifts[j] and distinct + splits[shift] <= MOST_BUCKETS:
+            shift, distinct = shift - 1, distinct + splits[shift]
+        shifts[j], size = shift, start
+        for at in range(start, end):
+            key = keys[at] & _NONE << np.uint64(shift)
+            if size == start or key != keys[size - 1]:
+                keys[size] = key
+                size += 1
+        offsets[j + 1] = size
+
+
+@kernel
+def pour(
+    offsets: Longs,
+    keys: Keys,
+    counts: Floats2,
+    to_offsets: Longs,
+    to_keys: Keys,
+    to_shifts: Longs,
+    out: Out[Floats2],
+) -> None:
+    """Add each bucket's counts to the bucket that holds it in a joined set."""
+    for j in range(len(to_shifts)):
+        to = to_offsets[j]
+        for bucket in range(offsets[j], offsets[j + 1]):
+            while to + 1 < to_offsets[j + 1] and to_keys[to + 1] <= keys[bucket]:
+                to += 1
+            for k in range(counts.shape[1]):
+                out[to, k] += counts[bucket, k]

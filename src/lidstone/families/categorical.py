@@ -1,0 +1,217 @@
+"""Categories: how often each value occurs in each class."""
+
+import json
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from lidstone.columns.categories import Categories, canonical
+from lidstone.columns.rows import Rows
+from lidstone.errors import LidstoneError
+from lidstone.families.family import (
+    ROUNDING,
+    State,
+    Term,
+    checked,
+    combined,
+    exceeds,
+    moved,
+    require,
+)
+from lidstone.families.levels import (
+    SHRINKAGE,
+    Levels,
+    count_levels,
+    draw,
+    shares_without,
+    shrunk_ratios,
+)
+from lidstone.kernels.arrays import Floats, Floats2, Floats3, Ints, Ints2, Out, grown
+from lidstone.kernels.compiler import kernel
+
+MOST_CELLS = 1 << 26  # categories times classes
+MOST_CATEGORIES = 5_000_000
+
+
+class Categorical(Levels[list[Categories]]):
+    """P(value | class) = (count + alpha) / (class total + alpha * number of values).
+
+    Level j, for j below the number of columns, takes column j's missing and unseen cells.
+    """
+
+    def _reset(self, n_classes: int) -> None:
+        self.known: list[dict[str, int]] = [{} for _ in range(self.width)]
+        self.counts = np.zeros((self.width, n_classes))
+        self._slots = np.arange(self.width, dtype=np.int32)
+        self._size = self.width
+
+    @property
+    def size(self) -> int:
+        return self._size
+
+    def slot_of(self, levels: Ints) -> Ints:
+        return self._slots[levels]
+
+    def terms(self) -> list[Term]:
+        return [Term(self.name_of(j), "category", 1.0) for j in range(self.width)]
+
+    def read(self, rows: Rows) -> list[Categories]:
+        return [read_categories(rows, column) for column in self.columns]
+
+    def cell_text(self, data: list[Categories], row: int, slot: int) -> str:
+        return data[slot].values[data[slot].codes[row]] or ""
+
+    def levels(self, data: list[Categories]) -> Ints2:
+        return np.stack([cells.mapped(partial(self._find, j)) for j, cells in enumerate(data)], 1)
+
+    def _find(self, slot: int, value: str | None) -> int:
+        if value is None:
+            return slot
+        if (level := self.known[slot].get(value)) is not None:
+            return level
+        # An unseen spelling that differs from just one category in letter case is that category.
+        alike = {self.known[slot].get(v) for v in (value.lower(), value.upper(), value.title())}
+        found = [level for level in alike if level is not None]
+        return found[0] if len(found) == 1 and len(value) > 1 else slot
+
+    def _admit(self, slot: int, value: str | None) -> int:
+        level = slot if value is None else self.known[slot].setdefault(value, self._size)
+        if level == self._size:
+            self._size += 1
+            self.counts, self._slots = (
+                grown(self.counts, self._size),
+                grown(self._slots, self._size),
+            )
+            self._slots[level] = slot
+        return level
+
+    def check_room(self, more: int) -> None:
+        limit = min(MOST_CATEGORIES, MOST_CELLS // max(len(self.class_weight), 1))
+        if self._size + more > limit:
+            name = self.name_of(int(np.argmax([len(known) for known in self.known])))
+            raise LidstoneError(
+                f"There are over {limit:,} categories, the limit, and column {name!r} has most. "
+                "Give it the kind 'text' or 'ignore'."
+            )
+
+    def validate(self, data: list[Categories]) -> None:
+        self.check_room(sum(len(cells.values) for cells in data))
+
+    def _count(self, data: list[Categories], y: Ints, weights: Floats) -> None:
+        self.validate(data)
+        levels = [cells.mapped(partial(self._admit, j)) for j, cells in enumerate(data)]
+        count_levels(np.stack(levels, 1), y, weights, self.counts)
+
+    def _matched(self, other: Self, find: Any) -> tuple[list[int], list[int]]:
+        """The other's levels, and for each one the level here."""
+        theirs, mine = list(range(self.width)), list(range(self.width))
+        for slot, known in enumerate(other.known):
+            theirs += known.values()
+            mine += [find(slot, value) for value in known]
+        return theirs, mine
+
+    def _add(self, other: Self, sign: int) -> None:
+        theirs, mine = self._matched(other, self._admit)
+        self.counts[mine] = combined(self.counts[mine], other.counts[theirs], sign)
+        if sign < 0:
+            for known, their_known in zip(self.known, other.known, strict=True):
+                for value in their_known:
+                    if not self.counts[known[value]].any():
+                        del known[value]
+
+    def lacks(self, other: Self) -> str | None:
+        theirs, mine = self._matched(other, lambda slot, value: self.known[slot].get(value, -1))
+        counts = self.counts[mine] * (np.array(mine) >= 0)[:, None]
+        for i in np.flatnonzero(exceeds(other.counts[theirs], counts).any(axis=1))[:1]:
+            slot = other._slots[theirs[i]]
+            value = next((v for v, level in other.known[slot].items() if level == theirs[i]), "")
+            return f"the value {value!r} of column {self.name_of(slot)!r}"
+        return None
+
+    def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
+        self.known = [dict(known) for known in source.known]
+        self.counts = moved(source.counts[: source.size], 1, classes, n_classes)
+        self._slots, self._size = source._slots[: source.size].copy(), source.size
+
+    def state(self) -> State:
+        values = [sorted(known) for known in self.known]
+        levels = [known[v] for known, some in zip(self.known, values, strict=True) for v in some]
+        text = json.dumps(values, ensure_ascii=False).encode()
+        counts = self.counts[[*range(self.width), *levels]]
+        return {"values.text": np.frombuffer(text, np.uint8), "counts": counts}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        for slot, values in zip(
+            range(self.width), json.loads(state["values.text"].tobytes()), strict=True
+        ):
+            require(all(isinstance(value, str) for value in values), "categories")
+            for value in values:
+                self._admit(slot, value)
+        self.counts = checked(state, "counts", float, self._size, len(self.class_weight))
+
+    def values_in(self, slots: Ints) -> Any:
+        """How many values smoothing is spread over, in these columns."""
+        return np.array([len(known) for known in self.known])[slots]
+
+    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
+        slots, rows = self._slots[levels], np.arange(len(levels))
+        counts = self.counts[levels]
+        totals = combined(self.class_weight[None], self.counts[slots], -1)
+        silent = levels < self.width
+        if own.any():
+            silent |= counts.sum(axis=1) * (1 - ROUNDING) <= own  # unseen but for this row
+            counts[rows, y] = combined(counts[rows, y], own, -1)
+            totals[rows, y] = combined(totals[rows, y], own, -1)
+        spread = alpha * np.maximum(self.values_in(slots), 1)[:, None]
+        logs = np.log((counts + alpha) / (totals + spread))
+        logs[silent] = 0
+        return logs[:, :, None]  # type: ignore[no-any-return]
+
+    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
+        columns = []
+        for known in self.known:
+            values = sorted(known)
+            table = self.counts[[known[value] for value in values]] + alpha
+            columns.append(
+                [values[i] for i in draw(table, y, random)] if known else [None] * len(y)
+            )
+        return columns
+
+
+class ShrunkCategorical(Categorical):
+    """The default model's categories: a rare value is shrunk towards saying nothing."""
+
+    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
+        out = np.empty((len(levels), len(self.class_weight), 1))
+        work = np.empty((2, len(self.class_weight)))
+        prior = SHRINKAGE * self.unit
+        _ratios(levels, y, own, self.counts, self.width, self.class_weight, prior, work, out)
+        return np.log(out, out=out)
+
+
+def read_categories(rows: Rows, column: Any) -> Categories:
+    codes, values = rows.categories(column)
+    return Categories(codes, [canonical(value, column.missing) for value in values])
+
+
+@kernel
+def _ratios(
+    levels: Ints,
+    y: Ints,
+    own: Floats,
+    counts: Floats2,
+    first: int,
+    class_weight: Floats,
+    prior: float,
+    work: Out[Floats2],
+    out: Out[Floats3],
+) -> None:
+    inverse, left = work[0], work[1]
+    for i, level in enumerate(levels):
+        shares_without(class_weight, y[i], own[i], inverse)
+        for k in range(len(left)):
+            left[k] = counts[level, k] if level >= first else 0.0
+        left[y[i]] = max(left[y[i]] - own[i], 0.0)
+        shrunk_ratios(left, inverse, prior, out[i], 0)

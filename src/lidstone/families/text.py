@@ -1,0 +1,210 @@
+"""What the two text families share: a lexicon, and a tally for each of its levels."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from lidstone.columns.column import Column
+from lidstone.columns.rows import Rows
+from lidstone.families.family import (
+    Contrast,
+    Family,
+    Own,
+    State,
+    checked,
+    combined,
+    exceeds,
+    moved,
+    require,
+)
+from lidstone.families.levels import draw
+from lidstone.kernels.arrays import Array, Floats, Ints, Longs, offsets_of, owners_of
+from lidstone.text.lexicon import Features, Grams, Lexicon
+from lidstone.text.tally import Tally
+from lidstone.text.tokens import Tokens, tokenise
+from lidstone.text.vocabulary import distinct
+
+
+class Text(Family[Tokens]):
+    few_terms = True
+    punctuation: bool
+
+    def __init__(self, columns: Sequence[Column], n_classes: int, grams: Grams) -> None:
+        self.grams = grams
+        super().__init__(columns, n_classes)
+
+    def _reset(self, n_classes: int) -> None:
+        self.lexicon, self.pruned = Lexicon(self.grams), False
+        # By level: what the model scores with and, only for min_df, the rows with each feature.
+        kinds = ["counts", "rows"][: 1 + (self.grams.min_df > 1)]
+        self.tallies = {
+            (kind, level): Tally(n_classes) for kind in kinds for level in self.lexicon.counted
+        }
+        self.lengths = np.zeros(
+            (self.lexicon.counted.stop, n_classes)
+        )  # features, by level and class
+
+    def read(self, rows: Rows) -> Tokens:
+        return tokenise(rows.texts(self.columns[0]), self.punctuation)
+
+    @abstractmethod
+    def _amounts(
+        self, level: int, features: Features, y: Ints, weights: Floats
+    ) -> tuple[Longs, Ints, Floats]:
+        """The features to count, and how much each row adds to each. It keeps `lengths` too."""
+
+    def _count(self, data: Tokens, y: Ints, weights: Floats) -> None:
+        features = self.lexicon.features(data, admit=True)
+        for (kind, level), tally in self.tallies.items():
+            if kind == "rows":
+                offsets, ids, amounts = *distinct(*features[level]), weights
+            else:
+                offsets, ids, amounts = self._amounts(level, features[level], y, weights)
+            tally.count(offsets, ids, y, amounts, self.lexicon.size(level))
+        self._prune()
+
+    def known(self, data: Tokens, own: Own | None = None) -> list[Features]:
+        """Each level's ids, with -1 for features that are unknown or in too few rows."""
+        features = self.lexicon.features(data, admit=False)
+        for (kind, level), tally in self.tallies.items():
+            if kind == "rows":
+                offsets, ids = features[level]
+                rows = tally.sums(ids)
+                if own:
+                    rows -= (own.weights if own.copies is None else own.copies.sum(1))[
+                        owners_of(offsets)
+                    ]
+                ids[rows < self.grams.min_df * self.unit * (1 - 1e-9)] = -1
+        return features
+
+    def _all(self, level: int) -> Ints:
+        return np.arange(self.lexicon.size(level), dtype=np.int32)
+
+    def _add(self, other: Self, sign: int) -> None:
+        ids = self.lexicon.match(other.lexicon, admit=sign > 0)
+        for (kind, level), tally in self.tallies.items():
+            cells = other.tallies[kind, level].cells(other._all(level))
+            if sign > 0:
+                tally.add(ids[level], cells, self.lexicon.size(level))
+            else:
+                tally.subtract(ids[level], cells)
+        self.lengths, self.pruned = (
+            combined(self.lengths, other.lengths, sign),
+            self.pruned or other.pruned,
+        )
+        if sign < 0 and self._numbered() > 2 * self.size + 10_000:
+            self._keep(self._sizes())
+        self._prune()
+
+    @property
+    def size(self) -> int:
+        """The number of features that have counts."""
+        return sum(self.tallies["counts", level].live for level in self.lexicon.counted)
+
+    def _numbered(self) -> int:
+        return sum(map(self.lexicon.size, self.lexicon.counted))
+
+    def _sizes(self) -> list[Floats]:
+        return [
+            self.tallies["counts", level].sums(self._all(level))
+            if level in self.lexicon.counted
+            else np.zeros(self.lexicon.size(level))
+            for level in range(self.lexicon.counted.stop)
+        ]
+
+    def _keep(self, sizes: list[Floats]) -> None:
+        """Drop the features whose size is 0."""
+        self.lexicon, kept = self.lexicon.tidied(sizes)
+        same = np.arange(len(self.class_weight))
+        for (kind, level), tally in self.tallies.items():
+            self.tallies[kind, level] = tally.rebuilt(kept[level], same, len(same))
+
+    def _prune(self) -> None:
+        """Past the limit, the rarer half of the features go."""
+        if self._numbered() > self.grams.max_features:
+            sizes = self._sizes()
+            pooled = np.concatenate(sizes)
+            pooled[
+                np.argpartition(-pooled, self.grams.max_features // 2)[
+                    self.grams.max_features // 2 :
+                ]
+            ] = 0
+            before = [self.tallies["counts", level].totals.sum() for level in self.lexicon.counted]
+            self._keep(np.split(pooled, offsets_of(np.array(list(map(len, sizes))))[1:-1]))
+            for level, total in zip(self.lexicon.counted, before, strict=True):
+                self.lengths[level] *= self.tallies["counts", level].totals.sum() / (total or 1)
+            self.pruned = True
+
+    def lacks(self, other: Self) -> str | None:
+        if self.pruned:  # what is not there may have been pruned
+            return None
+        ids, name = self.lexicon.match(other.lexicon, admit=False), self.columns[0].name
+        emptied = combined(self.class_weight, other.class_weight, -1) == 0
+        for level in self.lexicon.counted:
+            tally, theirs = self.tallies["counts", level], other.tallies["counts", level]
+            if (at := tally.holds(ids[level], theirs.cells(other._all(level)))) >= 0:
+                return f"{other.spell(level, np.array([at], np.int32))[0]!r} in column {name!r}"
+            if (emptied & exceeds(tally.totals, theirs.totals)).any():
+                return f"these texts as the last of their class in column {name!r}"
+        return None
+
+    def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
+        self.lexicon.match(source.lexicon, admit=True)
+        self.lengths, self.pruned = moved(source.lengths, 1, classes, n_classes), source.pruned
+        for (kind, level), tally in source.tallies.items():
+            self.tallies[kind, level] = tally.rebuilt(source._all(level), classes, n_classes)
+
+    def state(self) -> State:
+        lexicon, kept = self.lexicon.tidied(self._sizes())
+        state = lexicon.state() | {
+            "lengths": self.lengths,
+            "pruned": np.array([self.pruned], np.uint8),
+        }
+        for (kind, level), tally in self.tallies.items():
+            offsets, classes, counts = tally.cells(kept[level])
+            name = f"{lexicon.name(level)}.{kind}"
+            state |= {f"{name}.sizes": np.diff(offsets), f"{name}.classes": classes, name: counts}
+        return state
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        self.lexicon.restore(state)
+        self.lengths = checked(state, "lengths", float, *self.lengths.shape)
+        self.pruned, n_classes = bool(state["pruned"].any()), len(self.class_weight)
+        for (kind, level), tally in self.tallies.items():
+            name, size = f"{self.lexicon.name(level)}.{kind}", self.lexicon.size(level)
+            offsets = offsets_of(
+                checked(state, f"{name}.sizes", np.int64, size, below=n_classes + 1)
+            )
+            classes = checked(state, f"{name}.classes", np.uint16, offsets[-1], below=n_classes)
+            counts = checked(state, name, float, offsets[-1])
+            tally.add(self._all(level), (offsets, classes, counts), size)
+            require(size or not len(counts), name)
+
+    def spell(self, level: int, ids: Ints) -> pl.Series:
+        return self.lexicon.spell(level, ids)
+
+    def described(self, level: int, offsets: Longs, ids: Ints, evidence: Floats) -> Contrast:
+        def describe(items: Array) -> tuple[Any, Any]:
+            return self.columns[0].name, self.spell(level, ids[items])
+
+        return Contrast(offsets, evidence, describe)
+
+    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
+        """Bags of words, as long on average as their class's texts."""
+        level = self.lexicon.counted[0]
+        offsets, classes, counts = self.tallies["counts", level].cells(self._all(level))
+        if not len(counts):
+            return [[""] * len(y)]
+        lengths = random.poisson((self.lengths[level] / self.class_weight)[y])
+        rows, owners = owners_of(offsets_of(lengths)), owners_of(offsets)
+        ids = np.zeros(len(rows), np.int32)
+        for k in np.unique(y[rows]):
+            mass = np.where(np.diff(offsets) > 0, 0.0 if self.punctuation else alpha, 0.0)
+            mass[owners[classes == k]] += counts[classes == k]
+            slots = np.flatnonzero(y[rows] == k)
+            ids[slots] = draw(mass[:, None], np.zeros(len(slots), np.int32), random)
+        words, ends = self.spell(level, ids).to_list(), offsets_of(lengths).tolist()
+        return [[" ".join(words[ends[i] : ends[i + 1]]) for i in range(len(y))]]

@@ -1,0 +1,99 @@
+"""The textbook model of text: each class draws words from one multinomial distribution."""
+
+import numpy as np
+
+from lidstone.families.family import ROUNDING, Contrast, Own, Term, add_by_class, combined
+from lidstone.families.text import Text
+from lidstone.kernels.arrays import (
+    LANES,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    Ints2,
+    Longs,
+    offsets_of,
+    owners_of,
+)
+from lidstone.text.evidence import add_multinomial
+from lidstone.text.lexicon import Features
+from lidstone.text.tally import Tally
+from lidstone.text.tokens import Tokens
+from lidstone.text.vocabulary import distinct
+
+
+class Words(Text):
+    """P(word | class) = (count + alpha) / (class total + alpha * vocabulary size)."""
+
+    punctuation = False
+
+    def terms(self) -> list[Term]:
+        return [Term(self.columns[0].name, "words", 1.0)]
+
+    def _amounts(
+        self, level: int, features: Features, y: Ints, weights: Floats
+    ) -> tuple[Longs, Ints, Floats]:
+        offsets, ids = features
+        if 0 < level < self.grams.words[1]:  # the last words of a row start no phrase
+            offsets, ids = offsets_of(ids >= 0)[offsets], ids[ids >= 0]
+        add_by_class(y, weights * (offsets[1:] - offsets[:-1]), self.lengths[level])
+        return offsets, ids, weights
+
+    def _totals(self) -> Floats:
+        first, *others = (self.tallies["counts", level].totals for level in self.lexicon.counted)
+        return sum(others, first)
+
+    def score(self, data: Tokens, alpha: float, out: Floats2) -> None:
+        features, work = self.known(data), np.empty((4, out.shape[1] + LANES))
+        totals, size = self._totals(), self.size
+        for level in self.lexicon.counted:
+            tally = self.tallies["counts", level]
+            add_multinomial(*features[level], *tally.arrays, totals, size, alpha, work, out)
+
+    def _repeated(self, tally: Tally, features: Features) -> tuple[Longs, Ints, Floats]:
+        """Each row's known features once, and how often it has them."""
+        repeats = np.zeros(len(features[1]) + 1, np.int32)
+        offsets, ids = distinct(*features, repeats)
+        return offsets, ids, repeats[: len(ids)] * (tally.runs[:, 1][ids + 1] > 0).astype(float)
+
+    def evidence(self, data: Tokens, alpha: float, own: Own | None = None) -> Floats3:
+        n, totals = len(data.offsets) - 1, self._totals()
+        out = np.zeros((n, len(totals)))
+        self.score(data, alpha, out)
+        if own is None:
+            return out[:, :, None]
+        # Leaving a row out lowers its class's counts and total, and removes words that only it has.
+        length, gone, lost, change = np.zeros((4, n))
+        for level, features in enumerate(self.known(data)):
+            if tally := self.tallies.get(("counts", level)):
+                offsets, ids, repeats = self._repeated(tally, features)
+                rows = owners_of(offsets)
+                mine, counts = repeats * own.weights[rows], tally.at(ids, own.y[rows])
+                only = (tally.sums(ids) * (1 - ROUNDING) <= mine) & (repeats > 0)
+                drop = np.log((combined(counts, mine, -1) + alpha) / (counts + alpha))
+                for total, values in zip(
+                    (length, gone, lost, change),
+                    (repeats, only, only * repeats, drop * repeats),
+                    strict=True,
+                ):
+                    total += np.bincount(rows, values, n)
+        left = np.tile(totals, (n, 1))
+        left[np.arange(n), own.y] = combined(totals[own.y], length * own.weights, -1)
+        out[np.arange(n), own.y] += change
+        out += length[:, None] * np.log(totals / alpha + max(self.size, 1))
+        out -= (length - lost)[:, None] * np.log(
+            left / alpha + np.maximum(self.size - gone, 1)[:, None]
+        )
+        return out[:, :, None]
+
+    def contrast(self, data: Tokens, alpha: float, pairs: Ints2) -> list[Contrast]:
+        features, totals, parts = self.known(data), self._totals() + alpha * self.size, []
+        for level in self.lexicon.counted:
+            tally = self.tallies["counts", level]
+            offsets, ids, repeats = self._repeated(tally, features[level])
+            a, b = (np.repeat(k, np.diff(offsets)) for k in pairs)
+            ratio = (
+                (tally.at(ids, a) + alpha) / (tally.at(ids, b) + alpha) * (totals[b] / totals[a])
+            )
+            parts.append(self.described(level, offsets, ids, repeats * np.log(ratio)))
+        return parts

@@ -1,0 +1,1 @@
+"""The machinery under every hot loop: compilation, vector instructions, threads, hashing."""

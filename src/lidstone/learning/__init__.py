@@ -1,0 +1,1 @@
+"""What can be done with rows and models: train, update, forget, merge and tune."""

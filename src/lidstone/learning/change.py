@@ -1,0 +1,237 @@
+"""Changes to a fitted model. Each counts its rows apart first, so a failure changes nothing."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+import polars as pl
+
+from lidstone.columns import kinds
+from lidstone.columns.frames import FrameRows
+from lidstone.columns.labels import positions
+from lidstone.errors import LidstoneError
+from lidstone.families.categorical import Categorical
+from lidstone.families.interactions import Interactions
+from lidstone.learning import train
+from lidstone.learning.corpus import Corpus, InMemory, Pass
+from lidstone.model.head import Head
+from lidstone.model.model import INTERACTIONS, Model
+from lidstone.model.statistics import LEAST_ALPHA, Batch, Statistics
+from lidstone.tuning import online, tune
+from lidstone.tuning.evidence import evidence_of
+from lidstone.tuning.sample import Sample
+
+_FEW_ROWS = 16
+_START_OVER = 3  # an update this many times the model's size is tuned on as a fit would be
+
+
+def update(model: Model, corpus: Corpus) -> int:
+    """Learn more rows. Returns how many."""
+    with model.gate:
+        if isinstance(corpus, InMemory) and _update_in_place(model, corpus.batch):
+            return len(corpus.batch.rows)
+    if model.plan.unsettled and (wider := _widened(model, corpus)):
+        added = _update(wider, corpus)
+        with model.gate:
+            vars(model).update(vars(wider), gate=model.gate)
+        return added
+    return _update(model, corpus)
+
+
+def _update(model: Model, corpus: Corpus) -> int:
+    tuned = bool(model.head) or model.settings.alpha == "auto"
+    done = _counted(model, corpus, tune.TABLE_ROWS * tuned)
+    added, sample = done.statistics.rows, done.sample
+    with model.gate:
+        before = model.statistics.rows
+        model.adopt(model.statistics.plus(done.statistics))
+        if sample is not None and added >= _START_OVER * before and not model.refined:
+            train.retune(model, sample, corpus, True)
+        elif sample is not None and model.head:
+            _observe(model, sample, added)
+    return added
+
+
+def _update_in_place(model: Model, batch: Batch) -> bool:
+    """A few labelled rows of known classes need no statistics of their own. Says if it was so."""
+    if not 0 < len(batch.rows) <= _FEW_ROWS or batch.weights is not None or model.plan.unsettled:
+        return False
+    statistics, y = model.statistics, batch.labels.among(model.classes)
+    if min(y.tolist()) < 0:
+        return False
+    data, weights = statistics.read(batch.rows.aligned(model.plan.columns)), np.ones(len(y))
+    families = list(zip(model.counting().values(), data, strict=False))
+    # What a row scores just before it is learned is what it scores when left out.
+    alpha = max(model.alpha, LEAST_ALPHA)
+    evidence = [family.evidence(part, alpha) for family, part in families] if model.head else []
+    statistics.learn(data, y, weights)
+    if evidence:
+        online.observe(
+            model, np.concatenate(evidence, 2) if evidence[1:] else evidence[0], y, weights, len(y)
+        )
+    return True
+
+
+def _widened(model: Model, corpus: Corpus) -> Model | None:
+    """A copy that also reads the columns which were empty until now, if there are any."""
+    rows, plan = corpus.glimpse(), model.plan
+    empty = [column for column in plan.columns if column.reason == kinds.EMPTY]
+    if not isinstance(rows, FrameRows) or not (
+        empty := [c for c in empty if c.name in rows.frame.columns]
+    ):
+        return None
+    rows = FrameRows(
+        rows.frame.select(c.name for c in plan.columns if c.name in rows.frame.columns)
+    )
+    found = {c.name: c for c in kinds.infer(rows, plan.textbook, {}, empty[0].missing)}
+    stage, columns = 1 + max(column.stage for column in plan.columns), list(plan.columns)
+    for column in empty:
+        if found[column.name].kind != "ignore":
+            columns[column.position] = replace(
+                found[column.name], position=column.position, stage=stage
+            )
+    if columns == list(plan.columns):
+        return None
+    wider = copy.deepcopy(model)
+    wider.plan, statistics = replace(plan, columns=tuple(columns)), wider.statistics
+    size, families = len(model.classes), wider.plan.families(len(model.classes))
+    blanks = FrameRows(
+        pl.DataFrame({c.name: pl.Series([None] * size, dtype=pl.String) for c in columns})
+    )
+    for name in (
+        families.keys() - statistics.families.keys()
+    ):  # earlier rows had these cells missing
+        families[name].count(
+            families[name].read(blanks), np.arange(size, dtype=np.int32), statistics.class_weight
+        )
+        families[name].rows = statistics.rows
+    statistics.families = families | statistics.families
+    if wider.head:
+        wider.head = tune.untuned(wider)
+    return wider
+
+
+def _counted(model: Model, corpus: Corpus, sample_size: int = 0) -> Pass:
+    blank, settings = model.statistics.blank(model.classes), model.settings
+    done = corpus.run(Pass(model.plan, blank, sample_size, settings.n_jobs, settings.random_state))
+    train.report(done)
+    return done
+
+
+def _observe(model: Model, sample: Sample, rows: int) -> None:
+    sample = sample.over(model.classes).thinned(tune.sample_size(model))
+    families, n_classes = model.counting().values(), len(model.classes)
+    evidence = evidence_of(
+        families, sample.rows, sample.own(), n_classes, model.alpha, model.settings.n_jobs
+    )
+    importance = sample.importance()
+    whole = len(np.unique(sample.y)) == n_classes and not model.refined
+    if whole and len(sample) >= min(500, (model.estimate or {}).get("rows", 0)) and len(sample) > 1:
+        scores = model.baseline() + np.einsum("nkt,t->nk", evidence, model.weights)
+        model.estimate = tune.HeldOut(sample.keys, sample.y, importance, scores).estimate(
+            model.statistics.rows
+        )
+    online.observe(model, evidence, sample.y, importance, rows)
+
+
+def forget(model: Model, corpus: Corpus) -> int:
+    """Take rows out again. Returns how many."""
+    _refuse_refined(model, "forget")
+    counted = _counted(model, corpus).statistics
+    with model.gate:
+        head = online.absorbed(model) if model.head else None
+        statistics = model.statistics.minus(counted)
+        model.head = head
+        model.adopt(statistics)
+        _retire_categories(model)
+    return counted.rows
+
+
+def _retire_categories(model: Model) -> None:
+    """Interactions name common categories. One that no row has any more must go from there too."""
+    interactions = model.statistics.families.get(INTERACTIONS)
+    for family in model.statistics.families.values():
+        if isinstance(interactions, Interactions) and isinstance(family, Categorical):
+            names = (column.name for column in family.columns)
+            interactions.retire(dict(zip(names, family.known, strict=True)))
+
+
+def retune(model: Model, corpus: Corpus) -> None:
+    """Fit the head again, on rows that the model has learned."""
+    done = _counted(model, corpus, train.sample_rows(model.settings))
+    if done.sample is None:
+        raise LidstoneError("There are no labelled rows to tune on.")
+    if lacking := model.statistics.lacks(done.statistics):
+        raise LidstoneError(
+            f"Cannot tune on these rows: the model has not learned {lacking} under that label. "
+            "Pass rows that it has learned, or update it with these first."
+        )
+    twin = copy.deepcopy(model)
+    twin.statistics.families = twin.counting()
+    # Given all of its rows, interactions can be counted afresh, and so chosen afresh.
+    train.retune(twin, done.sample, corpus, done.statistics.rows == model.statistics.rows)
+    with model.gate:
+        model.statistics, model.head = twin.statistics, twin.head
+        model.estimate, model.chosen_alpha = twin.estimate, twin.chosen_alpha
+
+
+def drop_refinement(model: Model) -> None:
+    with model.gate:
+        if model.refined:
+            model.statistics.families, model.estimate = model.counting(), None
+        model.settings = replace(model.settings, refine=False)
+
+
+def merge(models: Sequence[Model]) -> Model:
+    """A new model that has learned the rows of all. Its head is their average, by rows."""
+    if not models:
+        raise LidstoneError("There are no models to merge.")
+    for number, model in enumerate(models, 1):
+        _refuse_refined(model, "merge")
+        if cause := _conflict(models[0], model):
+            raise LidstoneError(
+                f"Cannot merge model 1 with model {number}: {cause}. Train one like the other: "
+                "fit(X, y, like=model), or lidstone train --like MODEL."
+            )
+    copies = [model.gate.reading(model.statistics.relabelled, model.classes) for model in models]
+    first = models[0]
+    merged = Model(
+        first.settings,
+        first.plan,
+        reduce(Statistics.plus, copies),
+        None,
+        first.chosen_alpha,
+        label=first.label,
+    )
+    if first.head:
+        rows = np.array([model.statistics.rows for model in models]) + 1e-9
+        heads = [
+            m.head.relabelled(positions(m.classes, merged.classes), len(merged.classes))
+            for m in models
+            if m.head
+        ]
+        merged.weights = weights = np.average([m.weights for m in models], 0, rows)
+        largest = heads[int(rows.argmax())]
+        merged.head = Head.at(
+            weights, np.average([h.bias for h in heads], 0, rows), largest.free, largest.curvature
+        )
+        # The largest part's estimate: it is what was measured, and more rows rarely do harm.
+        same_task = len(models[int(rows.argmax())].classes) == len(merged.classes)
+        merged.estimate = models[int(rows.argmax())].estimate if same_task else None
+    return merged
+
+
+def _conflict(a: Model, b: Model) -> str | None:
+    groups = [getattr(m.statistics.families.get(INTERACTIONS), "groups", None) for m in (a, b)]
+    differ = groups[0] != groups[1]
+    return a.plan.conflict(b.plan) or ("they chose different pairs of columns" if differ else None)
+
+
+def _refuse_refined(model: Model, verb: str) -> None:
+    if model.refined:
+        raise LidstoneError(
+            f"Cannot {verb} with a refined model: the refinement is not made of counts. Drop it "
+            f"first, with set_params(refine=False) or lidstone {verb} --drop-refinement."
+        )

@@ -1,0 +1,158 @@
+"""From rows to a model: plan, count, tune."""
+
+import copy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lidstone.columns import kinds
+from lidstone.errors import LidstoneError, notices
+from lidstone.families.interactions import Interactions
+from lidstone.families.text import Text
+from lidstone.learning.corpus import Corpus, Pass, spread
+from lidstone.model.model import INTERACTIONS, Model
+from lidstone.model.plan import Plan
+from lidstone.model.settings import Settings
+from lidstone.model.statistics import Statistics
+from lidstone.tuning import refine, smoothing, tune
+from lidstone.tuning.sample import Sample
+
+NO_CLASSES = np.zeros(0)
+
+
+def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Model:
+    """A new model. With `like`, it takes that model's plan and head, so that the two can merge."""
+    if like:
+        return _train_like(settings, corpus, like)
+    glimpse = corpus.glimpse()
+    plan = Plan.infer(settings, glimpse)
+    if settings.refine and not plan.of_kind("text") and not plan.columns[0].width:
+        raise LidstoneError("refine improves text, and no column is text. Leave it off.")
+    tuned = not settings.textbook or settings.alpha == "auto"
+    size = sample_rows(settings) if tuned or not corpus.glimpse_is_fair else 0
+
+    def first_pass(plan: Plan) -> Pass:
+        blank = Statistics(NO_CLASSES, plan.families(0))
+        return run(
+            corpus,
+            Pass(
+                plan,
+                blank,
+                size,
+                settings.n_jobs,
+                settings.random_state,
+                whole_rows=not corpus.glimpse_is_fair,
+            ),
+        )
+
+    done = first_pass(plan)
+    if done.sample is not None and not corpus.glimpse_is_fair:
+        # The plan was drafted from the first rows. Counting again is only needed if it was wrong.
+        glimpse = spread(done.sample.rows)
+        if done.statistics.rows > len(glimpse) and _differs(
+            plan, second := Plan.infer(settings, glimpse)
+        ):
+            plan, done = second, first_pass(second)
+    kinds.report(plan.columns, glimpse)
+    report(done)
+    model = Model(settings, plan, done.statistics, label=corpus.label)
+    if tuned and done.sample is not None:
+        retune(
+            model, replace(done.sample, rows=done.sample.rows.aligned(plan.columns)), corpus, True
+        )
+    model.baseline(), model.decider()  # bad priors and costs are better refused now than later
+    return model
+
+
+def sample_rows(settings: Settings) -> int:
+    return refine.MOST_ROWS if settings.refine else tune.TABLE_ROWS
+
+
+def run(corpus: Corpus, blank: Pass) -> Pass:
+    done = corpus.run(blank)
+    if not done.statistics.rows:
+        cause = (
+            "Input y contains NaN or nothing in every row"
+            if done.unlabelled
+            else "There are no rows, or every weight is zero"
+        )
+        raise LidstoneError(f"{cause}: there is nothing to learn from.")
+    return done
+
+
+def report(done: Pass) -> None:
+    if done.unlabelled:
+        notices.warning(
+            f"Skipped {done.unlabelled:,} row{'s' * (done.unlabelled > 1)} without a label."
+        )
+    for family in done.statistics.families.values():
+        if isinstance(family, Text) and family.pruned:
+            notices.warning(
+                f"Column {family.columns[0].name!r} has over {family.grams.max_features:,} distinct "
+                "words and phrases, so the rarest were dropped. max_features raises the limit."
+            )
+
+
+def retune(model: Model, sample: Sample, corpus: Corpus, choose: bool) -> None:
+    """Tune on a sample of the corpus. With `choose`, interactions are chosen and counted on it."""
+    if model.plan.textbook:
+        smoothing.choose_alpha(model, sample)
+        return
+    held_out = tune.tune(model, sample, partial(_recount, model, corpus) if choose else None)
+    if model.settings.refine:
+        refine.refine(model, sample, held_out)
+
+
+def _recount(model: Model, corpus: Corpus, interactions: Interactions) -> Interactions:
+    if interactions.rows == model.statistics.rows:
+        return interactions
+    blank = Statistics(model.classes, {INTERACTIONS: interactions.blank(len(model.classes))})
+    counted = corpus.run(Pass(model.plan, blank, 0, model.settings.n_jobs)).statistics
+    family = counted.families[INTERACTIONS]
+    assert isinstance(family, Interactions)
+    family.late = counted.rows < model.statistics.rows
+    return family
+
+
+def _differs(draft: Plan, plan: Plan) -> bool:
+    """Whether a column's kind or spelling changed. One whose values the sample missed has not."""
+    return any(
+        (a.kind, a.spelling) != (b.kind, b.spelling) and b.reason != kinds.EMPTY
+        for a, b in zip(draft.columns, plan.columns, strict=True)
+    )
+
+
+def _train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
+    if settings.refine:
+        raise LidstoneError("Models trained like another are for merging, which refine rules out.")
+    kept = {
+        name: getattr(like.settings, name)
+        for name in (
+            "textbook",
+            "kinds",
+            "ngram_range",
+            "char_ngrams",
+            "min_df",
+            "max_features",
+            "missing",
+        )
+    }
+    settings = replace(
+        settings, **kept, alpha=like.settings.alpha if settings.alpha == 1 else settings.alpha
+    )
+    blank = Statistics(NO_CLASSES, {name: f.blank(0) for name, f in like.counting().items()})
+    if isinstance(interactions := blank.families.get(INTERACTIONS), Interactions):
+        interactions.late = False
+    done = run(
+        corpus,
+        Pass(like.plan, blank, 2000 * bool(like.head), settings.n_jobs, settings.random_state),
+    )
+    report(done)
+    model = Model(settings, like.plan, like.statistics, copy.deepcopy(like.head), like.chosen_alpha)
+    model.label = corpus.label or like.label
+    model.adopt(done.statistics)
+    if done.sample is not None:
+        sample = done.sample.over(model.classes)
+        model.estimate = smoothing.held_out(model, sample).estimate(model.statistics.rows)
+    return model

@@ -1,0 +1,132 @@
+"""The model file: safetensors with a format version and a checksum. It holds data, never code."""
+
+import hashlib
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import safetensors
+import safetensors.numpy
+
+from lidstone.errors import LidstoneError
+from lidstone.families.family import State
+from lidstone.files.atomic import atomic
+from lidstone.kernels.arrays import Array
+from lidstone.kernels.threads import in_parallel
+from lidstone.model import storage
+from lidstone.model.model import Model
+
+FORMAT = 1
+LARGEST = 16 << 30  # bytes, unpacked
+_PACK_FROM = 1 << 16  # bytes
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write the file in one step: a reader finds the old model or the new one, never a part."""
+    description, arrays = storage.disassemble(model)
+    if sum(array.nbytes for array in arrays.values()) > LARGEST:
+        raise LidstoneError(
+            f"The model exceeds the limit of {LARGEST >> 30} GB. Lower max_features."
+        )
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    # Words and categories stay readable, so that anyone can check what a file holds.
+    large = [n for n, a in arrays.items() if a.nbytes >= _PACK_FROM and not n.endswith(".text")]
+    description["packed"] = {name: (arrays[name].dtype.str, arrays[name].shape) for name in large}
+    packed = in_parallel(_pack, [arrays[name] for name in large], model.settings.n_jobs)
+    arrays |= zip(large, packed, strict=True)
+    text = json.dumps(description, default=_plain, ensure_ascii=False, separators=(",", ":"))
+    arrays["description"] = np.frombuffer(text.encode(), np.uint8)
+    stamp = {"lidstone": f"{FORMAT} {_checksum(arrays)}"}
+    with atomic(Path(path)) as file:
+        file.write(safetensors.numpy.save(arrays, stamp))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    data = _read(Path(path))
+    try:
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        version, checksum = header["__metadata__"]["lidstone"].split(" ")
+        if int(version) > FORMAT:
+            raise _NewerError(
+                f"{path} has format {version}, and this Lidstone reads up to {FORMAT}. Upgrade it."
+            )
+        arrays = safetensors.numpy.load(data)
+        if version != str(FORMAT) or checksum != _checksum(arrays):
+            raise LidstoneError("its checksum does not match")
+        description = json.loads(arrays["description"].tobytes())
+        packed = description["packed"]
+        if (
+            sum(math.prod(shape) * np.dtype(kind).itemsize for kind, shape in packed.values())
+            > LARGEST
+        ):
+            raise LidstoneError(f"it claims to be over the limit of {LARGEST >> 30} GB")
+        unpacked = in_parallel(
+            lambda name: _unpack(arrays[name], *packed[name]), list(packed), None
+        )
+        return storage.assemble(description, arrays | dict(zip(packed, unpacked, strict=True)))
+    except _NewerError:
+        raise
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        OSError,
+        RecursionError,
+        safetensors.SafetensorError,
+    ) as error:
+        cause = str(error) if isinstance(error, LidstoneError) else "it is cut short or altered"
+        raise LidstoneError(
+            f"{path} is damaged: {cause.rstrip('.')}. Restore it from a copy, or train again."
+        ) from error
+
+
+class _NewerError(LidstoneError):
+    pass
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        start = file.read(64)
+        if b'{"__metadata__":{"lidstone"' not in start:
+            raise LidstoneError(
+                f"{path} is not a Lidstone model, or its start is damaged. Models are written by "
+                "'lidstone train' and by NaiveBayes.save."
+            )
+        return start + file.read()
+
+
+def _checksum(arrays: State) -> str:
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def _pack(array: Array) -> Array:
+    """All first bytes, then all second bytes, and so on: counts differ in few of theirs."""
+    planes = np.ascontiguousarray(array.reshape(-1, 1).view(np.uint8).T)
+    return np.frombuffer(pa.compress(planes.reshape(-1), "zstd"), np.uint8)
+
+
+def _unpack(packed: Array, dtype: str, shape: list[int]) -> Array:
+    array = np.empty(shape, dtype)
+    planes = np.frombuffer(pa.decompress(packed, array.nbytes, "zstd"), np.uint8)
+    for byte, plane in enumerate(planes.reshape(array.itemsize, -1)):
+        array.reshape(-1).view(np.uint8)[byte :: array.itemsize] = plane
+    return array
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise LidstoneError(
+        f"Cannot save {value!r}: labels and settings in a file are text, numbers or flags. "
+        "Convert them, or use pickle."
+    )

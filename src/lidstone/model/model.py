@@ -1,0 +1,121 @@
+"""A fitted model, and its answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lidstone.columns.labels import positions
+from lidstone.columns.rows import Rows
+from lidstone.errors import LidstoneError
+from lidstone.families.family import Family, Term
+from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
+from lidstone.model import decisions
+from lidstone.model.gate import Gate
+from lidstone.model.head import Head
+from lidstone.model.plan import Plan
+from lidstone.model.settings import Settings
+from lidstone.model.statistics import Statistics
+
+INTERACTIONS = "interactions"
+REFINEMENT = "refinement"
+
+
+@dataclass
+class Model:
+    """score[class] = log prior + bias + the weighted evidence of every family."""
+
+    settings: Settings
+    plan: Plan
+    statistics: Statistics
+    head: Head | None = None  # None in a textbook model
+    chosen_alpha: float = 1.0  # what alpha="auto" stands for
+    estimate: dict[str, Any] | None = None
+    label: str | None = None  # the name of the label's column, if it had one
+    gate: Gate = field(default_factory=Gate, repr=False)
+
+    @property
+    def classes(self) -> Array:
+        return self.statistics.classes
+
+    @property
+    def alpha(self) -> float:
+        alpha = self.settings.alpha
+        return self.chosen_alpha if isinstance(alpha, str) else float(alpha)
+
+    @property
+    def refined(self) -> bool:
+        return any(name.startswith(REFINEMENT) for name in self.statistics.families)
+
+    def counting(self) -> dict[str, Family[Any]]:
+        """The families that rows are counted in, and whose terms the head weighs."""
+        families = self.statistics.families
+        return {name: f for name, f in families.items() if not name.startswith(REFINEMENT)}
+
+    def terms(self) -> list[Term]:
+        return [term for family in self.counting().values() for term in family.terms()]
+
+    @property
+    def weights(self) -> Floats:
+        return np.concatenate([np.zeros(0), *(f.weights for f in self.counting().values())])
+
+    @weights.setter
+    def weights(self, weights: Floats) -> None:
+        start = 0
+        for family in self.counting().values():
+            family.weights = weights[start : start + len(family.weights)].copy()
+            start += len(family.weights)
+
+    def adopt(self, statistics: Statistics) -> None:
+        """Take new statistics, whose classes may differ."""
+        if self.head and statistics.classes is not self.classes:
+            places = positions(self.classes, statistics.classes)
+            if len(places) != len(statistics.classes) or (places != np.arange(len(places))).any():
+                self.head = self.head.relabelled(places, len(statistics.classes))
+        self.statistics = statistics
+
+    def prior(self) -> Floats:
+        return decisions.prior_of(self.settings.priors, self.classes, self.statistics.class_weight)
+
+    def baseline(self) -> Floats:
+        """Each class's score before any evidence."""
+        if not self.statistics.rows:
+            raise LidstoneError("The model has forgotten every row. Teach it some first.")
+        prior = self.prior()
+        scores = np.log(prior) if self.settings.priors is None else decisions.log_of(prior)
+        return scores + self.head.bias if self.head else scores
+
+    def apply(self, rows: Rows, finish: Callable[[Floats2], Array]) -> Array:
+        """The rows' scores, passed through `finish`: a function of `decisions`."""
+        return self.gate.reading(self._apply, rows, finish)
+
+    def _apply(self, rows: Rows, finish: Callable[[Floats2], Array]) -> Array:
+        rows, n_jobs = rows.aligned(self.plan.columns), self.settings.n_jobs
+        return decisions.finished(
+            self.statistics, rows, self.alpha, self.baseline(), finish, n_jobs
+        )
+
+    def decider(self) -> Callable[[Floats2], Ints]:
+        """From probabilities to class indices, under the costs; -1 is unsure."""
+        costs = decisions.cost_cells(self.settings.costs, self.classes)
+        return partial(decisions.decide, costs=costs, min_confidence=self.settings.min_confidence)
+
+    def predict(self, rows: Rows) -> Array:
+        return self.gate.reading(self._predict, rows)
+
+    def _predict(self, rows: Rows) -> Array:
+        if not self.settings.costs and not self.settings.min_confidence:
+            return self.classes.take(self._apply(rows, decisions.likeliest))
+        decide = self.decider()
+        chosen = self._apply(rows, lambda scores: decide(decisions.probabilities(scores)))
+        if not self.settings.min_confidence:
+            return self.classes.take(chosen)
+        return np.array([*self.classes.tolist(), decisions.UNSURE], object).take(chosen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle or a copy holds what a file does, and so nothing that was forgotten."""
+        from lidstone.model import storage
+
+        return storage.assemble, storage.disassemble(self)

@@ -1,0 +1,83 @@
+"""What the user asks of a model. `NaiveBayes` documents each setting."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from lidstone.errors import LidstoneError
+from lidstone.text.lexicon import Grams
+
+
+@dataclass(frozen=True)
+class Settings:
+    textbook: bool = False
+    alpha: float | str = 1.0
+    kinds: Mapping[Any, str] | None = None
+    priors: Any = None
+    costs: Mapping[tuple[Any, Any], float] | None = None
+    min_confidence: float = 0.0
+    refine: bool = False
+    ngram_range: tuple[int, int] | None = None
+    char_ngrams: tuple[int, int] | None = None
+    min_df: int = 1
+    max_features: int = Grams().max_features
+    missing: Sequence[Any] = ()
+    n_jobs: int | None = None
+    random_state: int | None = 0
+
+    def __post_init__(self) -> None:
+        alpha = self.alpha == "auto" or _within(self.alpha, Real, 0, 1e15)
+        rules = {
+            "textbook": (self.textbook in (True, False), "True or False"),
+            "alpha": (alpha, "a number from 0 up, or 'auto'"),
+            "kinds": (isinstance(self.kinds, Mapping | None), "a dict of column: kind"),
+            "costs": (isinstance(self.costs, Mapping | None), "a dict of (true, predicted): cost"),
+            "min_confidence": (_within(self.min_confidence, Real, 0, 1), "between 0 and 1"),
+            "refine": (
+                self.refine in (False, not self.textbook),
+                "True or False, and False for a textbook model",
+            ),
+            "ngram_range": (_is_range(self.ngram_range, 5), "a pair such as (1, 2), up to 5"),
+            "char_ngrams": (_is_range(self.char_ngrams, 8), "a pair such as (3, 5), up to 8"),
+            "min_df": (
+                _within(self.min_df, Integral, 1, 1e15),
+                "a whole number of rows, from 1 up",
+            ),
+            "max_features": (
+                _within(self.max_features, Integral, 2, 2**29),
+                "from 2 to 500 million",
+            ),
+            "missing": (isinstance(self.missing, list | tuple | set), "a list of values"),
+            "n_jobs": (
+                self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
+                "a number of threads, or -1 for all",
+            ),
+            "random_state": (
+                self.random_state is None or _within(self.random_state, Integral, 0, 2**63),
+                "a whole number from 0 up",
+            ),
+        }
+        for name, (holds, expected) in rules.items():
+            if not holds:
+                raise LidstoneError(f"{name} must be {expected}, not {getattr(self, name)!r}.")
+
+    @property
+    def grams(self) -> Grams:
+        shortest, longest = self.ngram_range or (1, 1 if self.textbook else 2)
+        characters = (
+            (int(self.char_ngrams[0]), int(self.char_ngrams[1])) if self.char_ngrams else None
+        )
+        return Grams(
+            (int(shortest), int(longest)), characters, int(self.min_df), int(self.max_features)
+        )
+
+
+def _within(value: Any, kind: type, low: float, high: float) -> bool:
+    return isinstance(value, kind) and bool(low <= value <= high)  # type: ignore[operator]
+
+
+def _is_range(pair: Any, highest: int) -> bool:
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        return pair is None
+    return _within(pair[0], Integral, 1, highest) and _within(pair[1], Integral, pair[0], highest)

@@ -1,0 +1,1 @@
+"""Text on its way to counts: characters are folded, cut into tokens, numbered and tallied."""

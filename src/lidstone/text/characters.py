@@ -1,0 +1,81 @@
+"""What each character becomes, and its role in a token. Filled in as characters are first met."""
+
+import functools
+import threading
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+# The role of one byte of folded text.
+GAP = 0  # between tokens
+LETTER = 1  # in a run of word characters
+SINGLE = 2  # starts a token of one character: a symbol, or a character of an unspaced script
+TAIL = 3  # the rest of that character, and its marks
+PUNCTUATION = 4  # like SINGLE, for tokens that the textbook model leaves out
+MARK = 5  # only in the table: a combining mark takes its role from what precedes it
+
+# An entry is 0 until it is filled. Otherwise: offset in the pool << 8 | HAS_MARKS | length.
+HAS_MARKS = 1 << 7
+LONGEST = 64  # bytes; the longest expansion, of U+FDFA, has 33
+WANTED = 1  # a kernel met the character and asks for its entry
+
+ENTRIES = np.zeros(1 << 21, np.int32)  # all that four bytes can encode; untouched pages are free
+POOL = np.zeros((3, 1 << 23), np.uint8)  # rows: folded bytes, roles, combining classes
+
+SYMBOLS = "#%&@"  # Unicode files these under punctuation, but people read them as symbols
+
+_used = 1
+_lock = threading.Lock()
+
+
+def fold(character: str) -> str:
+    """Compatibility decomposition and case folding: all spellings of a character become one."""
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    return "".join(c for c in folded.casefold() if c.isascii() or not _pattern().match(c)["hidden"])
+
+
+def role(character: str) -> int:
+    category = unicodedata.category(character)
+    if category[0] == "M":
+        return MARK
+    if category[0] == "Z" or category in ("Cc", "Cs"):
+        return GAP
+    if category[0] in "LN" or character == "_":
+        unspaced = not character.isascii() and _pattern().match(character)["unspaced"]
+        return SINGLE if unspaced and category != "Nd" else LETTER
+    return PUNCTUATION if category[0] == "P" and character not in SYMBOLS else SINGLE
+
+
+def fill(points: list[int]) -> None:
+    """Write the entries of these code points."""
+    global _used
+    with _lock:
+        for point in points:
+            if ENTRIES[point] > WANTED:
+                continue
+            start, flags = _used, 0
+            for character in fold(chr(point)) if point <= 0x10FFFF else " ":
+                kind = role(character)
+                data = b" " if kind == GAP else character.encode()
+                rest = TAIL if kind in (SINGLE, PUNCTUATION) else kind
+                span = slice(_used, _used + len(data))
+                POOL[0, span] = list(data)
+                POOL[1, span] = [kind] + [rest] * (len(data) - 1)
+                POOL[2, span] = unicodedata.combining(character)
+                flags |= HAS_MARKS if kind == MARK else 0
+                _used += len(data)
+            ENTRIES[point] = start << 8 | flags | _used - start
+
+
+@functools.cache
+def _pattern() -> Any:
+    import regex  # the standard library does not know scripts
+
+    unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Yi}\p{Ideographic}\p{Line_Break=SA}ー"
+    return regex.compile(
+        rf"(?<hidden>\p{{Default_Ignorable_Code_Point}})|(?<unspaced>[{unspaced}])|"
+    )
+
+
+fill(list(range(128)))

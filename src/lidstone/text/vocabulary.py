@@ -1,0 +1,167 @@
+"""Gives features their ids: tokens with their spellings, and phrases as pairs of earlier ids."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from lidstone.errors import LidstoneError
+from lidstone.kernels.arrays import (
+    Array,
+    Bytes,
+    Ints,
+    Ints2,
+    Keys,
+    Longs,
+    Longs2,
+    Out,
+    grown,
+    offsets_of,
+)
+from lidstone.kernels.compiler import kernel
+from lidstone.kernels.index import Index, find_firsts
+from lidstone.text.tokens import SLACK, Tokens, token_key
+
+_NO_REPEATS = np.zeros(0, np.int32)
+
+
+class Vocabulary:
+    """Tokens in order of first appearance. Only a new token's bytes are ever copied."""
+
+    def __init__(self) -> None:
+        self.index = Index()
+        self._text = np.zeros(256, np.uint8)
+        self._offsets = np.zeros(33, np.int32)
+
+    @classmethod
+    def of_spellings(cls, text: Bytes, lengths: Array) -> "Vocabulary":
+        offsets, keys = offsets_of(lengths).astype(np.int32), np.empty(len(lengths), np.uint64)
+        vocabulary = cls()
+        vocabulary._text = np.concatenate([text, np.zeros(SLACK, np.uint8)])
+        vocabulary._offsets = offsets
+        _rekey(vocabulary._text, offsets, keys)
+        vocabulary.index = Index(keys)
+        return vocabulary
+
+    def spellings(self) -> tuple[Bytes, Ints]:
+        """All tokens end to end, and their lengths."""
+        offsets = self._offsets[: self.index.size + 1]
+        return self._text[: offsets[-1]], np.diff(offsets)
+
+    def spell(self, ids: Ints) -> pl.Series:
+        """Tokens as people write them, with accents and syllables composed again."""
+        buffers = [None, pa.py_buffer(self._offsets), pa.py_buffer(self._text)]
+        tokens = pl.Series(pa.Array.from_buffers(pa.string(), self.index.size, buffers))
+        return tokens.gather(ids).str.normalize("NFC")
+
+    def add(self, tokens: Tokens) -> Ints:
+        known = self.index.size
+        ids = self.index.add(tokens.keys)
+        if self.index.size > known:
+            self._offsets = grown(self._offsets, self.index.size + 1)
+            firsts = np.empty(self.index.size - known, np.int32)
+            find_firsts(ids, known, firsts)
+            while need := _append(*tokens[:2], firsts, known, self._text, self._offsets):
+                if need >= 1 << 31:
+                    raise LidstoneError("The words of one column exceed 2 GB. Lower max_features.")
+                self._text = grown(self._text, need)
+        return ids
+
+    def tokens(self, ids: Array | slice = slice(None)) -> Tokens:
+        """The chosen tokens as one row, which another vocabulary can add or find."""
+        offsets, keys = self._offsets[: self.index.size + 1], self.index.keys[ids]
+        spans = np.stack([offsets[:-1][ids], offsets[1:][ids]])
+        return Tokens(self._text, spans, keys, np.array([0, len(keys)]))
+
+
+def phrase_keys(prefixes: Ints, words: Ints) -> Keys:
+    """The key of each phrase made of a shorter phrase and one more word; none if either is -1."""
+    keys = (prefixes.astype(np.int64) + 1) << 32 | words
+    return np.where((prefixes < 0) | (words < 0), 0, keys).view(np.uint64)
+
+
+def phrase_parts(keys: Keys) -> tuple[Ints, Ints]:
+    halves = keys.view(np.int64)
+    return ((halves >> 32) - 1).astype(np.int32), halves.astype(np.int32)
+
+
+def extended(offsets: Longs, prefixes: Ints, words: Ints, length: int) -> Keys:
+    """`phrase_keys` for the phrase of `length` words that starts at each token of each row."""
+    keys = np.empty(len(words), np.uint64)
+    _extend(offsets, prefixes, words, length - 1, keys)
+    return keys
+
+
+def distinct(offsets: Longs, ids: Ints, repeats: Ints = _NO_REPEATS) -> tuple[Longs, Ints]:
+    """Each row's known ids, once each. Zeroed `repeats` receive how often each one occurred."""
+    kept, kept_offsets = np.empty(len(ids) + 1, np.int32), np.empty_like(offsets)
+    longest = len(ids) if len(offsets) < 16 else int(np.diff(offsets).max())
+    seen = np.zeros((2 if len(repeats) else 1, 4 << longest.bit_length()), np.int64)
+    return kept_offsets, kept[: _distinct(offsets, ids, seen, kept_offsets, kept, repeats)]
+
+
+@kernel
+def _append(
+    source: Bytes, spans: Ints2, chosen: Ints, known: int, text: Out[Bytes], offsets: Out[Ints]
+) -> int:
+    """Copy the chosen tokens' bytes. Returns 0, or the room needed if they do not fit."""
+    at = need = np.int64(offsets[known])
+    for token in chosen:
+        need += spans[1, token] - spans[0, token]
+    if need + SLACK > len(text):
+        return int(need + SLACK)
+    for i, token in enumerate(chosen):
+        for byte in range(spans[0, token], spans[1, token]):
+            text[at] = source[byte]
+            at += 1
+        offsets[known + i + 1] = at
+    return 0
+
+
+@kernel
+def _rekey(text: Bytes, offsets: Ints, keys: Out[Keys]) -> None:
+    for i in range(len(keys)):
+        keys[i] = token_key(text, offsets[i], offsets[i + 1] - offsets[i])
+
+
+@kernel
+def _extend(offsets: Longs, prefixes: Ints, words: Ints, reach: int, keys: Out[Keys]) -> None:
+    for i in range(len(keys) - reach):
+        prefix, word = np.int64(prefixes[i]), np.int64(words[np.uint64(i + reach)])
+        keys[i] = (prefix + 1) << 32 | word if prefix | word >= 0 else 0
+    for row in range(len(offsets) - 1):  # no phrase crosses the end of a row
+        for i in range(max(offsets[row + 1] - reach, offsets[row]), offsets[row + 1]):
+            keys[i] = 0
+
+
+@kernel
+def _distinct(
+    offsets: Longs,
+    ids: Ints,
+    sets: Out[Longs2],
+    kept_offsets: Out[Longs],
+    kept: Out[Ints],
+    repeats: Out[Ints],
+) -> int:
+    """`seen` is a hash set whose entries carry their row, so it never needs clearing."""
+    seen, places = sets[0], sets[len(sets) - 1]
+    size = kept_offsets[0] = 0
+    for row in range(len(offsets) - 1):
+        slots = 64
+        while slots < 16 * (offsets[row + 1] - offsets[row]):
+            slots *= 2
+        mask, stamp = min(slots, len(seen)) - 1, (row + 1) << 32
+        for i in range(offsets[row], offsets[row + 1]):
+            feature = ids[np.uint64(i)]
+            entry, slot = stamp + feature + 1, feature * 0x9E3779B1 >> 15 & mask
+            # Taken by another feature of this row? One unsigned comparison, so one branch.
+            while np.uint64((seen[np.uint64(slot)] ^ entry) - 1) < np.uint64(2**32 - 1):
+                slot = slot + 1 & mask
+            kept[np.uint64(size)] = feature
+            new = seen[np.uint64(slot)] != entry
+            if len(repeats) and feature >= 0:
+                places[slot] = size if new else places[slot]
+                repeats[places[slot]] += 1
+            size += new & (feature >= 0)
+            seen[np.uint64(slot)] = entry
+        kept_offsets[row + 1] = size
+    return size

@@ -1,0 +1,191 @@
+"""Weights for a few terms that minimise log loss, by Newton's method within bounds."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lidstone.kernels.arrays import Floats, Floats2, Ints, Out, Singles3, with_slack
+from lidstone.kernels.compiler import summing_kernel
+from lidstone.kernels.products import add_dense
+from lidstone.kernels.threads import in_parallel, shares, slices
+
+
+class Problem(NamedTuple):
+    """score[row, class] = offset + terms @ weights + bias[class], if there are parameters for it."""
+
+    terms: Singles3
+    offset: Floats2
+    y: Ints
+    importance: Floats
+
+    def scores(self, parameters: Floats) -> Floats2:
+        scores = self.offset.copy()
+        _add_scores(self.terms, parameters, scores)
+        return scores
+
+
+class Prior(NamedTuple):
+    """The penalty (p - mean)' precision (p - mean) / 2 + price' p, for p of at least `lowest`."""
+
+    mean: Floats
+    precision: Floats2
+    price: Floats
+    lowest: Floats
+
+    def penalty(self, parameters: Floats) -> tuple[float, Floats]:
+        pull = np.einsum("ij,j->i", self.precision, parameters - self.mean)
+        return float(
+            pull @ (parameters - self.mean) / 2 + self.price @ parameters
+        ), pull + self.price
+
+
+def minimise(
+    problem: Problem, prior: Prior, start: Floats, n_jobs: int | None
+) -> tuple[Floats, Floats2]:
+    """The best parameters, and the curvature of the log loss near them."""
+    best, lowest = start, math.inf
+    trial, curvature = start, np.zeros_like(prior.precision)
+    for _ in range(50):
+        loss, gradient, hessian = _derivatives(problem, trial, n_jobs)
+        penalty, pull = prior.penalty(trial)
+        if not loss + penalty <= lowest:
+            trial = best + (trial - best) * 0.3
+            continue
+        best, lowest, curvature = trial, loss + penalty, hessian
+        step = _bounded_step(hessian + prior.precision, gradient + pull, prior.lowest - best)
+        trial = best + step
+        if -step @ (gradient + pull) < 0.1 + 2e-3 * loss:  # the last step is too short to check
+            return trial, curvature
+    return best, curvature
+
+
+def _bounded_step(hessian: Floats2, gradient: Floats, least: Floats) -> Floats:
+    """The minimum of a quadratic over steps of at least `least`, by guessing which are bound."""
+    bound = (least > -1e-12) & (gradient > 0)
+    for _ in range(8):
+        step, free = np.where(bound, least, 0.0), np.flatnonzero(~bound)
+        slope = gradient + np.einsum("ij,j->i", hessian, step)
+        step[free] = -_solve(hessian[np.ix_(free, free)], slope[free])
+        slope = gradient + np.einsum("ij,j->i", hessian, step)
+        was, bound = bound, np.where(bound, slope > 0, step < least)
+        if (was == bound).all():
+            break
+    return np.maximum(step, least)
+
+
+def _solve(matrix: Floats2, vector: Floats) -> Floats:
+    _cholesky_solve(matrix, vector)
+    return vector
+
+
+def _derivatives(
+    problem: Problem, parameters: Floats, n_jobs: int | None
+) -> tuple[float, Floats, Floats2]:
+    rows, n_classes, _ = problem.terms.shape
+    size = len(parameters)
+    step = max((1 << 16) // (n_classes * size), 1)
+
+    def over(share: Sequence[slice]) -> tuple[float, Floats, Floats2]:
+        loss, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))
+        flat, roots = with_slack(max(min(step, rows) * n_classes, 1) + 256, size)
+        mean, filled = np.empty(size), 0
+        for part in share:
+            piece = Problem(*(array[part] for array in problem))
+            scores = piece.scores(parameters)
+            part_loss, filled = _fill_roots(
+                piece.terms, scores, piece.y, piece.importance, mean, gradient, roots, filled
+            )
+            loss += part_loss
+            if filled >= 256 or part is share[-1]:
+                add_dense(roots[:filled], True, flat, hessian)
+                filled = 0
+        return loss, gradient, hessian
+
+    pieces = slices(rows, step)
+    results = in_parallel(over, shares(pieces, n_jobs if len(pieces) > 3 else 1), n_jobs)
+    loss, gradient, hessian = (sum(parts) for parts in zip(*results, strict=True))
+    return loss, gradient, hessian
+
+
+@summing_kernel
+def _add_scores(terms: Singles3, parameters: Floats, scores: Out[Floats2]) -> None:
+    count = terms.shape[2]
+    for row in range(len(terms)):
+        for k in range(terms.shape[1]):
+            score = parameters[count + k] if len(parameters) > count else 0.0
+            for t in range(count):
+                score += terms[row, k, t] * parameters[t]
+            scores[row, k] += score
+
+
+@summing_kernel
+def _fill_roots(
+    terms: Singles3,
+    scores: Out[Floats2],
+    y: Ints,
+    importance: Floats,
+    mean: Out[Floats],
+    gradient: Out[Floats],
+    roots: Out[Floats2],
+    filled: int,
+) -> tuple[float, int]:
+    """Returns the loss, adds to the gradient, and appends rows R such that the Hessian is R'R.
+
+    A row's Hessian is the covariance of its terms under its probabilities. Welford's update
+    gives one row of R for each rival class, and unlikely rivals are not worth theirs.
+    """
+    count, size, loss = terms.shape[2], len(gradient), 0.0
+    for row in range(len(terms)):
+        p, true, top, total = scores[row], y[row], -math.inf, 0.0
+        for k in range(len(p)):
+            top = max(top, p[k])
+        margin = top - p[true]
+        for k in range(len(p)):
+            p[k] = math.exp(p[k] - top) if p[k] > top - 16 else 0.0
+            total += p[k]
+        loss += importance[row] * (margin + math.log(total))
+        for t in range(size):
+            mean[t] = 0.0  # of the terms less the true class's
+        mass, base = p[true], terms[row, true]
+        for k in range(len(p)):
+            if k == true or p[k] < 1e-6:
+                continue
+            share, root, rival = p[k] / (mass + p[k]), roots[filled], terms[row, k]
+            for t in range(count):
+                root[t] = rival[t] - base[t] - mean[t]
+            for t in range(count, size):
+                root[np.uint64(t)] = -mean[np.uint64(t)]
+            if size > count:
+                root[count + k] += 1
+                root[count + true] -= 1
+            spread = mass * share / total
+            scale = math.sqrt(importance[row] * spread)
+            for t in range(size):
+                mean[t] += share * root[t]
+                root[t] *= scale
+            mass += p[k]
+            filled += spread > (1e-3 if len(p) > 2 else 1e-5)
+        for t in range(size):
+            gradient[t] += importance[row] * mean[t]
+    return loss, filled
+
+
+@summing_kernel
+def _cholesky_solve(matrix: Out[Floats2], vector: Out[Floats]) -> None:
+    """In place. LAPACK would start threads of its own, whatever n_jobs says."""
+    for i in range(len(vector)):
+        mine = matrix[i]
+        for j in range(i + 1):
+            value, other = mine[j], matrix[j]
+            for t in range(j):
+                value -= mine[t] * other[t]
+            mine[j] = value / other[j] if j < i else math.sqrt(max(value, 1e-12 * mine[i]))
+        for t in range(i):
+            vector[i] -= mine[t] * vector[t]
+        vector[i] /= mine[i]
+    for i in range(len(vector) - 1, -1, -1):
+        vector[i] /= matrix[i, i]
+        for t in range(i):
+            vector[t] -= matrix[i, t] * vector[i]

@@ -1,0 +1,204 @@
+"""Finds the groups of columns that would most improve a model's leave-one-out scores."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lidstone.columns.column import Column
+from lidstone.columns.rows import Rows
+from lidstone.families.categorical import read_categories
+from lidstone.families.interactions import (
+    MOST_PARTS,
+    Axis,
+    expected_of,
+    fill_cells,
+    fill_margins,
+    read_bins,
+)
+from lidstone.families.levels import SHRINKAGE, shares_without
+from lidstone.kernels.arrays import Bytes2, Floats, Floats2, Floats3, Ints, Ints2, Longs, Out
+from lidstone.kernels.compiler import summing_kernel
+from lidstone.kernels.threads import in_parallel, shares
+
+Group = tuple[int, ...]  # indices of columns; the last one is set against the others
+_MOST_BINS = 16
+_WORK = 60_000_000  # candidates times rows, for one screening
+
+
+class Screen:
+    """The sample's columns, strongest first, cut into bins: coarser ones for larger groups."""
+
+    def __init__(
+        self, columns: Sequence[Column], rows: Rows, y: Ints, importance: Floats, n_classes: int
+    ) -> None:
+        self.y, self.importance, self.n_classes = y, importance, n_classes
+        self.budget = _WORK // (len(y) * (1 + n_classes // 8) + 2000)
+        columns = columns[: math.isqrt(2 * self.budget) + 1]
+        cuts = [_cuts(column, rows) for column in columns]
+        self.axes = [axes for axes in cuts if all(axis.cuts for axis in axes)]
+        self.distinct = list(dict.fromkeys(axis for axes in self.axes for axis in axes))
+        self.bins = read_bins(self.distinct, rows)
+        self.sizes = np.array([axis.size for axis in self.distinct], np.int64)
+        places = {axis: at for at, axis in enumerate(self.distinct)}
+        self._places = [[places[axis] for axis in axes] for axes in self.axes]
+
+    def axes_of(self, group: Group) -> list[Axis]:
+        return [self.axes[column][len(group) - 2] for column in group]
+
+    def pairs(self) -> list[Group]:
+        return list(itertools.combinations(range(len(self.axes)), 2))
+
+    def grown(self, parents: Sequence[Group]) -> list[Group]:
+        """Groups with one more column, from the first parents that the budget allows."""
+        children = (
+            (*parent, column)
+            for parent in parents
+            if len(parent) < MOST_PARTS
+            for column in range(len(self.axes))
+            if column not in parent
+        )
+        return list(itertools.islice(children, self.budget))
+
+    def promise(
+        self, groups: Sequence[Group], proba: Floats2, n_jobs: int | None
+    ) -> tuple[Floats, Floats]:
+        """For each group, the z-score of giving it a little weight, and that slope's standard error."""
+        parts = np.full((len(groups), MOST_PARTS), -1, np.int32)
+        for part, group in zip(parts, groups, strict=True):
+            part[-len(group) :] = [self._places[column][len(group) - 2] for column in group]
+        cells = np.where(parts < 0, 1, self.sizes[parts]).prod(axis=1)
+        parts[cells > max(_MOST_BINS**2, min(len(self.y) // 4, 4096))] = -1  # too sparse to learn
+        most, out = int(cells[parts[:, -1] >= 0].max(initial=1)), np.zeros((len(groups), 2))
+        class_weight = np.bincount(self.y, self.importance, self.n_classes)
+
+        def work(share: Sequence[int]) -> None:
+            span, tables = (
+                slice(share[0], share[-1] + 1),
+                np.empty((4, most + _MOST_BINS, self.n_classes)),
+            )
+            scratch = np.empty(len(self.y), np.int32), tables, np.empty((2, self.n_classes))
+            rows = self.y, self.importance, proba, class_weight
+            _slopes(self.bins, parts[span], self.sizes, *rows, *scratch, out[span])
+
+        in_parallel(work, shares(range(len(groups)), n_jobs), n_jobs)
+        error = np.sqrt(1 + out[:, 1])
+        return out[:, 0] / error, error
+
+
+def _cuts(column: Column, rows: Rows) -> list[Axis]:
+    """The column's axis in groups of two, of three, and so on."""
+    if column.kind == "categorical":
+        codes, values = read_categories(rows, column)
+        sizes: dict[str, int] = {}
+        for value, size in zip(
+            values, np.bincount(codes, minlength=len(values)).tolist(), strict=True
+        ):
+            if value is not None:
+                sizes[value] = sizes.get(value, 0) + size
+        common = sorted(sizes, key=lambda value: (-sizes[value], value))[: _MOST_BINS - 1]
+        common = [value for value in common if sizes[value] > 1]
+        return [Axis(column, tuple(common) if len(sizes) > 1 else ())] * (MOST_PARTS - 1)
+    numbers = np.sort(rows.numbers([column])[:, 0])
+    numbers = numbers[: np.count_nonzero(numbers == numbers)]
+    ends = np.flatnonzero(
+        numbers[1:] > numbers[:-1]
+    )  # the last place of each value but the highest
+    axes = []
+    for parts in range(2, MOST_PARTS + 1):
+        count = min(max(round(len(numbers) ** (1 / (parts + 1))), 3), _MOST_BINS)
+        chosen = ends
+        if len(ends) >= count:
+            wanted = np.arange(1, count) * len(numbers) / count - 1
+            chosen = ends[
+                np.unique(np.interp(wanted, ends, np.arange(len(ends))).round().astype(int))
+            ]
+        axes.append(
+            Axis(
+                column, tuple(map(_between, numbers[chosen].tolist(), numbers[chosen + 1].tolist()))
+            )
+        )
+    return axes
+
+
+def _between(low: float, high: float) -> float:
+    """A cut that is no row's value, unless two floats leave no room."""
+    middle = (low + high) / 2
+    return middle if middle < high else low
+
+
+@summing_kernel
+def _slopes(
+    bins: Bytes2,
+    parts: Ints2,
+    sizes: Longs,
+    y: Ints,
+    importance: Floats,
+    proba: Floats2,
+    class_weight: Floats,
+    cells: Out[Ints],
+    tables: Out[Floats3],
+    work: Out[Floats2],
+    out: Out[Floats2],
+) -> None:
+    """The slope of the log likelihood in each group's leave-one-out evidence, and its variance.
+
+    A cell's evidence for a class depends on whether the row left out is of that class, and
+    hardly on which other class it is of. So two tables serve all rows.
+    """
+    counts, margins, own, other, inverse, ratios = (
+        tables[0],
+        tables[1],
+        tables[2],
+        tables[3],
+        work[0],
+        work[1],
+    )
+    width = len(inverse)
+    shares_without(class_weight, 0, 0.0, inverse)
+    for group in range(len(parts)):
+        if parts[group, -1] < 0:
+            continue
+        size, last = 1, sizes[parts[group, -1]]
+        for part in parts[group]:
+            size *= sizes[part] if part >= 0 else 1
+        fill_cells(bins, parts[group], sizes, 0, cells)
+        for cell in range(size + 1):
+            for k in range(width):
+                counts[cell, k] = own[cell, k] = other[cell, k] = 0.0
+        for row in range(len(y)):
+            cells[row] = cells[row] if cells[row] >= 0 else size
+            counts[np.uint64(cells[row]), np.uint64(y[row])] += importance[row]
+        fill_margins(counts[:size], last, margins)
+        for cell in range(size):
+            a, b, total, expected = margins[cell % last], margins[last + cell // last], 0.0, 0.0
+            for k in range(width):
+                total += counts[cell, k]
+            if total <= 1:
+                continue
+            for k in range(width):
+                ratios[k] = expected_of(a[k], b[k], inverse[k], SHRINKAGE)
+                expected += ratios[k]
+            for k in range(width):
+                if counts[cell, k]:
+                    less = expected_of(a[k] - 1, b[k] - 1, inverse[k], SHRINKAGE)
+                    rest = max(counts[cell, k] - 1, 0.0) * (expected - ratios[k] + less) / less
+                    own[cell, k] = math.log(1 + rest / SHRINKAGE)
+                    other[cell, k] = math.log(
+                        1 + counts[cell, k] * expected / ratios[k] / SHRINKAGE
+                    )
+        slope = variance = 0.0
+        for row in range(len(y)):
+            cell_of, true = np.uint64(cells[row]), np.uint64(y[row])
+            mine, mean, square = own[cell_of, true], 0.0, 0.0
+            if width == 2:
+                gap, p = other[cell_of, np.uint64(1) - true] - mine, proba[row, np.uint64(1) - true]
+                mean, square = p * gap, p * gap * gap
+            else:
+                for k in range(width):
+                    gap = other[cell_of, k] - mine if k != y[row] else 0.0
+                    mean, square = mean + proba[row, k] * gap, square + proba[row, k] * gap * gap
+            slope -= importance[row] * mean
+            variance += importance[row] ** 2 * (square - mean * mean)
+        out[group, 0], out[group, 1] = slope, variance

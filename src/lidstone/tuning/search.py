@@ -1,0 +1,181 @@
+"""Fits heads of growing freedom to leave-one-out evidence: shared weights, own weights, interactions."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lidstone.families.family import Own, Term
+from lidstone.families.interactions import Interactions
+from lidstone.kernels.arrays import Array, Floats, Floats2, Singles3
+from lidstone.model.decisions import probabilities
+from lidstone.model.head import biases
+from lidstone.model.plan import Plan
+from lidstone.tuning.evidence import class_mix, evidence_of, repeated
+from lidstone.tuning.newton import Problem, minimise
+from lidstone.tuning.priors import is_text, prior_for
+from lidstone.tuning.sample import Sample
+from lidstone.tuning.screening import Group, Screen
+
+MOST_FREE = 256  # terms with a weight of their own; the others keep the shared one
+_ROUNDS, _ADDED_A_ROUND = 5, 32
+_INTERACTION_CELLS = 48_000_000  # rows times classes times interactions
+
+Recount = Callable[[Interactions], Interactions]
+
+
+@dataclass
+class Search:
+    """`stages` holds each head found so far: a weight for every term, then every class's bias."""
+
+    plan: Plan
+    sample: Sample
+    terms: list[Term]
+    evidence: Singles3
+    n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        self.n_classes, self.importance = len(self.sample.classes), self.sample.importance()
+        self.mix = class_mix(self.sample.y, self.importance, self.n_classes)
+        self.copies = len(self.sample) / (self.sample.groups().max() + 1)
+        self.stages: list[Floats] = []
+        self.interactions: Interactions | None = None
+
+    def _problem(self, terms: Singles3) -> Problem:
+        return Problem(terms, repeated(self.mix, len(terms)), self.sample.y, self.importance)
+
+    def fit_shared(self) -> None:
+        """Text terms are few, and free. Each other view has one weight for all its columns."""
+        keys = [term if is_text(term) else term._replace(column="") for term in self.terms]
+        shared = [term for term in dict.fromkeys(keys) if term.default or term.view != "exact"]
+        members = np.array([[key == term for term in shared] for key in keys], np.float32)
+        problem = self._problem(np.einsum("nkt,st->nks", self.evidence, members.T.copy()))
+        prior = prior_for(shared, self.n_classes, self.copies)
+        # Weights that start low stay out of the flat, overconfident region.
+        columns = np.sqrt(members.sum(axis=0))
+        start = prior.mean / np.append(columns, np.ones(biases(self.n_classes)))
+        found, self.curvature = minimise(problem, prior, start, self.n_jobs)
+        self.free = np.arange(len(self.terms))
+        self.stages.append(np.append(members @ found[: len(shared)], found[len(shared) :]))
+
+    def fit_columns(self) -> None:
+        """Each of the strongest terms gets a weight of its own."""
+        self.strength = _strength(self.evidence, self.sample, self.importance, self.mix)
+        rank = np.where([is_text(term) for term in self.terms], np.inf, self.strength)
+        self.free = np.sort(np.argsort(-rank, kind="stable")[:MOST_FREE])
+        self.fixed = self.stages[0][: len(self.terms)].copy()
+        self.fixed[self.free] = 0
+        self.problem = self._problem(np.ascontiguousarray(self.evidence[:, :, self.free]))
+        if self.fixed.any():
+            self.problem = self.problem._replace(
+                offset=self._problem(self.evidence).scores(self.fixed)
+            )
+        self.found = np.append(self.stages[0][self.free], self.stages[0][len(self.terms) :])
+        self.errors = np.zeros(0)
+        self._refit()
+        self._record()
+
+    def _refit(self) -> None:
+        terms = [self.terms[t] for t in self.free] + [Term("", "interaction", 0.0)] * len(
+            self.errors
+        )
+        prior = prior_for(terms, self.n_classes, self.copies)
+        # An interaction was picked for looking good, so it must beat its own standard error.
+        prior.price[len(self.free) : len(terms)] = self.errors
+        self.found, self.curvature = minimise(self.problem, prior, self.found, self.n_jobs)
+
+    def _record(self) -> None:
+        weights = self.fixed.copy()
+        weights[self.free] = self.found[: len(self.free)]
+        self.stages.append(np.append(weights, self.found[len(self.free) :]))
+
+    def fit_interactions(self, recount: Recount | None) -> None:
+        """Rounds of screening and refitting. Groups grow from those that have earned a weight."""
+        strongest: dict[str, float] = {}
+        for term, strength in zip(self.terms, self.strength, strict=True):
+            strongest[term.column] = max(strongest.get(term.column, -math.inf), strength)
+        columns = sorted(
+            self.plan.of_kind("histogram", "categorical"), key=lambda c: -strongest[c.name]
+        )
+        screen = Screen(columns, self.sample.rows, self.sample.y, self.importance, self.n_classes)
+        room = min(_INTERACTION_CELLS // (len(self.sample) * self.n_classes), 160)
+        chosen: list[Group] = []
+        pairs, parents = screen.pairs(), []  # type: list[Group], list[Group]
+        for _ in range(_ROUNDS if pairs else 0):
+            candidates = [
+                g for g in dict.fromkeys(pairs + screen.grown(parents)) if g not in set(chosen)
+            ]
+            if not candidates or len(chosen) >= room:
+                break
+            z, errors = screen.promise(
+                candidates, probabilities(self.problem.scores(self.found)), self.n_jobs
+            )
+            order = np.argsort(-z, kind="stable")
+            if z[order[0]] < math.sqrt(3 * math.log(len(candidates) + 2)):  # what noise would reach
+                break
+            best = _varied(
+                [candidates[i] for i in order if z[i] > 1], min(_ADDED_A_ROUND, room - len(chosen))
+            )
+            picked = [candidates.index(group) for group in best]
+            self._add(self._counted(screen, best), errors[picked])
+            self._refit()
+            weights = self.found[len(self.free) : len(self.free) + len(self.errors)] * self.errors
+            chosen += best
+            parents = [chosen[i] for i in np.argsort(-weights, kind="stable") if weights[i] > 0]
+            chosen = [group for group, weight in zip(chosen, weights, strict=True) if weight > 0]
+            self._keep(weights > 0)
+            pairs = [candidates[i] for i in order if len(candidates[i]) == 2][: 8 * _ADDED_A_ROUND]
+        if chosen:
+            self.interactions = self._counted(screen, chosen)
+            if recount:  # on all rows, where the tables are sharper than on the sample
+                self.interactions = recount(self.interactions)
+                self.problem.terms[:, :, len(self.free) :] = self._left_out(self.interactions)
+                self._refit()
+        self._record()
+
+    def _counted(self, screen: Screen, groups: list[Group]) -> Interactions:
+        interactions = Interactions([screen.axes_of(group) for group in groups], self.n_classes)
+        interactions.count(interactions.read(self.sample.rows), self.sample.y, self.sample.weights)
+        return interactions
+
+    def _left_out(self, interactions: Interactions) -> Singles3:
+        own = Own(self.sample.y, self.sample.weights)
+        return evidence_of([interactions], self.sample.rows, own, self.n_classes, 1.0, self.n_jobs)
+
+    def _add(self, interactions: Interactions, errors: Floats) -> None:
+        terms = np.concatenate([self.problem.terms, self._left_out(interactions)], axis=2)
+        self.found = np.insert(self.found, self.problem.terms.shape[2], np.zeros(len(errors)))
+        self.problem, self.errors = (
+            self.problem._replace(terms=terms),
+            np.append(self.errors, errors),
+        )
+
+    def _keep(self, kept: Array) -> None:
+        terms = np.append(np.ones(len(self.free), bool), kept)
+        parameters = np.append(terms, np.ones(biases(self.n_classes), bool))
+        self.problem = self.problem._replace(terms=self.problem.terms.compress(terms, axis=2))
+        self.found, self.errors = self.found[parameters], self.errors[kept]
+        self.curvature = self.curvature[np.ix_(parameters, parameters)]
+
+    def heads(self) -> Floats2:
+        """The stages side by side, with zeros for interactions in those that came before them."""
+        size, terms = len(self.stages[-1]), len(self.terms)
+        return np.array(
+            [np.insert(stage, terms, np.zeros(size - len(stage))) for stage in self.stages]
+        )
+
+
+def _varied(groups: list[Group], count: int) -> list[Group]:
+    """The first groups, each set of columns once."""
+    first: dict[frozenset[int], Group] = {}
+    for group in groups:
+        if len(first) < count:
+            first.setdefault(frozenset(group), group)
+    return list(first.values())
+
+
+def _strength(evidence: Singles3, sample: Sample, importance: Floats, mix: Floats) -> Floats:
+    """How much each term alone favours rows' true classes over the usual ones."""
+    surprise = np.eye(len(mix), dtype=np.float32)[sample.y] - np.exp(mix, dtype=np.float32)
+    return np.einsum("nk,nkt->t", surprise * importance[:, None].astype(np.float32), evidence)  # type: ignore[no-any-return]
