@@ -32,6 +32,10 @@ class FrameRows(Rows):
         self._numbers: dict[str, Floats] = {}
         self._categories: dict[str, Categories] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the parsed columns: addresses mean nothing in another process."""
+        return FrameRows, (self.frame, self.names is not None, self.known_texts)
+
     def __len__(self) -> int:
         return self.frame.height
 

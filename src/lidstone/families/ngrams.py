@@ -1,4 +1,4 @@
-"""The default model of text: the set of a text's words and phrases, seen through four views."""
+"""The default model of text: the set of a text's words and phrases, seen through six views."""
 
 import numpy as np
 import polars as pl
@@ -8,12 +8,12 @@ from lidstone.families.family import Contrast, Own, Term
 from lidstone.families.numeric import refuse_extremes, refuse_where
 from lidstone.families.text import Text
 from lidstone.kernels.arrays import Floats, Floats2, Floats3, Ints, Ints2, Longs, offsets_of
-from lidstone.text.evidence import VIEWS, add_weighted, contrast_views, fill_amounts, fill_views
 from lidstone.text.lexicon import Features
 from lidstone.text.tokens import SLACK, Tokens
+from lidstone.text.views import VIEWS, WORK, add_weighted, contrast_views, fill_amounts, fill_views
 from lidstone.text.vocabulary import distinct
 
-_WORDS, _OTHERS = (0.35, 0.0, 1.1, 0.0), (0.18, 0.0, 0.5, 0.0)  # default weights of the views
+_WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0, 0), (0.18, 0, 0.5, 0, 0, 0)  # the views' default weights
 _NOTHING = np.zeros((0, 0)), np.zeros(0)
 
 
@@ -48,7 +48,7 @@ class Ngrams(Text):
 
     def views(self, data: Tokens, sets: list[Features], own: Own | None) -> Floats3:
         rows, n_classes = len(data.offsets) - 1, len(self.class_weight)
-        out, work = np.empty((rows, n_classes, len(VIEWS) * len(sets))), np.zeros((12, n_classes))
+        out, work = np.empty((rows, n_classes, len(VIEWS) * len(sets))), np.zeros((n_classes, WORK))
         copies, sizes = _NOTHING
         if own:
             copies = own.by_class(n_classes)
@@ -71,9 +71,10 @@ class Ngrams(Text):
 
     def contrast(self, data: Tokens, alpha: float, pairs: Ints2) -> list[Contrast]:
         parts, weights = [], self.weights.reshape(-1, len(VIEWS))
+        work = np.zeros((len(self.class_weight), WORK))
         for i, (offsets, ids) in enumerate(self.sets(data)):
             level, evidence = self.lexicon.counted[i], np.empty(len(ids))
-            contrast_views(offsets, ids, *self._statistics(level), weights[i], pairs, evidence)
+            contrast_views(offsets, ids, *self._statistics(level), weights[i], pairs, work, evidence)
             parts.append(self.described(level, offsets, ids, evidence))
         return parts
 
@@ -86,6 +87,7 @@ class Presence(Ngrams):
         if not isinstance(data, Sparse):
             where = np.nonzero(data)
             data = Sparse(offsets_of(np.count_nonzero(data, axis=1)), where[1], data[where])
+        data = data.summed(self.width)
         refuse_extremes(self, data)
         refuse_where(self, data, data.values < 0, "Negative values in data: {} is no count.")
         there = data.values > 0

@@ -15,8 +15,8 @@ from lidstone.kernels.arrays import (
     offsets_of,
     owners_of,
 )
-from lidstone.text.evidence import add_multinomial
 from lidstone.text.lexicon import Features
+from lidstone.text.multinomial import add_multinomial
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens
 from lidstone.text.vocabulary import distinct

@@ -77,13 +77,14 @@ def _instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]]
 
             return result(*(p or g for p, g in zip(parameters, given, strict=True))), generate
 
-        by_arity = [
-            lambda _, a: typer(a),
-            lambda _, a, b: typer(a, b),
-            lambda _, a, b, c: typer(a, b, c),
-            lambda _, a, b, c, d: typer(a, b, c, d),
-        ]
-        return intrinsic(by_arity[len(parameters) - 1])  # Numba reads the arity off the function
+        by_arity = {  # Numba reads the number of parameters off the function
+            1: lambda _, a: typer(a),
+            2: lambda _, a, b: typer(a, b),
+            3: lambda _, a, b, c: typer(a, b, c),
+            4: lambda _, a, b, c, d: typer(a, b, c, d),
+            6: lambda _, a, b, c, d, e, f: typer(a, b, c, d, e, f),
+        }
+        return intrinsic(by_arity[len(parameters)])
 
     return declare
 
@@ -92,6 +93,15 @@ def _instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]]
 def splat(emit: _Emit, value: Any) -> Any:
     """The value in every lane."""
     return emit.splat(value)
+
+
+@_instruction(lanes, *[numba.float64] * 6)
+def lanes_of(emit: _Emit, *values: Any) -> Any:
+    """Six values, then zeros."""
+    vector = _VECTOR(None)
+    for lane, value in enumerate(values):
+        vector = emit.ir.insert_element(vector, value, _I32(lane))
+    return vector
 
 
 @_instruction(lanes, None, numba.int64)

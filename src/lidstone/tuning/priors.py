@@ -9,7 +9,7 @@ from lidstone.model.head import biases
 from lidstone.tuning.newton import Prior
 
 # Precisions: one over the variance of ...
-_TEXT = 3.0  # a text view's weight around its default
+_TEXT = 1.0  # a text view's weight around its default
 _SHARED = 1.0  # the weight that all columns share in one view
 _COLUMN = 5.0  # one column's weight around that
 _INTERACTION = 1.0
