@@ -195,7 +195,7 @@ def _array_rows(array: Array) -> Rows:
     if array.dtype.kind == "c":
         raise LidstoneError("Complex data not supported. Pass real and imaginary parts apart.")
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(object if array.dtype.kind in "OUS" else float).filled(np.nan)
+        array = np.ma.filled(array.astype(object if array.dtype.kind in "OUS" else float), np.nan)
     if array.ndim == 2 and array.dtype.kind in "fiub":
         return ArrayRows(np.asarray(array))
     if array.ndim == 2:
@@ -235,7 +235,7 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
         return _series(name, series.to_numpy(na_value=None).tolist())
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
         return pl.Series(name, series.to_numpy())
-    return pl.from_pandas(series).alias(name)  # type: ignore[no-any-return]
+    return pl.Series(name, series)
 
 
 def _series(name: str, values: Sequence[Any]) -> pl.Series:

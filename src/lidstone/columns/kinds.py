@@ -114,7 +114,7 @@ def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) ->
             column = replace(column, dtype="Date" if whole else "Datetime")
         elif _is_row_number(column.name, values) and whole and not alone:
             return replace(column, kind="ignore", reason=_IDENTIFIER)
-        elif not series.dtype.is_numeric():
+        elif series.dtype == pl.String:
             column = replace(column, dtype="Int64" if whole else "Float64")
         return replace(column, kind=_number_kind(values, textbook))
     if series.dtype.is_nested() and series.dtype.base_type() != pl.List:

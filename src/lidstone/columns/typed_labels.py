@@ -13,6 +13,7 @@ from lidstone.errors import LidstoneError, notices
 from lidstone.kernels.arrays import Array
 
 _BLANKS = ("nan", "null", "n/a", "#n/a", "na")
+_FLAGS = {"true": 1, "false": 0}
 _KEEP = "If each spelling is a class of its own, pass --exact-labels."
 
 
@@ -49,28 +50,26 @@ class TypedLabels:
         return Labels(classes, lookup[codes])
 
     def _class_of(self, value: Any, codes_too: bool) -> Any:
+        """`codes_too` says that other labels are like EU, so that NA is one of them."""
         text, key = canonical(value, self._missing), self._key(value)
         if key not in self._classes:
-            if text is None or (
-                key in _BLANKS and not self._exact and not (text == "NA" and codes_too)
-            ):
+            blank = key in _BLANKS and not self._exact and not (text == "NA" and codes_too)
+            if text is None or blank:
                 return None
-            if self._type is str:
-                label = str(value).strip() if self._exact or key in ("true", "false") else text
-                if label.swapcase() in self._classes and not self._exact:
-                    notices.warning(
-                        f"The labels {label!r} and {label.swapcase()!r} are kept apart."
-                    )
-            elif text.removeprefix("-").isdecimal() or key in ("true", "false"):
-                label = (self._type or int)(
-                    {"true": 1, "false": 0}.get(key) if key.isalpha() else int(text)
-                )
-            else:
-                raise LidstoneError(f"The model's labels are numbers, and {value!r} is not one.")
-            self._classes[key] = label
+            self._classes[key] = self._new_class(value, text)
         elif isinstance(value, str) and text != canonical(self._classes[key]):
             notices.warning(f"Reading the label {value!r} as {self._classes[key]!r}. {_KEEP}")
         return self._classes[key]
+
+    def _new_class(self, value: Any, text: str) -> Any:
+        if self._type is str:
+            label = str(value).strip() if self._exact or text in _FLAGS else text
+            if label.swapcase() in self._classes and not self._exact:
+                notices.warning(f"The labels {label!r} and {label.swapcase()!r} are kept apart.")
+            return label
+        if text not in _FLAGS and not text.removeprefix("-").isdecimal():
+            raise LidstoneError(f"The model's labels are numbers, and {value!r} is not one.")
+        return (self._type or int)(_FLAGS[text] if text in _FLAGS else int(text))
 
 
 def _type_of(values: list[Any]) -> type | None:

@@ -72,7 +72,7 @@ class MatrixClassifier(Classifier):
         )
         if fresh:
             self.n_features_in_ = rows.width
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if (names := _names(X)) is not None:
                 self.feature_names_in_ = np.array(names, object)
         apply()

@@ -1,4 +1,4 @@
-"""Categories that arrive as the integers 0, 1, 2, ..., as scikit-learn's CategoricalNB takes them."""
+"""Categories that arrive as the integers 0, 1, 2, ..., as `CategoricalNB` takes them."""
 
 from typing import Any, Self
 

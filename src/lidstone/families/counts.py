@@ -152,7 +152,7 @@ class Counts(Family[Cells]):
         return Totals(sums, observed, all_features, alpha, alpha * self.width, alpha)
 
     def _derive(self, alpha: Any) -> tuple[Floats, Floats, Floats]:
-        """The slopes by feature and class, the sum of intercepts, and what a missing cell undoes."""
+        """Slopes by feature and class, the sum of intercepts, and what a missing cell undoes."""
         key = alpha.tobytes() if np.ndim(alpha) else alpha
         if key not in self.derived:
             flat, slopes = with_slack(self.width, len(self.sums))
@@ -204,7 +204,8 @@ class Counts(Family[Cells]):
                 all_features=combined(totals.all_features, taken.sum(axis=2, keepdims=True), -1),
             )
         slope, intercept = self.line(totals)
-        return np.nan_to_num(slope * x + (0 if intercept is None else intercept))
+        evidence: Floats3 = np.nan_to_num(slope * x + (0 if intercept is None else intercept))
+        return evidence
 
     def contrast(self, data: Cells, alpha: float, pairs: Ints2) -> list[Contrast]:
         slope, intercept = self.line(self.totals(alpha))

@@ -168,7 +168,7 @@ class Family(ABC, Generic[Data]):
 
     @abstractmethod
     def contrast(self, data: Data, alpha: float, pairs: Ints2) -> list[Contrast]:
-        """The weighted evidence of each cell or word, for class pairs[0, row] against pairs[1, row]."""
+        """Each cell's or word's weighted evidence, for pairs[0, row] against pairs[1, row]."""
 
     @abstractmethod
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
@@ -191,7 +191,7 @@ def add_by_class(y: Ints, weights: Floats, totals: Out[Floats]) -> None:
 def combined(counts: Array, other: Array, sign: int) -> Array:
     """The sum or difference. What subtraction leaves of a count, if only rounding, is zero."""
     if sign > 0:
-        return counts + other  # type: ignore[no-any-return]
+        return counts + other
     left = counts - other
     return np.where(left > ROUNDING * counts, left, 0.0)
 

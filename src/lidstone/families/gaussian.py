@@ -134,7 +134,7 @@ class Gaussian(Family[Matrix]):
             return values.sum(axis=-2, keepdims=True)  # type: ignore[no-any-return]
 
         def per(values: Array, weights: Array) -> Array:
-            return values / np.where(weights > 0, weights, np.inf)  # type: ignore[no-any-return]
+            return values / np.where(weights > 0, weights, np.inf)
 
         total = over_classes(weight)
         centre = per(over_classes(weight * mean), total)
@@ -198,7 +198,8 @@ class Gaussian(Family[Matrix]):
         if places[-1] >= 0:
             cells, block = far[data.features], np.zeros((len(out), places[-1] + 1))
             block[owners_of(data.offsets)[cells], places[data.features[cells]]] = data.values[cells]
-            _score(block, *dense_tables, out)
+            mean, scale, offset = dense_tables
+            _score(block, mean, scale, offset, out)
 
     def evidence(self, data: Matrix, alpha: float, own: Own | None = None) -> Floats3:
         x = dense(data, self.width)[:, None, :]

@@ -36,12 +36,12 @@ from lidstone.kernels.arrays import (
 from lidstone.kernels.compiler import helper, kernel
 
 # exact: the bucket as a category. smooth: its neighbours by rank too. trend: a straight line.
-_VIEWS = (("exact", 0.0), ("smooth", 1.0), ("trend", 0.0))
+_VIEWS = (("exact", 0.0), ("smooth", 0.5), ("trend", 0.5))
 
 
 def bandwidth(rows: float) -> float:
     """The reach of the smooth view, as a share of the rows."""
-    return 0.25 * float(rows) ** -0.2
+    return 0.25 * math.pow(rows, -0.2)
 
 
 class Histogram(Levels[Floats2]):
@@ -99,7 +99,7 @@ class Histogram(Levels[Floats2]):
         self._rebucket(self.buckets.joined(other.buckets))
         self.counts = combined(self.counts, other._counts_in(self.buckets), sign)
         if sign < 0:
-            occupied = self.counts.any(axis=1)
+            occupied = self.counts.sum(axis=1) > 0
             self.counts, self.buckets = self.counts[occupied], self.buckets.only(occupied)
 
     def lacks(self, other: Self) -> str | None:

@@ -58,7 +58,8 @@ class Levels(Family[Data]):
                 wanted, places = np.unique(levels, return_inverse=True)
                 return places.reshape(levels.shape).astype(np.int32), *self.table(wanted, alpha)
             self.derived[alpha] = self.table(np.arange(self.size, dtype=np.int32), alpha)
-        return levels, *self.derived[alpha]
+        flat, table = self.derived[alpha]
+        return levels, flat, table
 
     def score(self, data: Data, alpha: float, out: Floats2) -> None:
         levels, flat, _ = self._looked_up(data, alpha)

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from lidstone.columns.rows import Sparse
 from lidstone.families.counts import Counts, Totals
-from lidstone.kernels.arrays import Array, Ints
+from lidstone.families.levels import draw
+from lidstone.kernels.arrays import Array, Ints, offsets_of, owners_of
 
 
 class Multinomial(Counts):
@@ -22,6 +24,10 @@ class Multinomial(Counts):
         """A Poisson number of draws from a multinomial is a Poisson count of each feature."""
         lengths = self.all_features / self.class_weight
         rates = np.exp(Multinomial.line(self, self.totals(alpha))[0]) * lengths[:, None]
+        if self.columns[0].width:
+            offsets = offsets_of(random.poisson(lengths[y]))
+            features = draw(rates.T, y[owners_of(offsets)], random)
+            return [Sparse(offsets, features, np.ones(len(features))).summed(self.width)]
         return [random.poisson(rates[y, j]) for j in range(self.width)]
 
 

@@ -1,5 +1,7 @@
 """The default model of text: the set of a text's words and phrases, seen through six views."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -7,14 +9,14 @@ from lidstone.columns.rows import Rows, Sparse
 from lidstone.families.family import Contrast, Own, Term
 from lidstone.families.numeric import refuse_extremes, refuse_where
 from lidstone.families.text import Text
-from lidstone.kernels.arrays import Floats, Floats2, Floats3, Ints, Ints2, Longs, offsets_of
+from lidstone.kernels.arrays import Floats, Floats2, Floats3, Ints, Ints2, Longs, Shorts, offsets_of
 from lidstone.text.lexicon import Features
 from lidstone.text.tokens import SLACK, Tokens
 from lidstone.text.views import VIEWS, WORK, add_weighted, contrast_views, fill_amounts, fill_views
 from lidstone.text.vocabulary import distinct
 
-_WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0, 0), (0.18, 0, 0.5, 0, 0, 0)  # the views' default weights
-_NOTHING = np.zeros((0, 0)), np.zeros(0)
+_WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0.5, 0), (0.18, 0, 0.5, 0, 0, 0)  # the views' default weights
+_NO_COPIES = np.zeros((0, 0))
 
 
 class Ngrams(Text):
@@ -35,35 +37,32 @@ class Ngrams(Text):
         fill_amounts(offsets, y, weights, amounts, self.lengths[level])
         return offsets, ids, amounts
 
+    def _drawn(self, y: Ints, alpha: float, random: np.random.Generator) -> Features:
+        return super()._drawn(y, 0.0, random)  # these counts are not in alpha's units
+
     def sets(self, data: Tokens, own: Own | None = None) -> list[Features]:
         """For each counted level, the rows' distinct known features."""
-        return [distinct(*level) for level in self.known(data, own)[self.lexicon.counted[0] :]]
+        return self._distinct(self.known(data, own))
 
-    def _statistics(self, level: int) -> tuple:  # type: ignore[type-arg]
+    def _distinct(self, features: list[Features]) -> list[Features]:
+        return [distinct(*features[level]) for level in self.lexicon.counted]
+
+    def _statistics(self, level: int) -> tuple[Ints2, Shorts, Floats, Floats, int, Floats, float]:
         tally = self.tallies["counts", level]
         return *tally.arrays, tally.totals, tally.live, self.lengths[level], self.unit
 
     def evidence(self, data: Tokens, alpha: float, own: Own | None = None) -> Floats3:
-        return self.views(data, self.sets(data, own), own)
-
-    def views(self, data: Tokens, sets: list[Features], own: Own | None) -> Floats3:
+        sets = counted = self.sets(data, own)
+        if own and self.grams.min_df > 1:
+            counted = self._distinct(self.lexicon.features(data, admit=False))
         rows, n_classes = len(data.offsets) - 1, len(self.class_weight)
         out, work = np.empty((rows, n_classes, len(VIEWS) * len(sets))), np.zeros((n_classes, WORK))
-        copies, sizes = _NOTHING
-        if own:
-            copies = own.by_class(n_classes)
-            counted = (
-                sets
-                if self.grams.min_df == 1
-                else [
-                    distinct(*level)
-                    for level in self.lexicon.features(data, False)[self.lexicon.counted[0] :]
-                ]
-            )
+        copies = own.by_class(n_classes) if own else _NO_COPIES
         for i, level in enumerate(self.lexicon.counted):
-            if own:
-                sizes = np.subtract(counted[i][0][1:], counted[i][0][:-1], dtype=float)
-            fill_views(*sets[i], *self._statistics(level), copies, sizes, work, len(VIEWS) * i, out)
+            (offsets, ids), first = sets[i], len(VIEWS) * i
+            fill_views(
+                offsets, ids, *self._statistics(level), copies, counted[i][0], work, first, out
+            )
         return out
 
     def score(self, data: Tokens, alpha: float, out: Floats2) -> None:
@@ -74,7 +73,9 @@ class Ngrams(Text):
         work = np.zeros((len(self.class_weight), WORK))
         for i, (offsets, ids) in enumerate(self.sets(data)):
             level, evidence = self.lexicon.counted[i], np.empty(len(ids))
-            contrast_views(offsets, ids, *self._statistics(level), weights[i], pairs, work, evidence)
+            contrast_views(
+                offsets, ids, *self._statistics(level), weights[i], pairs, work, evidence
+            )
             parts.append(self.described(level, offsets, ids, evidence))
         return parts
 
@@ -102,8 +103,7 @@ class Presence(Ngrams):
     def spell(self, level: int, ids: Ints) -> pl.Series:
         return "x" + pl.Series(self.lexicon.words.index.keys[ids] - 1).cast(pl.String)
 
-    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list:  # type: ignore[type-arg]
-        table = np.zeros((self.width, len(y)))
-        for row, text in enumerate(super().sample(y, alpha, random)[0]):
-            table[[int(name[1:]) for name in text.split()], row] = 1
-        return list(table)
+    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
+        offsets, ids = self._drawn(y, alpha, random)
+        features = (self.lexicon.words.index.keys[ids] - 1).astype(np.int32)
+        return [Sparse(offsets, features, np.ones(len(ids))).summed(self.width)]

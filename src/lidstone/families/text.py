@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,6 @@ from lidstone.families.family import (
     moved,
     require,
 )
-from lidstone.families.levels import draw
 from lidstone.kernels.arrays import Array, Floats, Ints, Longs, offsets_of, owners_of
 from lidstone.text.lexicon import Features, Grams, Lexicon
 from lidstone.text.tally import Tally
@@ -159,7 +159,7 @@ class Text(Family[Tokens]):
 
     def state(self) -> State:
         lexicon, kept = self.lexicon.tidied(self._sizes())
-        state = lexicon.state() | {
+        state: State = lexicon.state() | {
             "lengths": self.lengths,
             "pruned": np.array([self.pruned], np.uint8),
         }
@@ -192,19 +192,21 @@ class Text(Family[Tokens]):
 
         return Contrast(offsets, evidence, describe)
 
-    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
-        """Bags of words, as long on average as their class's texts."""
+    def _drawn(self, y: Ints, alpha: float, random: np.random.Generator) -> Features:
+        """Bags of the shortest features, as long on average as their class's texts."""
         level = self.lexicon.counted[0]
-        offsets, classes, counts = self.tallies["counts", level].cells(self._all(level))
-        if not len(counts):
-            return [[""] * len(y)]
-        lengths = random.poisson((self.lengths[level] / self.class_weight)[y])
-        rows, owners = owners_of(offsets_of(lengths)), owners_of(offsets)
-        ids = np.zeros(len(rows), np.int32)
-        for k in np.unique(y[rows]):
-            mass = np.where(np.diff(offsets) > 0, 0.0 if self.punctuation else alpha, 0.0)
+        cells, classes, counts = self.tallies["counts", level].cells(self._all(level))
+        offsets = offsets_of(random.poisson((self.lengths[level] / self.class_weight)[y]))
+        wanted, owners = y[owners_of(offsets)], owners_of(cells)
+        ids = np.zeros(len(wanted), np.int32)
+        for k in np.unique(wanted):
+            mass = np.where(np.diff(cells) > 0, alpha, 0.0)
             mass[owners[classes == k]] += counts[classes == k]
-            slots = np.flatnonzero(y[rows] == k)
-            ids[slots] = draw(mass[:, None], np.zeros(len(slots), np.int32), random)
-        words, ends = self.spell(level, ids).to_list(), offsets_of(lengths).tolist()
-        return [[" ".join(words[ends[i] : ends[i + 1]]) for i in range(len(y))]]
+            slots = np.flatnonzero(wanted == k)
+            ids[slots] = random.choice(len(mass), len(slots), p=mass / mass.sum())
+        return offsets, ids
+
+    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
+        offsets, ids = self._drawn(y, alpha, random)
+        words = self.spell(self.lexicon.counted[0], ids).to_list()
+        return [[" ".join(words[start:stop]) for start, stop in pairwise(offsets.tolist())]]

@@ -21,7 +21,7 @@ _BLOCK = ir.VectorType(_I8, 64)
 _INDICES = ir.VectorType(_I64, LANES)(list(range(LANES)))
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     def __init__(self) -> None:
         super().__init__("Lanes")
 

@@ -86,7 +86,7 @@ def _follow_views(views: Ints2, address: int, buffers: Longs2, spans: Out[Longs2
         else:
             return -1
         spans[i, 1] = length
-        size += length
+        size += int(length)
     return size
 
 

@@ -68,9 +68,8 @@ def _update_in_place(model: Model, batch: Batch) -> bool:
     evidence = [family.evidence(part, alpha) for family, part in families] if model.head else []
     statistics.learn(data, y, weights)
     if evidence:
-        online.observe(
-            model, np.concatenate(evidence, 2) if evidence[1:] else evidence[0], y, weights, len(y)
-        )
+        terms = np.concatenate(evidence, 2) if evidence[1:] else evidence[0]
+        online.observe(model, terms, y, weights, len(y))
     return True
 
 
@@ -121,32 +120,35 @@ def _counted(model: Model, corpus: Corpus, sample_size: int = 0) -> Pass:
 
 
 def _observe(model: Model, sample: Sample, rows: int) -> None:
-    sample = sample.over(model.classes).thinned(tune.sample_size(model))
-    families, n_classes = model.counting().values(), len(model.classes)
-    evidence = evidence_of(
-        families, sample.rows, sample.own(), n_classes, model.alpha, model.settings.n_jobs
+    """Teach the head, and first renew the estimate if the model has outgrown it."""
+    sample, statistics = (
+        sample.over(model.classes).thinned(tune.sample_size(model)),
+        model.statistics,
     )
-    importance = sample.importance()
-    whole = len(np.unique(sample.y)) == n_classes and not model.refined
-    if whole and len(sample) >= min(500, (model.estimate or {}).get("rows", 0)) and len(sample) > 1:
+    families, size = model.counting().values(), len(model.classes)
+    evidence = evidence_of(
+        families, sample.rows, sample.own(), size, model.alpha, model.settings.n_jobs
+    )
+    y, importance = sample.y, sample.importance()
+    old = model.estimate or {"rows": 30, "model_rows": 0}
+    due = statistics.rows >= 1.5 * old["model_rows"] and len(y) >= min(500, old["rows"])
+    fair = online.likeness(np.bincount(y, importance, size), statistics.class_weight) > 0.6
+    if due and fair and size > 1 and not model.refined:
         scores = model.baseline() + np.einsum("nkt,t->nk", evidence, model.weights)
-        model.estimate = tune.HeldOut(sample.keys, sample.y, importance, scores).estimate(
-            model.statistics.rows
-        )
-    online.observe(model, evidence, sample.y, importance, rows)
+        model.measured = tune.HeldOut(sample.keys, y, importance, scores).estimate(statistics)
+    online.observe(model, evidence, y, importance, rows)
 
 
 def forget(model: Model, corpus: Corpus) -> int:
     """Take rows out again. Returns how many."""
     _refuse_refined(model, "forget")
-    counted = _counted(model, corpus).statistics
+    done = _counted(model, corpus)
     with model.gate:
-        head = online.absorbed(model) if model.head else None
-        statistics = model.statistics.minus(counted)
-        model.head = head
-        model.adopt(statistics)
+        _require_learned(model, done, "forget", "Pass rows exactly as they were learned.")
+        model.head = online.absorbed(model) if model.head else None
+        model.adopt(model.statistics.minus(done.statistics))
         _retire_categories(model)
-    return counted.rows
+    return done.statistics.rows
 
 
 def _retire_categories(model: Model) -> None:
@@ -163,24 +165,20 @@ def retune(model: Model, corpus: Corpus) -> None:
     done = _counted(model, corpus, train.sample_rows(model.settings))
     if done.sample is None:
         raise LidstoneError("There are no labelled rows to tune on.")
-    if lacking := model.statistics.lacks(done.statistics):
-        raise LidstoneError(
-            f"Cannot tune on these rows: the model has not learned {lacking} under that label. "
-            "Pass rows that it has learned, or update it with these first."
-        )
+    _require_learned(model, done, "tune on", "Update the model with new rows first.")
     twin = copy.deepcopy(model)
     twin.statistics.families = twin.counting()
     # Given all of its rows, interactions can be counted afresh, and so chosen afresh.
     train.retune(twin, done.sample, corpus, done.statistics.rows == model.statistics.rows)
     with model.gate:
         model.statistics, model.head = twin.statistics, twin.head
-        model.estimate, model.chosen_alpha = twin.estimate, twin.chosen_alpha
+        model.measured, model.chosen_alpha = twin.measured, twin.chosen_alpha
 
 
 def drop_refinement(model: Model) -> None:
     with model.gate:
         if model.refined:
-            model.statistics.families, model.estimate = model.counting(), None
+            model.statistics.families, model.measured = model.counting(), None
         model.settings = replace(model.settings, refine=False)
 
 
@@ -219,7 +217,7 @@ def merge(models: Sequence[Model]) -> Model:
         )
         # The largest part's estimate: it is what was measured, and more rows rarely do harm.
         same_task = len(models[int(rows.argmax())].classes) == len(merged.classes)
-        merged.estimate = models[int(rows.argmax())].estimate if same_task else None
+        merged.measured = models[int(rows.argmax())].measured if same_task else None
     return merged
 
 
@@ -227,6 +225,14 @@ def _conflict(a: Model, b: Model) -> str | None:
     groups = [getattr(m.statistics.families.get(INTERACTIONS), "groups", None) for m in (a, b)]
     differ = groups[0] != groups[1]
     return a.plan.conflict(b.plan) or ("they chose different pairs of columns" if differ else None)
+
+
+def _require_learned(model: Model, done: Pass, verb: str, remedy: str) -> None:
+    if lacking := model.statistics.lacks(done.statistics):
+        raise LidstoneError(
+            f"Cannot {verb} these rows: the model has not learned {lacking} under that label. "
+            f"{remedy} Nothing was changed."
+        )
 
 
 def _refuse_refined(model: Model, verb: str) -> None:

@@ -70,7 +70,7 @@ def gathered(batches: Any) -> Iterator[pl.DataFrame]:
 
 def _spooled(reader: Any) -> Frames:
     """A reader can be read once, so its batches are copied to a nameless file on the way."""
-    spool, started = tempfile.TemporaryFile(), []  # noqa: SIM115
+    spool = tempfile.TemporaryFile()  # noqa: SIM115
 
     def copied() -> Iterator[Any]:
         options = pa.ipc.IpcWriteOptions(compression="lz4")
@@ -80,8 +80,7 @@ def _spooled(reader: Any) -> Frames:
                 yield batch
 
     def frames() -> Iterator[pl.DataFrame]:
-        if not started:
-            started.append(True)
+        if not spool.tell():
             return gathered(copied())
         spool.seek(0)
         return gathered(pa.ipc.open_stream(spool))
@@ -112,6 +111,7 @@ def _batches(
         if whole and start > len(whole.codes):
             raise LidstoneError(f"X has more rows than y's {len(whole.codes):,} labels.")
         labels = Labels(whole.classes, whole.codes[part]) if whole else read_labels(frame[named[y]])
+        weights: Any
         if isinstance(weight, str):
             weights = frame[named[weight]].cast(pl.Float64, strict=False).to_numpy()
         else:

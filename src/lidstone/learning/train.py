@@ -89,7 +89,7 @@ def report(done: Pass) -> None:
     for family in done.statistics.families.values():
         if isinstance(family, Text) and family.pruned:
             notices.warning(
-                f"Column {family.columns[0].name!r} has over {family.grams.max_features:,} distinct "
+                f"Column {family.columns[0].name!r} has over {family.grams.max_features:,} "
                 "words and phrases, so the rarest were dropped. max_features raises the limit."
             )
 
@@ -154,5 +154,5 @@ def _train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
     model.adopt(done.statistics)
     if done.sample is not None:
         sample = done.sample.over(model.classes)
-        model.estimate = smoothing.held_out(model, sample).estimate(model.statistics.rows)
+        model.measured = smoothing.held_out(model, sample).estimate(model.statistics)
     return model

@@ -74,7 +74,7 @@ def class_index(label: Any, classes: Array, setting: str) -> int:
 def prior_of(priors: Any, classes: Array, class_weight: Floats) -> Floats:
     """Empirical, "uniform", one for each class, or a dict; classes not in it share what is left."""
     if priors is None:
-        return class_weight / (class_weight.sum() or 1.0)  # type: ignore[no-any-return]
+        return class_weight / (class_weight.sum() or 1.0)
     if isinstance(priors, str):
         if priors != "uniform":
             raise LidstoneError(

@@ -32,7 +32,7 @@ class Model:
     statistics: Statistics
     head: Head | None = None  # None in a textbook model
     chosen_alpha: float = 1.0  # what alpha="auto" stands for
-    estimate: dict[str, Any] | None = None
+    measured: dict[str, Any] | None = None  # the last estimate, which may have gone stale
     label: str | None = None  # the name of the label's column, if it had one
     gate: Gate = field(default_factory=Gate, repr=False)
 
@@ -44,6 +44,16 @@ class Model:
     def alpha(self) -> float:
         alpha = self.settings.alpha
         return self.chosen_alpha if isinstance(alpha, str) else float(alpha)
+
+    @property
+    def estimate(self) -> dict[str, Any] | None:
+        """What to expect on new rows; None once the model has shrunk or its classes have shifted."""
+        found, now = dict(self.measured or {}), self.statistics.mix()
+        then = found.pop("model_mix", ())
+        alike = len(then) == len(now) and np.abs(np.subtract(then, now)).sum() < 0.3
+        return (
+            found if found and alike and self.statistics.rows > 0.8 * found["model_rows"] else None
+        )
 
     @property
     def refined(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lidstone.columns.labels import Labels, positions, union
 from lidstone.columns.rows import PIECE_CELLS, Rows
-from lidstone.errors import CellError, LidstoneError
+from lidstone.errors import CellError
 from lidstone.families.family import Family, add_by_class, combined, exceeds, moved
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
 from lidstone.kernels.threads import in_parallel, shares
@@ -32,6 +32,10 @@ class Statistics:
     def __init__(self, classes: Array, families: dict[str, Family[Any]]) -> None:
         self.classes, self.families = classes, families
         self.class_weight, self.rows = np.zeros(len(classes)), 0
+
+    def mix(self) -> list[float]:
+        """The classes' shares of the weight, rounded."""
+        return np.round(self.class_weight / (self.class_weight.sum() or 1), 3).tolist()  # type: ignore[no-any-return]
 
     def blank(self, classes: Array) -> "Statistics":
         families = {name: family.blank(len(classes)) for name, family in self.families.items()}
@@ -102,12 +106,7 @@ class Statistics:
         return total
 
     def minus(self, other: "Statistics") -> "Statistics":
-        """The difference, without classes that it empties. If it is refused, nothing changes."""
-        if lacking := self.lacks(other):
-            raise LidstoneError(
-                f"Cannot forget these rows: the model has not learned {lacking} under that "
-                "label. Pass rows exactly as they were learned. Nothing was changed."
-            )
+        """The difference, without classes that it empties. `lacks` must have found nothing."""
         self.subtract(other.over(self.classes))
         return self.over(self.classes[self.class_weight > 0])
 

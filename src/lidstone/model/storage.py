@@ -57,7 +57,7 @@ def _disassemble(model: Model, head: Head | None) -> tuple[dict[str, Any], State
         "families": {name: family.rows for name, family in statistics.families.items()},
         "absorbed": head.absorbed if head else 0,
         "alpha": model.chosen_alpha,
-        "estimate": model.estimate,
+        "estimate": model.measured,
         "label": model.label,
     }, arrays
 
@@ -86,7 +86,7 @@ def assemble(description: dict[str, Any], arrays: State) -> Model:
         _restore(family, _under(name, arrays), int(description["families"][name]), plan.textbook)
     model = Model(_settings(description["settings"]), plan, statistics)
     model.chosen_alpha, model.label = float(description["alpha"]), description["label"]
-    model.estimate = description["estimate"]
+    model.measured = description["estimate"]
     if not plan.textbook:
         model.head = _head(_under("head", arrays), n_classes, len(model.weights))
         model.head.absorbed = int(description["absorbed"])

@@ -52,10 +52,11 @@ class Tally:
     def add(self, ids: Ints, cells: Cells, features: int) -> None:
         """Add the cells of another tally, whose feature i is ids[i] here."""
         self.runs = grown(self.runs, features + 1)
-        self._reserve(self._used + len(cells[1]) * 3 // 2)
+        offsets, classes, counts = cells
+        self._reserve(self._used + len(counts) * 3 // 2)
         done = 0
         while done < len(ids):
-            done, self._used, new = _add(ids, *cells, done, *self._room())
+            done, self._used, new = _add(ids, offsets, classes, counts, done, *self._room())
             self.live += new
 
     def holds(self, ids: Ints, cells: Cells) -> int:

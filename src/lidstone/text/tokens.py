@@ -84,7 +84,7 @@ def token_key(text: Bytes, start: int, length: int) -> np.uint64:
     rest = load_word(text, start + 8) & _low_bytes(length - 8)
     for at in range(16, length, 8):
         rest = mix(rest) ^ load_word(text, start + at) & _low_bytes(length - at)
-    return first ^ mix(rest)
+    return np.uint64(first ^ mix(rest))
 
 
 @helper
@@ -121,7 +121,7 @@ def _fold(
                 entry = entries[point]
                 start, length = entry >> 8, entry & (LONGEST - 1)
                 if entry <= WANTED:
-                    entries[point], highest = WANTED, max(highest, np.int64(point))
+                    entries[point], highest = WANTED, max(highest, int(np.int64(point)))
                 elif entry & HAS_MARKS:
                     marks = marks if size == marks_end else size
                     for i in range(length):

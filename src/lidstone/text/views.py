@@ -56,7 +56,9 @@ def _size_up(totals: Floats, size: float, scale: float, work: Floats2) -> None:
 
 
 @helper
-def _fill_absent(totals: Floats, size: float, scale: float, rest: float, live: int, work: Floats2) -> None:
+def _fill_absent(
+    totals: Floats, size: float, scale: float, rest: float, live: int, work: Floats2
+) -> None:
     """The three log views' evidence for a class that lacks a feature."""
     for k in range(len(totals)):
         mine = max(totals[k] - work[k, _MINE] * size, 0.0) * scale
@@ -101,7 +103,7 @@ def fill_views(
     lengths: Floats,
     unit: float,
     own: Floats2,
-    sizes: Floats,
+    counted: Longs,
     work: Out[Floats2],
     first: int,
     out: Out[Floats3],
@@ -109,12 +111,12 @@ def fill_views(
     """out[row, k, first:] = the views' evidence, over the root of the number of known features.
 
     If `own` has rows, the tally is read as it would be without own[row, k] copies of the row in
-    each class k. A row of sizes[row] features was counted with `amount(sizes[row])` for each.
+    each class k. The offsets `counted` say how many features each row was counted with.
     """
     width, leave_out = len(totals), len(own) > 0
     grand, mass, stale = sum_of(totals, 0, width), sum_of(lengths, 0, width), True
     for row in range(len(out)):
-        size_of_row, copies = sizes[row] if leave_out else 0.0, 0.0
+        size_of_row, copies = float(counted[row + 1] - counted[row]) if leave_out else 0.0, 0.0
         for k in range(width):
             store(work, k * WORK, lanes_of(1.0, 1.0, 1.0, 0.0, 0.0, 0.0))
             work[k, _EXPONENTS] = work[k, _EXPONENTS + 1] = work[k, _EXPONENTS + 2] = 0.0
@@ -139,7 +141,11 @@ def fill_views(
                 at = np.uint64(j if size == width else classes[np.uint64(start + j)])
                 count, views = work[at, _LEFT], np.int64(at) * WORK
                 added = addends * splat(count * work[at, _RARITY])
-                store(work, views, fma(load(work, views), fma(factors, splat(count), splat(1.0)), added))
+                store(
+                    work,
+                    views,
+                    fma(load(work, views), fma(factors, splat(count), splat(1.0)), added),
+                )
             known, bound = known + 1, bound * (1 + total * (1 / _LIGHT))
             if bound > 1e250:
                 bound = 1.0
@@ -155,8 +161,13 @@ def fill_views(
             for view in range(3):
                 cells = log_of(work[k, view], work[k, _EXPONENTS + view]) * (-1 if view == 2 else 1)
                 out[row, k, first + view] = (cells + known * work[k, _ABSENT + view]) * shrink
-            out[row, k, first + 3], out[row, k, first + 4] = work[k, 3] * shrink, work[k, 4] * shrink
-            out[row, k, first + 5] = (work[k, 3] - (2 * work[k, 5] + work[k, 3]) * shrink**2) * shrink
+            out[row, k, first + 3], out[row, k, first + 4] = (
+                work[k, 3] * shrink,
+                work[k, 4] * shrink,
+            )
+            out[row, k, first + 5] = (
+                work[k, 3] - (2 * work[k, 5] + work[k, 3]) * shrink**2
+            ) * shrink
 
 
 @kernel
@@ -206,5 +217,7 @@ def contrast_views(
                 logs += weights[1] * math.log((x + _HEAVY) / (y + _HEAVY))
                 logs -= weights[2] * math.log((total - x + _COMPLEMENT) / (total - y + _COMPLEMENT))
                 share = (x * work[a, _RARITY] - y * work[b, _RARITY]) * per_share
-                share *= weights[3] + weights[4] * decisive + weights[5] * (1 - (2 * place + 1) / known)
+                share *= (
+                    weights[3] + weights[4] * decisive + weights[5] * (1 - (2 * place + 1) / known)
+                )
                 out[i], place = (absent + logs + share) / math.sqrt(known), place + 1

@@ -1,1 +1,1 @@
-"""Fits the head, the interactions and the estimate to leave-one-out evidence on a bounded sample."""
+"""Fits the head, the interactions and the estimate to a sample's leave-one-out evidence."""

@@ -48,7 +48,7 @@ def repeated(scores: Floats, rows: int) -> Floats2:
 
 @kernel
 def _centre(evidence: Floats3, first: int, out: Out[Singles3]) -> None:
-    """Differences survive single precision better. A wild one is clipped, not left to rule the fit."""
+    """Differences survive single precision better. Wild ones are clipped."""
     for row in range(len(out)):
         base = evidence[row, 0]
         for k in range(out.shape[1]):

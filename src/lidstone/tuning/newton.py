@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidstone.kernels.arrays import Floats, Floats2, Ints, Out, Singles3, with_slack
+from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Out, Singles3, with_slack
 from lidstone.kernels.compiler import summing_kernel
 from lidstone.kernels.products import add_dense
 from lidstone.kernels.threads import in_parallel, shares, slices
 
 
 class Problem(NamedTuple):
-    """score[row, class] = offset + terms @ weights + bias[class], if there are parameters for it."""
+    """score[row, class] = offset + terms @ weights + bias[class]. Biases are optional."""
 
     terms: Singles3
     offset: Floats2
     y: Ints
     importance: Floats
+
+    def take(self, rows: Array | slice) -> "Problem":
+        return Problem(*(array[rows] for array in self))
 
     def scores(self, parameters: Floats) -> Floats2:
         scores = self.offset.copy()
@@ -48,26 +51,27 @@ def minimise(
     best, lowest = start, math.inf
     trial, curvature = start, np.zeros_like(prior.precision)
     for _ in range(50):
-        loss, gradient, hessian = _derivatives(problem, trial, n_jobs)
+        loss, gradient, hessian = derivatives(problem, trial, n_jobs)
         penalty, pull = prior.penalty(trial)
         if not loss + penalty <= lowest:
             trial = best + (trial - best) * 0.3
             continue
         best, lowest, curvature = trial, loss + penalty, hessian
-        step = _bounded_step(hessian + prior.precision, gradient + pull, prior.lowest - best)
+        step = bounded_step(hessian + prior.precision, gradient + pull, prior.lowest - best)
         trial = best + step
         if -step @ (gradient + pull) < 0.1 + 2e-3 * loss:  # the last step is too short to check
             return trial, curvature
     return best, curvature
 
 
-def _bounded_step(hessian: Floats2, gradient: Floats, least: Floats) -> Floats:
+def bounded_step(hessian: Floats2, gradient: Floats, least: Floats) -> Floats:
     """The minimum of a quadratic over steps of at least `least`, by guessing which are bound."""
     bound = (least > -1e-12) & (gradient > 0)
     for _ in range(8):
         step, free = np.where(bound, least, 0.0), np.flatnonzero(~bound)
         slope = gradient + np.einsum("ij,j->i", hessian, step)
-        step[free] = -_solve(hessian[np.ix_(free, free)], slope[free])
+        _solve(hessian[np.ix_(free, free)], slope := slope[free])
+        step[free] = -slope
         slope = gradient + np.einsum("ij,j->i", hessian, step)
         was, bound = bound, np.where(bound, slope > 0, step < least)
         if (was == bound).all():
@@ -75,24 +79,19 @@ def _bounded_step(hessian: Floats2, gradient: Floats, least: Floats) -> Floats:
     return np.maximum(step, least)
 
 
-def _solve(matrix: Floats2, vector: Floats) -> Floats:
-    _cholesky_solve(matrix, vector)
-    return vector
-
-
-def _derivatives(
+def derivatives(
     problem: Problem, parameters: Floats, n_jobs: int | None
 ) -> tuple[float, Floats, Floats2]:
     rows, n_classes, _ = problem.terms.shape
     size = len(parameters)
-    step = max((1 << 16) // (n_classes * size), 1)
+    step = max((1 << 16) // max(n_classes * size, 1), 1)
 
     def over(share: Sequence[slice]) -> tuple[float, Floats, Floats2]:
         loss, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))
         flat, roots = with_slack(max(min(step, rows) * n_classes, 1) + 256, size)
         mean, filled = np.empty(size), 0
         for part in share:
-            piece = Problem(*(array[part] for array in problem))
+            piece = problem.take(part)
             scores = piece.scores(parameters)
             part_loss, filled = _fill_roots(
                 piece.terms, scores, piece.y, piece.importance, mean, gradient, roots, filled
@@ -105,8 +104,8 @@ def _derivatives(
 
     pieces = slices(rows, step)
     results = in_parallel(over, shares(pieces, n_jobs if len(pieces) > 3 else 1), n_jobs)
-    loss, gradient, hessian = (sum(parts) for parts in zip(*results, strict=True))
-    return loss, gradient, hessian
+    losses, gradients, hessians = zip(*results, strict=True)
+    return sum(losses), np.sum(gradients, axis=0), np.sum(hessians, axis=0)
 
 
 @summing_kernel
@@ -173,8 +172,8 @@ def _fill_roots(
 
 
 @summing_kernel
-def _cholesky_solve(matrix: Out[Floats2], vector: Out[Floats]) -> None:
-    """In place. LAPACK would start threads of its own, whatever n_jobs says."""
+def _solve(matrix: Out[Floats2], vector: Out[Floats]) -> None:
+    """By Cholesky, in place. LAPACK would start threads of its own, whatever n_jobs says."""
     for i in range(len(vector)):
         mine = matrix[i]
         for j in range(i + 1):

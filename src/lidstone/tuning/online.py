@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from lidstone.kernels.arrays import Array, Floats, Ints
+from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
 from lidstone.model.head import Head, biases
 from lidstone.model.model import Model
 from lidstone.tuning.evidence import repeated
-from lidstone.tuning.newton import Problem, minimise
-from lidstone.tuning.priors import prior_for
+from lidstone.tuning.newton import Prior, Problem, bounded_step, minimise
+from lidstone.tuning.priors import prior_for, stiffness
+from lidstone.tuning.tune import TABLE_ROWS
 
 _MEMORY = 20  # rows a class: how quickly `recent` follows a change in the mix of classes
+_DRIFT = 0.5  # the most that the weights can truly change, relatively, as a model doubles
 
 
 def observe(model: Model, evidence: Array, y: Ints, importance: Floats, rows: int) -> None:
@@ -20,13 +22,12 @@ def observe(model: Model, evidence: Array, y: Ints, importance: Floats, rows: in
     assert head
     head.waiting.append((evidence, y, importance))
     head.waiting_rows += rows
-    due = min(model.statistics.rows // 8, 512, (1 << 22) // max(evidence[:1].size, 1))
+    due = min(model.statistics.rows // 8, 512, (1 << 22) * len(y) // max(evidence.size, 1))
     if head.waiting_rows + head.absorbed >= due:
-        model.head = head = absorbed(model)
-        weights, count = model.weights, len(head.free)
-        weights[head.free], head.absorbed = head.mean[:count], 0
-        head.bias = head.mean[count:] if biases(len(head.bias)) else head.bias
-        model.weights = weights
+        head, weights, count = absorbed(model), model.weights, len(head.free)
+        weights[head.free] = head.mean[:count]
+        bias = head.mean[count:] if biases(len(head.bias)) else head.bias
+        model.weights, model.head = weights, replace(head, bias=bias, absorbed=0)
 
 
 def absorbed(model: Model) -> Head:
@@ -36,24 +37,54 @@ def absorbed(model: Model) -> Head:
     if not head.waiting or not len(head.mean):
         return replace(head, waiting=[], waiting_rows=0)
     evidence, y, importance = (np.concatenate(part) for part in zip(*head.waiting, strict=True))
-    n_classes, evidence = len(head.bias), evidence.astype(np.float32)
-    # Rows often come sorted by label. Judged against the mix that they came in, a run of one
-    # class surprises no one, and leaves the head alone.
-    usual = statistics.class_weight / statistics.class_weight.sum()
-    before = head.recent if head.recent.any() else usual * _MEMORY * n_classes
-    recent = before * np.exp(-len(y) / (_MEMORY * n_classes)) + np.bincount(
-        y, importance, n_classes
-    )
-    mix = np.log((recent + usual) / (recent.sum() + 1))
-    fixed = model.weights
+    size, usual = len(head.bias), statistics.class_weight / statistics.class_weight.sum()
+    arrived = np.bincount(y, importance, size)
+    before = head.recent if head.recent.any() else usual * _MEMORY * size
+    recent = before * np.exp(-len(y) / (_MEMORY * size)) + arrived
+    # Rows often come sorted by label. They are judged against the mix that they came in, and
+    # count for as much as that mix is like the model's, so a run of one class teaches nothing.
+    mix = (recent + usual) / (recent.sum() + 1)
+    worth = likeness(recent, usual) ** 2
+    # The belief rests on a bounded sample, so in a large model a row is worth less than one.
+    worth *= min(1, head.waiting_rows / len(y) * TABLE_ROWS / statistics.rows)
+    evidence, fixed = evidence.astype(np.float32), model.weights
     fixed[head.free] = 0
-    offset = Problem(evidence, repeated(mix, len(y)), y, importance).scores(fixed)
-    problem = Problem(np.ascontiguousarray(evidence[:, :, head.free]), offset, y, importance)
-    # The best weights drift as the counts grow, so what older rows said fades.
-    curvature = head.curvature * max(1 - head.waiting_rows / statistics.rows, 0.0)
+    offset = Problem(evidence, repeated(np.log(mix), len(y)), y, importance).scores(fixed)
+    problem = Problem(
+        np.ascontiguousarray(evidence[:, :, head.free]), offset, y, importance * worth
+    )
+    # The best weights drift as each class's counts grow, so what older rows said fades.
+    rows = usual * statistics.rows
+    earlier = np.maximum(rows - arrived * head.waiting_rows / len(y), 0)
+    kept = float(np.exp(np.log((earlier + 0.1) / (rows + 0.1)).mean()))
+    kept *= kept > 0.25  # what was learned from a far smaller model misleads
+    belief, curvature = _faded(model, head, kept), head.curvature * kept
+    found, added = minimise(problem, belief, belief.mean, model.settings.n_jobs)
+    trust = _trust(found - belief.mean, belief.mean, curvature, 1 - kept)
+    mean, waited = belief.mean + trust * (found - belief.mean), head.absorbed + head.waiting_rows
+    return Head(head.bias, head.free, mean, curvature + trust * added, recent, waited)
+
+
+def likeness(rows: Floats, class_weight: Floats) -> float:
+    """Near 1 if every class has about its usual share of the rows, near 0 if some have none."""
+    expected = class_weight * (rows.sum() / class_weight.sum())
+    return float(np.exp(np.log(np.minimum((rows + 1) / (expected + 1), 1)).mean()))
+
+
+def _faded(model: Model, head: Head, kept: float) -> Prior:
+    """The belief with only a share of what rows have said: wider, and nearer the defaults."""
     terms = model.terms()
-    prior = prior_for([terms[t] for t in head.free], n_classes)
-    prior = prior._replace(mean=head.mean, precision=prior.precision + curvature)
-    mean, added = minimise(problem, prior, head.mean, model.settings.n_jobs)
-    rows = head.absorbed + head.waiting_rows
-    return Head(head.bias, head.free, mean, curvature + added, recent, rows)
+    weight = model.statistics.class_weight
+    text_precision = stiffness(np.log(weight / weight.sum()), model.statistics.rows)
+    prior = prior_for([terms[t] for t in head.free], len(head.bias), text_precision)
+    precision, lowest = prior.precision + kept * head.curvature, np.minimum(prior.lowest, head.mean)
+    step = bounded_step(precision, (1 - kept) * prior.penalty(head.mean)[1], lowest - head.mean)
+    return Prior(head.mean + step, precision, prior.price, lowest)
+
+
+def _trust(step: Floats, mean: Floats, curvature: Floats2, growth: float) -> float:
+    """The part of a step that chance and drift could explain. More means that the rows are amiss,
+    mislabelled perhaps; forgetting them will mend the counts, but would not mend the head."""
+    length, scale = (float(np.einsum("i,ij,j", v, curvature, v)) for v in (step, mean))
+    allowed = 2 + 3 * len(step) * growth + (_DRIFT * growth) ** 2 * scale
+    return float(np.sqrt(allowed / max(length, allowed)))

@@ -19,7 +19,7 @@ from lidstone.tuning.tune import HeldOut
 
 MOST_ROWS = 200_000
 _MOST_CELLS = 32_000_000  # features times classes, and also rows times classes
-_EPOCHS, _RATE, _DAMPING = 2, 0.3, 0.1
+_EPOCHS, _RATE, _DAMPING = 4, 0.15, 0.1
 
 
 def refine(model: Model, sample: Sample, held: HeldOut | None) -> None:
@@ -52,7 +52,7 @@ def refine(model: Model, sample: Sample, held: HeldOut | None) -> None:
             )
     if last.any():
         held = HeldOut(sample.keys[last], sample.y[last], sample.importance()[last], after[last])
-        model.estimate = held.estimate(model.statistics.rows)
+        model.measured = held.estimate(model.statistics)
 
 
 def _frequent(family: Ngrams, sample: Sample, n_classes: int) -> Lexicon:

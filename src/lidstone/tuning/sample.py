@@ -19,7 +19,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows, each with a random key. Copies of a text share theirs, and so are in or out together."""
+    """Rows, each with a random key. Copies of a text share one, so are in or out together."""
 
     rows: Rows
     classes: Array
@@ -103,6 +103,16 @@ class Sample:
 
     def groups(self) -> Array:
         return np.unique(self.keys, return_inverse=True)[1]
+
+    def copies(self) -> float:
+        """Rows for each distinct text."""
+        return len(self) / len(np.unique(self.keys))
+
+    def telling(self, class_weight: Floats) -> Array:
+        """The rows that are not all there is of their class. No head can learn from the others."""
+        groups = self.groups() * len(self.classes) + self.y
+        _, groups = np.unique(groups, return_inverse=True)
+        return np.bincount(groups, self.stands_for)[groups] < class_weight[self.y] * (1 - 1e-9)
 
     def own(self) -> Own:
         groups = self.groups()

@@ -64,7 +64,7 @@ class Screen:
     def promise(
         self, groups: Sequence[Group], proba: Floats2, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
-        """For each group, the z-score of giving it a little weight, and that slope's standard error."""
+        """For each group, the z-score of giving it a little weight, and its standard error."""
         parts = np.full((len(groups), MOST_PARTS), -1, np.int32)
         for part, group in zip(parts, groups, strict=True):
             part[-len(group) :] = [self._places[column][len(group) - 2] for column in group]

@@ -1,4 +1,4 @@
-"""Fits heads of growing freedom to leave-one-out evidence: shared weights, own weights, interactions."""
+"""Fits heads of growing freedom: shared weights, a weight for each term, interactions."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from lidstone.model.head import biases
 from lidstone.model.plan import Plan
 from lidstone.tuning.evidence import class_mix, evidence_of, repeated
 from lidstone.tuning.newton import Problem, minimise
-from lidstone.tuning.priors import is_text, prior_for
+from lidstone.tuning.priors import is_text, prior_for, stiffness
 from lidstone.tuning.sample import Sample
 from lidstone.tuning.screening import Group, Screen
 
@@ -31,6 +31,7 @@ class Search:
 
     plan: Plan
     sample: Sample
+    class_weight: Floats  # of the counts that the evidence is from
     terms: list[Term]
     evidence: Singles3
     n_jobs: int | None
@@ -38,7 +39,8 @@ class Search:
     def __post_init__(self) -> None:
         self.n_classes, self.importance = len(self.sample.classes), self.sample.importance()
         self.mix = class_mix(self.sample.y, self.importance, self.n_classes)
-        self.copies = len(self.sample) / (self.sample.groups().max() + 1)
+        self.importance = self.importance * self.sample.telling(self.class_weight)
+        self.stiffness = stiffness(self.mix, len(self.sample), self.sample.copies())
         self.stages: list[Floats] = []
         self.interactions: Interactions | None = None
 
@@ -49,29 +51,34 @@ class Search:
         """Text terms are few, and free. Each other view has one weight for all its columns."""
         keys = [term if is_text(term) else term._replace(column="") for term in self.terms]
         shared = [term for term in dict.fromkeys(keys) if term.default or term.view != "exact"]
-        members = np.array([[key == term for term in shared] for key in keys], np.float32)
+        members = np.array([[key == term for term in shared] for key in keys], np.float32, ndmin=2)
+        members = members[: len(keys)]
         problem = self._problem(np.einsum("nkt,st->nks", self.evidence, members.T.copy()))
-        prior = prior_for(shared, self.n_classes, self.copies)
+        prior = prior_for(shared, self.n_classes, self.stiffness)
         # Weights that start low stay out of the flat, overconfident region.
         columns = np.sqrt(members.sum(axis=0))
         start = prior.mean / np.append(columns, np.ones(biases(self.n_classes)))
         found, self.curvature = minimise(problem, prior, start, self.n_jobs)
         self.free = np.arange(len(self.terms))
-        self.stages.append(np.append(members @ found[: len(shared)], found[len(shared) :]))
+        weights, bias = members @ found[: len(shared)], found[len(shared) :]
+        if any(text := [is_text(term) for term in self.terms]):  # a stage to fall back on
+            defaults = np.where(text, [term.default for term in self.terms], weights)
+            self.stages.append(np.append(defaults, 0 * bias))
+        self.stages.append(np.append(weights, bias))
 
     def fit_columns(self) -> None:
         """Each of the strongest terms gets a weight of its own."""
         self.strength = _strength(self.evidence, self.sample, self.importance, self.mix)
         rank = np.where([is_text(term) for term in self.terms], np.inf, self.strength)
         self.free = np.sort(np.argsort(-rank, kind="stable")[:MOST_FREE])
-        self.fixed = self.stages[0][: len(self.terms)].copy()
+        self.fixed = self.stages[-1][: len(self.terms)].copy()
         self.fixed[self.free] = 0
         self.problem = self._problem(np.ascontiguousarray(self.evidence[:, :, self.free]))
         if self.fixed.any():
             self.problem = self.problem._replace(
                 offset=self._problem(self.evidence).scores(self.fixed)
             )
-        self.found = np.append(self.stages[0][self.free], self.stages[0][len(self.terms) :])
+        self.found = np.append(self.stages[-1][self.free], self.stages[-1][len(self.terms) :])
         self.errors = np.zeros(0)
         self._refit()
         self._record()
@@ -80,13 +87,13 @@ class Search:
         terms = [self.terms[t] for t in self.free] + [Term("", "interaction", 0.0)] * len(
             self.errors
         )
-        prior = prior_for(terms, self.n_classes, self.copies)
+        prior = prior_for(terms, self.n_classes, self.stiffness)
         # An interaction was picked for looking good, so it must beat its own standard error.
         prior.price[len(self.free) : len(terms)] = self.errors
         self.found, self.curvature = minimise(self.problem, prior, self.found, self.n_jobs)
 
     def _record(self) -> None:
-        weights = self.fixed.copy()
+        weights = np.append(self.fixed, np.zeros(len(self.errors)))
         weights[self.free] = self.found[: len(self.free)]
         self.stages.append(np.append(weights, self.found[len(self.free) :]))
 
@@ -132,6 +139,7 @@ class Search:
                 self.interactions = recount(self.interactions)
                 self.problem.terms[:, :, len(self.free) :] = self._left_out(self.interactions)
                 self._refit()
+        self.free = np.append(self.free, len(self.terms) + np.arange(len(chosen)))
         self._record()
 
     def _counted(self, screen: Screen, groups: list[Group]) -> Interactions:

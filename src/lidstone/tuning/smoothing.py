@@ -50,4 +50,4 @@ def choose_alpha(model: Model, sample: Sample, alphas: Sequence[float] = ALPHAS)
         return round(float(np.average((errors**2).sum(axis=1), weights=sample.importance())), 9)
 
     model.chosen_alpha = min(alphas, key=brier)
-    model.estimate = held_out(model, sample).estimate(model.statistics.rows)
+    model.measured = held_out(model, sample).estimate(model.statistics)
