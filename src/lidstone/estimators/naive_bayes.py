@@ -4,14 +4,16 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter, is_
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
+import polars as pl
 
 from lidstone.columns.frames import FrameRows, as_rows
 from lidstone.columns.rows import Rows
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.estimators.base import Classifier, flat
+from lidstone.insight import explain, sample
 from lidstone.kernels.arrays import Array, Floats2
 from lidstone.learning import change, train
 from lidstone.learning.corpus import Corpus
@@ -20,6 +22,8 @@ from lidstone.model import file
 from lidstone.model.model import Model
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import rows_from
+
+R = TypeVar("R")
 
 # These take effect on a fitted model. The others shape its counts, and wait for the next fit.
 _LIVE = ("alpha", "priors", "costs", "min_confidence", "refine", "n_jobs")
@@ -165,6 +169,25 @@ class NaiveBayes(Classifier):
         model = self._fitted()
         return _over_batches(X, lambda rows: model.apply(rows, finish))
 
+    def explain(self, X: Any, top: int | None = None, against: Any = None) -> pl.DataFrame:
+        """The evidence of each word, cell and pair: row, label, against, column, value, evidence.
+
+        A row's lines, with its "(baseline)", sum to the log-odds of the predicted `label` against
+        the runner-up, or against the class that you name. With `top`, only that many of the
+        strongest are listed, and an "(other)" line holds the rest.
+        """
+        model = self._fitted()
+        return _over_batches(
+            X, lambda rows: explain.explain(model, rows, top, against), explain.joined
+        )
+
+    def sample(self, n: int, label: Any = None, random_state: Any = None) -> tuple[Any, Array]:
+        """Draw `n` rows and their labels from the model, or `n` rows of one label.
+
+        X is a Polars frame, a list of texts, an array or a sparse matrix, as the model was fitted.
+        """
+        return sample.sample(self._fitted(), n, label, random_state)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, which `load` and the command line read. It holds no rows."""
         file.save(self._fitted(), path)
@@ -222,7 +245,9 @@ def merge(models: Iterable[NaiveBayes]) -> NaiveBayes:
     return NaiveBayes._of(change.merge([model._fitted() for model in models]))
 
 
-def _over_batches(X: Any, work: Callable[[Rows], Array]) -> Array:
+def _over_batches(
+    X: Any, work: Callable[[Rows], R], join: Callable[..., Any] = np.concatenate
+) -> R:
     frames = None if isinstance(X, list | np.ndarray) else frames_of(X, once=True)
     if frames is None:
         return work(as_rows(X))
@@ -231,4 +256,4 @@ def _over_batches(X: Any, work: Callable[[Rows], Array]) -> Array:
         with rows_from(start):
             results.append(work(FrameRows(frame)))
         start += frame.height
-    return np.concatenate(results) if results else work(as_rows([]))
+    return join(results) if results else work(as_rows([]))

@@ -1,0 +1,115 @@
+"""Exact explanations: a row's log-odds, taken apart into a baseline and each item's evidence."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lidstone.columns.rows import Rows
+from lidstone.errors import LidstoneError
+from lidstone.families.family import Contrast
+from lidstone.insight.items import Items, strongest
+from lidstone.kernels.arrays import Floats2, Ints2, Longs, offsets_of
+from lidstone.model import decisions
+from lidstone.model.model import Model
+from lidstone.model.statistics import map_pieces
+
+BASELINE, OTHER = "(baseline)", "(other)"
+_LINES = pl.Schema({"column": pl.String(), "value": pl.String(), "evidence": pl.Float64()})
+
+
+def explain(model: Model, rows: Rows, top: int | None = None, against: Any = None) -> pl.DataFrame:
+    """Lines of row, label, against, column, value and evidence. `NaiveBayes.explain` has more."""
+    return model.gate.reading(_explain, model, rows, top, against, None, False)
+
+
+def compare(model: Model, rows: Rows, pairs: Ints2, top: int | None = None) -> pl.DataFrame:
+    """The same lines for class pairs[0, row] against pairs[1, row], whatever is predicted."""
+    return model.gate.reading(_explain, model, rows, top, None, pairs, False)
+
+
+def reasons(model: Model, rows: Rows, top: int) -> pl.Series:
+    """For each row, its strongest evidence for the prediction: "prize (+2.1); age=61 (+0.4)"."""
+    lines = model.gate.reading(_explain, model, rows, top, None, None, True)
+    amount = pl.col("evidence").round_sig_figs(2).cast(pl.String)
+    reason = pl.format("{} (+{})", item_name(model), amount)
+    by_row = lines.group_by("row", maintain_order=True).agg(reasons=reason.drop_nulls())
+    return by_row["reasons"].list.join("; ")
+
+
+def item_name(model: Model) -> pl.Expr:
+    """An item as "column=value", or as the word alone if the model reads only one text."""
+    texts = [column.name for column in model.plan.columns if column.kind == "text"]
+    bare = pl.col("column") == texts[0] if len(texts) == 1 else pl.lit(False)
+    if model.plan.columns[0].width:
+        bare = pl.col("column") == model.plan.columns[0].name
+    return pl.when(bare).then("value").otherwise(pl.format("{}={}", "column", "value"))
+
+
+def joined(explanations: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The explanations of consecutive batches as one, with rows numbered throughout."""
+    starts = offsets_of(np.array([lines["row"].n_unique() for lines in explanations]))
+    shifted = zip(explanations, starts.tolist(), strict=False)
+    return pl.concat(lines.with_columns(pl.col("row") + start) for lines, start in shifted)
+
+
+def _explain(
+    model: Model, rows: Rows, top: int | None, against: Any, given: Ints2 | None, supporting: bool
+) -> pl.DataFrame:
+    if top is not None and not (isinstance(top, Integral) and top >= 0):
+        raise LidstoneError(f"top must be a whole number from 0 up, not {top!r}.")
+    rival = None if against is None else decisions.class_index(against, model.classes, "against")
+    rows, baseline, items = rows.aligned(model.plan.columns), model.baseline(), Items(model)
+    costs = decisions.cost_cells(model.settings.costs, model.classes)
+    pairs = np.empty((2, len(rows)), np.int32) if given is None else given
+
+    def work(piece: Rows, part: slice) -> pl.DataFrame:
+        if given is None:
+            scores = model.statistics.scores(piece, model.alpha, baseline)
+            pairs[:, part] = _contenders(scores, costs, rival)
+        contenders = np.ascontiguousarray(pairs[:, part], np.int32)
+        parts = items.of(piece, contenders)
+        owners, chosen, rest = strongest(parts, len(piece), top, supporting)
+        head_start = baseline[contenders[0]] - baseline[contenders[1]]
+        lines = [_named(BASELINE, head_start), _described(parts, chosen)]
+        lines.append(_named(OTHER, rest[rest != 0]))
+        row = np.concatenate([np.arange(len(piece)), owners, np.flatnonzero(rest)]) + part.start
+        return pl.concat(lines).with_columns(row=row)[np.argsort(row, kind="stable")]
+
+    pieces = map_pieces(work, rows, len(baseline) + len(model.plan.columns), model.settings.n_jobs)
+    lines = pl.concat([pl.DataFrame(schema={**_LINES, "row": pl.Int64}), *pieces])
+    classes, row = pl.Series(model.classes.tolist()), lines["row"].to_numpy()
+    label, other = (classes.gather(side[row]) for side in pairs)
+    return lines.select("row", label.alias("label"), other.alias("against"), *_LINES)
+
+
+def _contenders(scores: Floats2, costs: list[tuple[int, int, float]], rival: int | None) -> Ints2:
+    """Each row's predicted class, and the rival or, where that is predicted, the runner-up."""
+    predicted = decisions.decide(decisions.probabilities(scores.copy()), costs, 0.0)
+    others = np.maximum(scores, -np.finfo(float).max)  # an impossible class still outranks -inf
+    others[np.arange(len(scores)), predicted] = -np.inf
+    second = decisions.likeliest(others)
+    if rival is not None:
+        second[predicted != rival] = rival
+    return np.stack([predicted, second])
+
+
+def _named(name: str, evidence: Any) -> pl.DataFrame:
+    lines = pl.DataFrame({"evidence": evidence})
+    return lines.select(column=pl.lit(name), value=pl.lit(None, pl.String), evidence="evidence")
+
+
+def _described(parts: list[Contrast], items: Longs) -> pl.DataFrame:
+    """The lines of these items, in their order. Spelling is the slow step, so only they are."""
+    starts = offsets_of(np.array([len(part.evidence) for part in parts], int))
+    homes = np.searchsorted(starts, items, "right") - 1
+    frames = [pl.DataFrame(schema=_LINES)]
+    for home in np.flatnonzero(np.bincount(homes)):
+        own = items[homes == home] - starts[home]
+        cells = (*parts[home].describe(own), parts[home].evidence[own])
+        frames.append(pl.DataFrame(dict(zip(_LINES, cells, strict=True)), _LINES))
+    places = np.empty_like(items)
+    places[np.argsort(homes.astype(np.uint16), kind="stable")] = np.arange(len(items))
+    return pl.concat(frames)[places]
