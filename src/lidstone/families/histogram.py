@@ -82,10 +82,15 @@ class Histogram(Levels[Floats2]):
         levels, new, extreme = self.buckets.locate(data)
         if extreme:
             self.validate(data)
+        later = np.empty(len(y), np.int64)
+        later = later[
+            : _count_buckets(levels, self.buckets.offsets, y, weights, self.counts, later)
+        ]
         if new:
-            self._rebucket(self.buckets.joined(self.buckets.unseen(data, levels, new)))
-            levels = self.buckets.locate(data)[0]
-        _count_buckets(levels, self.buckets.offsets, y, weights, self.counts)
+            self._rebucket(
+                self.buckets.joined(self.buckets.unseen(data[later], levels[later], new))
+            )
+            self._count(data[later], y[later], weights[later])
 
     def _counts_in(self, coarser: Buckets) -> Floats2:
         counts = np.zeros((len(coarser.keys), len(self.class_weight)))
@@ -151,13 +156,20 @@ class Histogram(Levels[Floats2]):
 
 @kernel
 def _count_buckets(
-    levels: Ints2, offsets: Longs, y: Ints, weights: Floats, counts: Out[Floats2]
-) -> None:
+    levels: Ints2, offsets: Longs, y: Ints, weights: Floats, counts: Out[Floats2], later: Out[Longs]
+) -> int:
+    """Count the rows whose values all have buckets, and list the others."""
+    size = 0
     for row in range(len(levels)):
+        gaps = 0
         for j in range(levels.shape[1]):
+            gaps |= levels[row, j] & 1
+        later[size], size = row, size + gaps
+        for j in range(0 if gaps else levels.shape[1]):
             bucket = (levels[row, j] >> 1) - j - 1
             if bucket >= offsets[j]:
                 counts[np.uint64(bucket), np.uint64(y[row])] += weights[row]
+    return size
 
 
 @helper

@@ -20,7 +20,7 @@ _NO_COPIES = np.zeros((0, 0))
 
 
 class Ngrams(Text):
-    punctuation = True
+    punctuation, fill = True, 3
 
     def terms(self) -> list[Term]:
         levels = self.lexicon.counted

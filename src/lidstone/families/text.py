@@ -31,6 +31,7 @@ from lidstone.text.vocabulary import distinct
 class Text(Family[Tokens]):
     few_terms = True
     punctuation: bool
+    fill: int  # of its tallies: higher takes more memory, and fewer searches
 
     def __init__(self, columns: Sequence[Column], n_classes: int, grams: Grams) -> None:
         self.grams = grams
@@ -41,7 +42,9 @@ class Text(Family[Tokens]):
         # By level: what the model scores with and, only for min_df, the rows with each feature.
         kinds = ["counts", "rows"][: 1 + (self.grams.min_df > 1)]
         self.tallies = {
-            (kind, level): Tally(n_classes) for kind in kinds for level in self.lexicon.counted
+            (kind, level): Tally(n_classes, self.fill)
+            for kind in kinds
+            for level in self.lexicon.counted
         }
         self.lengths = np.zeros(
             (self.lexicon.counted.stop, n_classes)

@@ -16,7 +16,7 @@ from lidstone.kernels.arrays import (
     owners_of,
 )
 from lidstone.text.lexicon import Features
-from lidstone.text.multinomial import add_multinomial
+from lidstone.text.multinomial import BATCH, add_multinomial
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens
 from lidstone.text.vocabulary import distinct
@@ -25,7 +25,7 @@ from lidstone.text.vocabulary import distinct
 class Words(Text):
     """P(word | class) = (count + alpha) / (class total + alpha * vocabulary size)."""
 
-    punctuation = False
+    punctuation, fill = False, 12
 
     def terms(self) -> list[Term]:
         return [Term(self.columns[0].name, "words", 1.0)]
@@ -44,11 +44,12 @@ class Words(Text):
         return sum(others, first)
 
     def score(self, data: Tokens, alpha: float, out: Floats2) -> None:
-        features, work = self.known(data), np.empty((4, out.shape[1] + LANES))
+        features, work = self.known(data), np.empty((4, out.shape[1] + 4 * LANES))
+        lists = np.empty((2, BATCH + 1), np.int32)
         totals, size = self._totals(), self.size
         for level in self.lexicon.counted:
             tally = self.tallies["counts", level]
-            add_multinomial(*features[level], *tally.arrays, totals, size, alpha, work, out)
+            add_multinomial(*features[level], *tally.arrays, totals, size, alpha, work, lists, out)
 
     def _repeated(self, tally: Tally, features: Features) -> tuple[Longs, Ints, Floats]:
         """Each row's known features once, and how often it has them."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from lidstone.kernels.arrays import Ints, Keys, Keys2, Out, grown
 from lidstone.kernels.compiler import helper, kernel
-from lidstone.kernels.lanes import prefetch
+from lidstone.kernels.lanes import folded_product, prefetch
 
 NO_KEY = np.uint64(0)  # stands for an absent item, whose id is -1
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
@@ -74,7 +74,7 @@ def find_firsts(ids: Ints, lowest: int, firsts: Out[Ints]) -> None:
 
 @helper
 def _home(key: np.uint64, mask: np.uint64) -> np.uint64:
-    return ((key ^ (key >> np.uint64(29))) * _SPREAD >> np.uint64(32)) & mask
+    return np.uint64(folded_product(key, _SPREAD) & mask)
 
 
 @helper

@@ -170,6 +170,14 @@ def count_ones(emit: _Emit, bits: Any) -> Any:
     return emit.ir.ctpop(bits)
 
 
+@_instruction(numba.uint64, numba.uint64, numba.uint64)
+def folded_product(emit: _Emit, a: Any, b: Any) -> Any:
+    """The two halves of the 128-bit product, XORed: a good hash in one multiplication."""
+    wide = ir.IntType(128)
+    product = emit.ir.mul(emit.ir.zext(a, wide), emit.ir.zext(b, wide))
+    return emit.ir.trunc(emit.ir.xor(product, emit.ir.lshr(product, wide(64))), _I64)
+
+
 @_instruction(numba.uint64, numba.float64)
 def bits_of(emit: _Emit, value: Any) -> Any:
     return emit.ir.bitcast(value, _I64)

@@ -27,13 +27,16 @@ def _add_features(
     width = out.shape[1]
     for block in range(0, width, 4 * LANES):
         a = b = c = d = splat(0.0)
+        reach = min(width - block, 4 * LANES) - 1
         for i in range(start, stop):
             at, value = features[np.uint64(i)] * width + block, splat(1.0)
             if values is not None:  # sparse rows: their tables are too large for the cache
                 value = splat(values[np.uint64(i)])
-                ahead = features[np.uint64(min(i + 16, len(features) - 1))] * width + block
-                for lane in range(0, min(width - block, 4 * LANES) + LANES - 1, LANES):
-                    prefetch(table, ahead + min(lane, width - block - 1))
+                ahead = features[np.uint64(min(i + 32, len(features) - 1))] * width + block
+                prefetch(table, ahead)
+                prefetch(table, ahead + reach // 3)
+                prefetch(table, ahead + 2 * reach // 3)
+                prefetch(table, ahead + reach)
             a = fma(value, load(table, at), a)
             if block + LANES < width:
                 b = fma(value, load(table, at + LANES), b)
@@ -45,6 +48,14 @@ def _add_features(
         add_to_row(out, row, block + LANES, b)
         add_to_row(out, row, block + 2 * LANES, c)
         add_to_row(out, row, block + 3 * LANES, d)
+
+
+@kernel
+def fill_rows(values: Floats, out: Out[Floats2]) -> None:
+    for row in range(len(out)):
+        for start in range(0, len(values), LANES):
+            count = len(values) - start
+            store_first(out, row * len(values) + start, load_first(values, start, count), count)
 
 
 @kernel
@@ -60,7 +71,16 @@ def add_sparse(
 def add_levels(levels: Ints2, table: Floats, out: Out[Floats2]) -> None:
     """out[row] += the table's rows that levels[row] names."""
     for row in range(len(out)):
-        _add_features(levels[row], None, 0, levels.shape[1], table, out, row)
+        if out.shape[1] == 2:  # a whole vector would mostly straddle two cache lines
+            first = second = 0.0
+            for level in levels[row]:
+                first, second = (
+                    first + table[np.uint64(2 * level)],
+                    second + table[np.uint64(2 * level + 1)],
+                )
+            out[row, 0], out[row, 1] = out[row, 0] + first, out[row, 1] + second
+        else:
+            _add_features(levels[row], None, 0, levels.shape[1], table, out, row)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from lidstone.kernels.arrays import Array, Bytes, Ints2, Keys, Longs, Longs2, Out
 from lidstone.kernels.compiler import helper, kernel
-from lidstone.kernels.lanes import bytes_at, load_word
+from lidstone.kernels.lanes import bytes_at, folded_product, load_word
 
 if TYPE_CHECKING:
     import polars as pl
@@ -69,9 +69,8 @@ class Strings(NamedTuple):
 
 @helper
 def mix(state: np.uint64) -> np.uint64:
-    """Scramble the bits, one to one, leaving 0 as it is."""
-    state = (state ^ (state >> np.uint64(32))) * _MIX
-    return (state ^ (state >> np.uint64(29))) * _MIX
+    """Scramble the bits, leaving 0 as it is."""
+    return np.uint64(folded_product(state, _MIX))
 
 
 @kernel

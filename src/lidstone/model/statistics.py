@@ -11,6 +11,7 @@ from lidstone.columns.rows import PIECE_CELLS, Rows
 from lidstone.errors import CellError
 from lidstone.families.family import Family, add_by_class, combined, exceeds, moved
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
+from lidstone.kernels.products import fill_rows
 from lidstone.kernels.threads import in_parallel, shares
 
 R = TypeVar("R")
@@ -143,7 +144,7 @@ class Statistics:
 
     def _scores(self, rows: Rows, alpha: Any, offset: Floats) -> Floats2:
         out = np.empty((len(rows), len(offset)))
-        out[:] = offset
+        fill_rows(offset, out)
         for family in self.families.values():
             family.score(family.read(rows), alpha, out)
         return out

@@ -19,9 +19,10 @@ from lidstone.kernels.arrays import (
     Shorts,
 )
 from lidstone.kernels.compiler import helper, kernel
-from lidstone.kernels.lanes import bits_of, float_of, fma, load, splat, store
+from lidstone.kernels.lanes import bits_of, float_of, fma, load, prefetch, splat, store
 from lidstone.text.tally import run_of
 
+BATCH = 128  # the most factors that are multiplied before their exponent is set aside
 _LOG_2 = math.log(2)
 
 
@@ -49,35 +50,57 @@ def add_multinomial(
     live: int,
     alpha: float,
     work: Out[Floats2],
+    lists: Out[Ints2],
     out: Out[Floats2],
 ) -> None:
     """out[row, k] += the sum of log((count + alpha) / (totals[k] + alpha live)) over known ids."""
     width, inverse, largest = len(totals), 1 / alpha, 0.0
-    full, partial, exponents, absent = work[0], work[1], work[2], work[3]
+    product, partial, exponents, absent = work[0], work[1], work[2], work[3]
+    starts, others = lists[0], lists[1]
     for k in range(width):
         absent[k] = -math.log(totals[k] * inverse + max(live, 1))
         largest = max(largest, totals[k])
-    batch = max(1, int(700 / math.log(2 + largest * inverse)))  # factors that cannot overflow
-    one, scale = splat(1.0), splat(inverse)
+    batch = min(max(int(700 / math.log(2 + largest * inverse)), 1), BATCH)  # cannot overflow
     for row in range(len(out)):
         known = 0
-        for k in range(len(full)):
-            full[k], partial[k], exponents[k] = 1.0, 1.0, 0.0
+        for k in range(len(product)):
+            product[k], partial[k], exponents[k] = 1.0, 1.0, 0.0
         for first in range(offsets[row], offsets[row + 1], batch):
-            head = load(full, 0)  # with up to eight classes, the product stays in a register
-            for i in range(first, min(first + batch, offsets[row + 1])):
-                start, size = run_of(runs, ids[np.uint64(i)])
-                known += size > 0
-                if size == width:
-                    head = head * fma(load(counts, start), scale, one)
-                    for k in range(LANES, width, LANES):
-                        store(full, k, load(full, k) * fma(load(counts, start + k), scale, one))
-                else:
-                    for cell in range(start, start + size):
-                        partial[classes[np.uint64(cell)]] *= 1 + counts[np.uint64(cell)] * inverse
-            store(full, 0, head)
+            full = sparse = 0
+            for i in range(first, min(first + batch, offsets[row + 1])):  # sorted without a branch
+                feature = ids[np.uint64(i)]
+                start, size = run_of(runs, feature)
+                starts[np.uint64(full)], others[np.uint64(sparse)] = start, feature
+                full, sparse = full + (size == width), sparse + ((size > 0) & (size != width))
+                prefetch(counts, start)
+            for block in range(0, width, 3 * LANES):
+                _multiply(counts, starts[:full], block, width, inverse, product)
+            for feature in others[:sparse]:
+                start, size = run_of(runs, feature)
+                for cell in range(start, start + size):
+                    at = np.uint64(classes[np.uint64(cell)])
+                    partial[at] *= 1 + counts[np.uint64(cell)] * inverse
             for k in range(width):
-                full[k], exponent = split_exponent(full[k] * partial[k])
+                product[k], exponent = split_exponent(product[k] * partial[k])
                 partial[k], exponents[k] = 1.0, exponents[k] + exponent
+            known += full + sparse
         for k in range(width):
-            out[row, k] += log_of(full[k], exponents[k]) + known * absent[k]
+            out[row, k] += log_of(product[k], exponents[k]) + known * absent[k]
+
+
+@helper
+def _multiply(
+    counts: Floats, starts: Ints, block: int, width: int, inverse: float, product: Floats
+) -> None:
+    """Multiply in the factors of full runs, for up to 24 classes, in registers."""
+    one, scale = splat(1.0), splat(inverse)
+    a, b, c = load(product, block), load(product, block + LANES), load(product, block + 2 * LANES)
+    for start in starts:
+        a = a * fma(load(counts, start + block), scale, one)
+        if block + LANES < width:
+            b = b * fma(load(counts, start + block + LANES), scale, one)
+            if block + 2 * LANES < width:
+                c = c * fma(load(counts, start + block + 2 * LANES), scale, one)
+    store(product, block, a)
+    store(product, block + LANES, b)
+    store(product, block + 2 * LANES, c)

@@ -2,7 +2,7 @@
 
 Each feature owns a run of cells, sorted by class. A run that outgrows its room moves to the end
 with twice as much, so adding costs the same in a large model as in a small one. A run that covers
-a quarter of the classes is filled out to all of them, which lets kernels read it as a vector.
+enough of the classes is filled out to all of them, which lets kernels read it as a vector.
 """
 
 import numpy as np
@@ -24,11 +24,14 @@ from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import prefetch
 
 ROUNDING = 1e-9  # a count that subtraction brings this close to zero, relatively, is zero
+_LARGE = 1 << 18  # features
 Cells = tuple[Longs, Shorts, Floats]  # CSR by feature: offsets, classes, counts
 
 
 class Tally:
-    def __init__(self, n_classes: int) -> None:
+    def __init__(self, n_classes: int, fill: int) -> None:
+        """A run is filled out once it covers one in `fill` of the classes."""
+        self.fill = fill
         self.totals = np.zeros(n_classes)
         self.live = 0  # features with any count
         # Feature i is row i + 1, so that the id -1 of an unknown feature finds an empty run.
@@ -44,6 +47,10 @@ class Tally:
     def count(self, offsets: Longs, ids: Ints, y: Ints, amounts: Floats, features: int) -> None:
         """Add amounts[row] for each feature of each row. All ids are below `features`."""
         self.runs = grown(self.runs, features + 1)
+        if len(ids) > 256:  # most features have full runs, and need no search
+            rest = np.empty_like(offsets), np.empty(len(ids) + 1, np.int32)
+            size = _count_full(offsets, ids, y, amounts, self.runs, self.counts, self.totals, *rest)
+            offsets, ids = rest[0], rest[1][:size]
         done = 0
         while done < len(ids):
             done, self._used, new = _count(offsets, ids, y, amounts, done, *self._room())
@@ -92,15 +99,15 @@ class Tally:
     def rebuilt(self, ids: Ints, classes: Array, n_classes: int) -> "Tally":
         """A tally of these features alone, with class k as classes[k], or without it if -1."""
         offsets, old, counts = self.cells(ids)
-        tally, new = Tally(n_classes), classes[old]
+        tally, new = Tally(n_classes, self.fill), classes[old]
         cells = offsets, new.astype(np.uint16), np.where(new < 0, 0.0, counts)
         tally.add(np.arange(len(ids), dtype=np.int32), cells, len(ids))
         return tally
 
-    def _room(self) -> tuple[Ints2, Shorts, Floats, Floats, int]:
+    def _room(self) -> tuple[Ints2, Shorts, Floats, Floats, int, int]:
         """The kernels' arguments, with room for at least one more step."""
         self._reserve(self._used + 2 * len(self.totals) + LANES + 1)
-        return *self.arrays, self.totals, self._used
+        return *self.arrays, self.totals, self.fill, self._used
 
     def _reserve(self, cells: int) -> None:
         if cells > len(self.counts):
@@ -110,9 +117,9 @@ class Tally:
 
 
 @helper
-def look_ahead(ids: Ints, i: int, runs: Ints2, classes: Shorts, counts: Floats) -> None:
+def look_ahead(ids: Ints, i: int, runs: Ints2, classes: Array, counts: Floats) -> None:
     """Fetch the runs and cells of later features, if the tally is too large for the cache."""
-    if len(runs) > 1 << 17:
+    if len(runs) > _LARGE:
         prefetch(runs, 2 * ids[np.uint64(min(i + 24, len(ids) - 1))] + 2)
         start = runs[np.uint64(ids[np.uint64(min(i + 12, len(ids) - 1))] + 1), 0]
         prefetch(counts, start)
@@ -159,13 +166,18 @@ def count_in(classes: Shorts, counts: Floats, start: int, size: int, k: int, wid
 
 
 @helper
+def _wanted(need: int, width: int, fill: int) -> int:
+    return width if fill * need >= width else need
+
+
+@helper
 def _move(
     runs: Ints2, classes: Shorts, counts: Floats, feature: int, need: int, width: int, used: int
 ) -> int:
     """Give the feature a run at the end with room for `need` cells. Returns the new end."""
     start, size = run_of(runs, feature)
     runs[feature + 1, 0] = used
-    if 4 * need > width or width <= 4:
+    if need == width:
         for k in range(width):
             classes[used + k] = k
         for cell in range(start, start + size):
@@ -196,6 +208,36 @@ def _insert(runs: Ints2, classes: Shorts, counts: Floats, feature: int, k: int, 
 
 
 @kernel
+def _count_full(
+    offsets: Longs,
+    ids: Ints,
+    y: Ints,
+    amounts: Floats,
+    runs: Ints2,
+    counts: Out[Floats],
+    totals: Out[Floats],
+    rest_offsets: Out[Longs],
+    rest: Out[Ints],
+) -> int:
+    """Count the features whose runs are full, with no branch, and list the others."""
+    width, size, spare = len(totals), 0, len(counts) - 1
+    rest_offsets[0] = 0
+    for row in range(len(y)):
+        k, amount, before = y[row], amounts[row], size
+        for i in range(offsets[row], offsets[row + 1]):
+            look_ahead(ids, i, runs, counts, counts)
+            feature = ids[np.uint64(i)]
+            start, length = run_of(runs, feature)
+            counts[np.uint64(start + k if length == width else spare)] += amount
+            rest[np.uint64(size)] = feature
+            size += length != width
+        rest_offsets[row + 1] = size
+        totals[k] += amount * (offsets[row + 1] - offsets[row] - (size - before))
+    counts[spare] = 0
+    return size
+
+
+@kernel
 def _count(
     offsets: Longs,
     ids: Ints,
@@ -206,6 +248,7 @@ def _count(
     classes: Out[Shorts],
     counts: Out[Floats],
     totals: Out[Floats],
+    fill: int,
     used: int,
 ) -> tuple[int, int, int]:
     width, new = len(totals), 0
@@ -223,7 +266,9 @@ def _count(
                     if used + 2 * width + LANES > len(counts):
                         totals[k] += amount * (i - first)
                         return i, used, new
-                    used = _move(runs, classes, counts, feature, size + 1, width, used)
+                    used = _move(
+                        runs, classes, counts, feature, _wanted(size + 1, width, fill), width, used
+                    )
                 cell = _insert(runs, classes, counts, feature, k, width)
                 new += size == 0
             counts[np.uint64(cell)] += amount
@@ -242,6 +287,7 @@ def _add(
     classes: Out[Shorts],
     counts: Out[Floats],
     totals: Out[Floats],
+    fill: int,
     used: int,
 ) -> tuple[int, int, int]:
     width, new = len(totals), 0
@@ -257,7 +303,7 @@ def _add(
             if used + 2 * width + LANES > len(counts):
                 return i, used, new
             if size == 0 or (need - 1) ^ (size - 1) > size - 1:  # past a power of two
-                used = _move(runs, classes, counts, ids[i], need, width, used)
+                used = _move(runs, classes, counts, ids[i], _wanted(need, width, fill), width, used)
             new += size == 0
         for j in range(offsets[i], offsets[i + 1]):
             if their_counts[j] > 0:

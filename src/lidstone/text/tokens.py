@@ -31,6 +31,8 @@ from lidstone.text.characters import (
 
 SLACK = 128  # bytes after folded text, so that whole words and blocks can be read and written
 _ONE, _ALL = np.uint64(1), np.uint64(2**64 - 1)
+# For a token of each length up to 16: the bytes that it has of its first eight, and of its next.
+_MASKS = (np.tri(17, 16, -1, np.uint8) * np.uint8(255)).view(np.uint64)
 _HIGH_BITS = np.uint64(0x8080808080808080)
 
 
@@ -80,17 +82,15 @@ def character_grams(tokens: Tokens, shortest: int, longest: int) -> Tokens:
 @helper
 def token_key(text: Bytes, start: int, length: int) -> np.uint64:
     """The bytes themselves for a token of up to eight, else a hash. Reads up to 16 bytes past."""
-    first = load_word(text, start) & _low_bytes(length)
-    rest = load_word(text, start + 8) & _low_bytes(length - 8)
-    for at in range(16, length, 8):
-        rest = mix(rest) ^ load_word(text, start + at) & _low_bytes(length - at)
-    return np.uint64(first ^ mix(rest))
-
-
-@helper
-def _low_bytes(count: int) -> np.uint64:
-    half = np.uint64(4 * min(max(count, 0), 8))  # two shifts, since one of 64 bits is undefined
-    return ~(_ALL << half << half)
+    short = np.uint64(min(length, 16))
+    key = load_word(text, start) & _MASKS[short, 0] ^ mix(
+        load_word(text, start + 8) & _MASKS[short, 1]
+    )
+    at = 16
+    while at < length:
+        key = mix(key) ^ load_word(text, start + at) & _MASKS[np.uint64(min(length - at, 8)), 0]
+        at += 8
+    return np.uint64(key)
 
 
 @kernel
