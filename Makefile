@@ -1,0 +1,70 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest
+
+.PHONY: help demo test test-bounds test-lowest lint format install-spark check-install bench clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z%-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV)/.core ## Train, evaluate, predict and explain on the examples
+	@PATH="$(BIN):$$PATH" sh examples/demo.sh build/demo
+
+test: $(VENV)/.dev ## Run the tests; ARGS go to pytest
+	$(PYTEST) $(ARGS)
+
+test-bounds: $(VENV)/.dev ## Run the tests with every index in a kernel checked
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(CORE_TESTS) $(ARGS)
+
+test-lowest: $(VENV)/.dev ## Run the tests on the oldest versions that pyproject.toml allows
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
+		--editable '.[excel,plot,spark]' --group test
+	build/lowest/bin/python -m pytest $(ARGS)
+
+lint: $(VENV)/.dev ## Check style and types
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+format: $(VENV)/.dev ## Format the code
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+install-spark: $(VENV)/.spark ## Add PySpark, so that the Spark tests run (needs Java 17 or later)
+
+check-install: $(VENV)/.dev ## Run the demo from a wheel and a git URL, on each Python found
+	PATH="$(BIN):$$PATH" bash .ci/check-install
+
+bench: bench-engine ## Time the engine beside scikit-learn
+
+bench-%: $(VENV)/.bench ## Also accuracy, targets, matrix, scale, spark and mail
+	$(BIN)/python -m benchmarks $* $(ARGS)
+
+clean: ## Remove what was built, but not the environment
+	rm -rf build dist
+
+CORE_TESTS := --ignore tests/test_spark.py
+
+# Each stamp stands for a part of the environment, so that a target installs only what it needs.
+$(VENV)/.core: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit(\
+		"Lidstone needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) 'pip>=25.1'
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.core
+	$(PIP) --editable '.[excel,plot]' --group dev
+	@touch $@
+
+$(VENV)/.spark: $(VENV)/.core
+	$(PIP) --editable '.[spark]'
+	@touch $@
+
+$(VENV)/.bench: $(VENV)/.spark
+	$(PIP) --editable '.[plot]' --group bench
+	@touch $@
