@@ -26,8 +26,8 @@ _NUMBER_OR_SIGN = r"^\s*(?:[+\-][\d.,]+(?:[eE][+\-]?\d+)?%?|[+\-]+|-inf)\s*$"
 def writer(
     path: Path | None, *, format: str | None = None, inputs: Sequence[Path] = ()
 ) -> Iterator[Write]:
-    """Yield a function that appends a frame to `path`, or to standard output if that is None."""
-    path = path or Path("/dev/stdout")
+    """Yield a function that appends a frame to `path`, or to standard output for None or "-"."""
+    path = Path("/dev/stdout") if path is None or str(path) == "-" else path
     format = format or named_format(path) or "csv"
     if format not in OUTPUT_FORMATS:
         raise LidstoneError(

@@ -76,6 +76,17 @@ class Part(ABC):
             raise self.error(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
 
 
+class Given(Part):
+    """Texts that are already in memory. They are numbered from 1, under `name`."""
+
+    def __init__(self, name: str, cells: pl.DataFrame) -> None:
+        super().__init__(name, cells.height)
+        self.schema, self.texts, self._cells = dict(cells.schema), cells.columns, cells
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        yield Block(self._cells, range(1, self.size + 1), 1.0)
+
+
 def fold(name: str) -> str:
     """A column's name without the differences of case and spacing."""
     return "".join(name.split()).casefold()

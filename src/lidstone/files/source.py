@@ -5,8 +5,11 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
@@ -14,6 +17,8 @@ from lidstone.errors import LidstoneError
 from lidstone.files.formats import DOCUMENT_FORMATS, TABLE_FORMATS, open_file, open_folder
 from lidstone.files.part import Block, Options, Part, as_json, common_type, fold
 from lidstone.files.stream import File
+
+T = TypeVar("T")
 
 BATCH_BYTES = 32 << 20
 _STDIN = Path("/dev/stdin")  # as a path, it also guards a file that the shell redirected
@@ -74,6 +79,8 @@ class Source:
         self.columns = list(parts[0].schema)
         self.label, self.texts = parts[0].label, list(parts[0].texts)
         self.progress = 0.0
+        self.read_ahead = False  # whether a thread reads the next batch while one is in use
+        self._constants: dict[str, str] = {}
         self._parts = [(part, _match_names(part, parts[0])) for part in parts]
         self._schema = {
             name: common_type(part.schema[own[name]] for part, own in self._parts)
@@ -82,6 +89,14 @@ class Source:
         # Where the latest rows came from. Keeping that for all rows would grow with the input.
         self._recent: deque[tuple[int, Part, Block]] = deque(maxlen=64)
 
+    def label_all(self, label: str) -> None:
+        """Give every row this label, in place of any that it has."""
+        self.label = self.label or next(
+            name for n in count() if (name := "label" + "_" * n) not in self.columns
+        )
+        self._constants[self.label], self._schema[self.label] = label, pl.String()
+        self.columns = list(self._schema)
+
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
         """Read from the start, in frames of some tens of megabytes that are never empty."""
         columns = self.columns if columns is None else list(dict.fromkeys(columns))
@@ -89,18 +104,23 @@ class Source:
             if name not in self._schema:
                 raise LidstoneError(f"{self._parts[0][0].name} has no column {name!r}.")
         self.progress = 0.0
+        batches = self._batches(columns or self.columns[:1])
+        for frame, done in _ahead(batches) if self.read_ahead else batches:
+            yield frame
+            self.progress = done
+        self.progress = 1.0
+
+    def _batches(self, columns: list[str]) -> Iterator[tuple[pl.DataFrame, float]]:
         frames: list[pl.DataFrame] = []
         size = 0.0
-        for frame, done in self._frames(columns or self.columns[:1]):
+        for frame, done in self._frames(columns):
             frames.append(frame)
             size += frame.estimated_size() + 16 * frame.height * frame.width  # a view per string
             if size >= BATCH_BYTES:
-                self.progress, size = done, 0
-                frames = [pl.concat(frames, rechunk=False)]
-                yield frames.pop()
-        self.progress = 1.0
+                frames, size = [pl.concat(frames, rechunk=False)], 0
+                yield frames.pop(), done
         if frames:
-            yield pl.concat(frames, rechunk=False)
+            yield pl.concat(frames, rechunk=False), 1.0
 
     def collect(self) -> pl.DataFrame:
         """All rows in one frame."""
@@ -122,12 +142,15 @@ class Source:
 
     def _frames(self, columns: list[str]) -> Iterator[tuple[pl.DataFrame, float]]:
         total, before, row = sum(part.size for part, _ in self._parts) or 1, 0, 0
+        stored = [name for name in columns if name not in self._constants] or self.columns[:1]
+        constants = {n: pl.lit(cell) for n, cell in self._constants.items() if n in columns}
         for part, own in self._parts:
-            for block in part.blocks([own[name] for name in columns]):
+            for block in part.blocks([own[name] for name in stored]):
                 if block.cells.height:
                     self._recent.append((row, part, block._replace(cells=pl.DataFrame())))
                     row += block.cells.height
-                    frame = pl.DataFrame([self._conform(block.cells[own[n]], n) for n in columns])
+                    frame = pl.DataFrame([self._conform(block.cells[own[n]], n) for n in stored])
+                    frame = frame.with_columns(**constants)[columns] if constants else frame
                     yield frame, (before + block.done * part.size) / total
             before += part.size
 
@@ -137,6 +160,16 @@ class Source:
             nested = dtype == pl.String and cells.dtype.is_nested()
             cells = as_json(cells) if nested else cells.cast(dtype)
         return cells.alias(name)
+
+
+def _ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each fetched by a thread while the one before it is in use."""
+    item = next(items, None)
+    with ThreadPoolExecutor(1) as pool:
+        while item is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+            item = coming.result()
 
 
 def _check(options: Options) -> None:

@@ -1,0 +1,5 @@
+"""`python -m lidstone`."""
+
+from lidstone.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The command line: a thin shell over `learning` and `model`.
+
+`app` lists the commands. Their modules import the core only inside functions, so that `--help`
+and usage errors never wait for NumPy, Polars or Numba.
+"""
+
+import gc
+import io
+import signal
+import sys
+
+
+def main() -> None:
+    # Importing makes many objects and no garbage, so collections would only cost time.
+    gc.set_threshold(500_000)
+    # Unwind as on Ctrl-C, so that drafts and spooled input are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        from lidstone.cli.app import app
+
+        app(prog_name="lidstone")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        gc.freeze()  # the collection at exit would walk through all of Numba

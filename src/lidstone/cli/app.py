@@ -1,0 +1,48 @@
+"""The `lidstone` command and its list of subcommands."""
+
+from typing import Annotated
+
+import typer
+
+from lidstone import __version__
+from lidstone.cli import change, evaluate, predict, train
+from lidstone.cli.command import command
+
+COMMANDS = (
+    train.train,
+    predict.predict,
+    evaluate.evaluate,
+    change.update,
+    change.forget,
+    change.tune,
+    change.merge,
+)
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+for function in COMMANDS:
+    app.command()(command(function))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"lidstone {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def lidstone(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Naive Bayes for text and tables: fast, calibrated and explainable.
+
+    Examples:
+      lidstone train messages.csv --label label -o spam.lid
+      lidstone predict spam.lid --text "You have won a prize"
+    """

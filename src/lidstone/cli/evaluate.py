@@ -1,0 +1,142 @@
+"""`lidstone evaluate`."""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from lidstone.cli.options import AsJson, Data, Decisions, Jobs, Labelling, ModelFile
+from lidstone.cli.summary import HEADLINE
+from lidstone.cli.terminal import amount, console, counted, decimal, percent, shown, table
+from lidstone.errors import LidstoneError, notices
+from lidstone.files import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from lidstone.metrics import Scorecard
+    from lidstone.model.model import Model
+
+Positive = Annotated[
+    str | None,
+    Option(metavar="LABEL", help="Of two classes, the one to detect. By default the later one."),
+]
+Summary = dict[str, Any]
+_WIDEST, _MOST_MISTAKES = 130, 15
+
+
+def evaluate(
+    model_file: ModelFile,
+    data: Data,
+    labelling: Labelling,
+    decisions: Decisions,
+    positive: Positive = None,
+    as_json: AsJson = False,
+    jobs: Jobs = None,
+) -> None:
+    """Score a model on labelled rows that it has not learned.
+
+    Examples:
+      lidstone evaluate spam.lid held_out.csv
+      lidstone evaluate risk.lid trial.csv --positive ill --cost ill:well=20 --json
+    """
+    import numpy as np
+
+    from lidstone.cli import inputs, models
+    from lidstone.model.decisions import log_probabilities
+
+    model = models.load(model_file, decisions, jobs)
+    card, decide = scorecard(model, positive), model.decider()
+    with inputs.opened(data, model, "Evaluating", labelling) as found:
+        for rows, truth, weights in found.labelled():
+            log_proba = model.apply(rows, log_probabilities)
+            card.add(truth, log_proba, decide(np.exp(log_proba)), weights)
+    summary = card.summary()
+    if not summary["rows"]:
+        raise LidstoneError("There are no labelled rows to evaluate on.")
+    if unknown := summary["unknown_labels"]:
+        notices.warning(f"Counted as wrong: {counted(unknown, 'row')} whose label is no class.")
+    if as_json:
+        print(printable(json.dumps(summary, ensure_ascii=False, indent=2)))
+    else:
+        screen = console()
+        for section in _sections(summary, min(screen.width, _WIDEST)):
+            screen.print(section)
+
+
+def scorecard(model: "Model", positive: str | None) -> "Scorecard":
+    """A blank scorecard with the model's classes and costs."""
+    import numpy as np
+
+    from lidstone.metrics import Scorecard
+    from lidstone.model.decisions import class_index, cost_cells
+
+    classes, costs = model.classes, None
+    if positive is not None and len(classes) != 2:
+        raise LidstoneError(f"--positive is for two classes, and the model has {len(classes):,}.")
+    if cells := cost_cells(model.settings.costs, classes):
+        costs = 1 - np.eye(len(classes))
+        for true, predicted, cost in cells:
+            costs[true, predicted] = cost
+    sought = None if positive is None else class_index(positive, classes, "--positive")
+    return Scorecard(classes.tolist(), costs, sought)
+
+
+def _sections(summary: Summary, width: int) -> Iterator["RenderableType"]:
+    yield table(None, _figures(summary), "<><")
+    yield ""
+    rates = ("precision", "recall", "f1")
+    yield table(
+        ["Class", "Precision", "Recall", "F1", "Rows"],
+        (
+            [shown(row["label"]), *(percent(row[rate]) for rate in rates), amount(row["support"])]
+            for row in summary["per_class"]
+        ),
+        "<>",
+    )
+    if summary["confusion"]:
+        yield ""
+        yield from _confusion([row["label"] for row in summary["per_class"]], summary, width)
+
+
+def _figures(summary: Summary) -> Iterator[list[str]]:
+    yield ["Rows", f"{summary['rows']:,}"]
+    for key, (name, written) in HEADLINE.items():
+        yield [name, written(summary[key])]
+        if key == "accuracy":
+            yield ["Baseline", percent(summary["baseline"]), "always the commonest class"]
+    if "unsure" in summary:
+        yield ["Unsure", percent(summary["unsure"]), "counted as wrong above"]
+        yield ["Accuracy when sure", percent(summary["accuracy_when_sure"])]
+    if "expected_cost" in summary:
+        yield ["Expected cost", decimal(summary["expected_cost"]), "for each row decided"]
+    if "positive" in summary:
+        it = shown(summary["positive"], 20)
+        yield ["ROC AUC", decimal(summary["roc_auc"])]
+        yield ["Average precision", decimal(summary["average_precision"]), f"in finding {it}"]
+        yield ["Sensitivity", percent(summary["sensitivity"]), f"of {it} rows are found"]
+        yield ["Specificity", percent(summary["specificity"]), "of other rows are cleared"]
+        yield ["Positive predictive value", percent(summary["ppv"]), f"of {it} answers are right"]
+        yield ["Negative predictive value", percent(summary["npv"]), "of other answers are right"]
+
+
+def _confusion(labels: list[Any], summary: Summary, width: int) -> Iterator["RenderableType"]:
+    """The matrix under names or else numbers; where neither fits, its largest mistakes."""
+    names, matrix = [shown(label, 30) for label in labels], summary["confusion"]
+    widths = [len(amount(max(column))) for column in zip(*matrix, strict=True)]
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    numbered = [f"{n:>{len(numbers[-1])}} {name}" for n, name in zip(numbers, names, strict=True)]
+    for side, top in ((names, names), (numbered, numbers)):
+        cells = sum(max(cell, len(title)) + 2 for cell, title in zip(widths, top, strict=True))
+        if max(map(len, side)) + cells <= width:
+            yield "Confusion: true classes down, predictions across"
+            lines = zip(side, matrix, strict=True)
+            rows = ([name, *(amount(n) if n else "." for n in row)] for name, row in lines)
+            yield table(["", *top], rows, "<>")
+            return
+    wrong = [(n, t, p) for t, row in enumerate(matrix) for p, n in enumerate(row) if n and t != p]
+    worst = sorted(wrong, key=lambda cell: -cell[0])[:_MOST_MISTAKES]
+    yield f"Confusion: the commonest {len(worst)} of {len(wrong):,} mix-ups (--json has the matrix)"
+    rows = ([shown(labels[t]), shown(labels[p]), amount(n)] for n, t, p in worst)
+    yield table(["True", "Predicted", "Rows"], rows, "<<>")

@@ -1,0 +1,137 @@
+"""Options that commands share. A parameter typed as one of these classes stands for its fields."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from lidstone.errors import LidstoneError
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+Output = Annotated[
+    Path | None,
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write to this .csv, .tsv, .jsonl or .parquet file, not to standard output.",
+    ),
+]
+OutputFormat = Annotated[
+    str | None,
+    Option(metavar="FORMAT", help="csv, tsv, jsonl or parquet, whatever the output's name."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", metavar="N", help="Threads. All cores by default.")
+]
+
+_reading = partial(Option, rich_help_panel="Reading DATA")
+_labels = partial(Option, rich_help_panel="Labels")
+_decisions = partial(Option, rich_help_panel="Decisions")
+
+
+@dataclass
+class Data:
+    """DATA or --text, and how to read it. `inputs.opened` does."""
+
+    paths: Annotated[
+        list[str] | None,
+        Argument(metavar="DATA...", help="Files, globs, folders, or - for standard input."),
+    ] = None
+    texts: Annotated[
+        list[str] | None,
+        Option("--text", "-t", metavar="TEXT", help="A text in place of DATA. Repeatable."),
+    ] = None
+    format: Annotated[
+        str | None,
+        _reading(
+            "--format",
+            metavar="FORMAT",
+            help="csv, tsv, lines, fasttext, jsonl, parquet, excel, text, mail or mbox.",
+        ),
+    ] = None
+    separator: Annotated[
+        str | None, _reading(metavar="CHAR", help="The character between cells, or tab.")
+    ] = None
+    quote: Annotated[
+        bool | None, _reading("--quote/--no-quote", help="Whether quotes enclose cells.")
+    ] = None
+    header: Annotated[
+        bool | None, _reading("--header/--no-header", help="Whether a row names the columns.")
+    ] = None
+    names: Annotated[str | None, _reading(metavar="A,B,...", help="Names for the columns.")] = None
+    skip_rows: Annotated[int | None, _reading(metavar="N", help="Rows above the table.")] = None
+    encoding: Annotated[
+        str | None, _reading(metavar="NAME", help="Such as utf-8, utf-16 or cp1252.")
+    ] = None
+    sheet: Annotated[
+        str | None, _reading(metavar="NAME", help="A workbook's sheet, by name or number.")
+    ] = None
+
+
+@dataclass
+class Labelling:
+    """Where rows get their labels and weights."""
+
+    label: Annotated[
+        str | None,
+        _labels(
+            "--label",
+            "-l",
+            metavar="COLUMN",
+            help="The column of classes. By default the model's, or the one named label.",
+        ),
+    ] = None
+    as_label: Annotated[
+        str | None,
+        _labels(
+            "--as",
+            metavar="LABEL",
+            help="Give every row this label. Without DATA, standard input is read.",
+        ),
+    ] = None
+    weight: Annotated[
+        str | None, _labels(metavar="COLUMN", help="A column that says how much each row counts.")
+    ] = None
+    exact_labels: Annotated[
+        bool, _labels("--exact-labels", help="Take each spelling of a label as its own class.")
+    ] = False
+
+
+@dataclass
+class Decisions:
+    """How probabilities become answers. `models.load` applies them, with no refit."""
+
+    priors: Annotated[
+        list[str] | None,
+        _decisions(
+            "--prior",
+            metavar="LABEL=SHARE",
+            help="A class's share where the model is used; other classes share the rest. "
+            "Repeatable. Or the word uniform, or learned.",
+        ),
+    ] = None
+    costs: Annotated[
+        list[str] | None,
+        _decisions(
+            "--cost",
+            metavar="TRUE:PREDICTED=COST",
+            help="The cost of a mistake; others cost 1. The least expected cost decides. "
+            "Repeatable. Or the word none.",
+        ),
+    ] = None
+    min_confidence: Annotated[
+        float | None,
+        _decisions(metavar="P", min=0, max=1, help="Answer unsure if no class is this probable."),
+    ] = None
+
+
+def assignment(given: str, option: str, form: str) -> tuple[str, str]:
+    """The two sides of NAME=VALUE. The name may hold = too, as the label <=50K does."""
+    name, sign, value = given.rpartition("=")
+    if not sign or not value.strip():
+        raise LidstoneError(f"Write {option} {form}, not {given!r}.")
+    return name, value.strip()

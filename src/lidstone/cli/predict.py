@@ -1,0 +1,121 @@
+"""`lidstone predict`."""
+
+import sys
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from lidstone.cli.options import Data, Decisions, Jobs, ModelFile, Output, OutputFormat
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from lidstone.model.model import Model
+
+_columns = partial(Option, rich_help_panel="More columns")
+
+
+@dataclass
+class Extras:
+    keep: Annotated[
+        list[str] | None,
+        _columns("--keep", "-k", metavar="COLUMN", help="Pass a column through. Repeatable."),
+    ] = None
+    keep_all: Annotated[bool, _columns("--keep-all", help="Pass every column through.")] = False
+    probabilities: Annotated[
+        bool, _columns("--probabilities", "-p", help="Each class's probability, as p_LABEL.")
+    ] = False
+    top: Annotated[
+        int | None,
+        _columns(metavar="K", min=1, help="The likeliest classes, as label_1, probability_1, ..."),
+    ] = None
+    reasons: Annotated[
+        int | None, _columns(metavar="N", min=1, help="The strongest evidence for the prediction.")
+    ] = None
+
+    def kept(self, columns: list[str]) -> list[str]:
+        """The data's own names for the columns to pass through. "a,b" may name two."""
+        from lidstone.columns.frames import find_column
+
+        if self.keep_all:
+            return columns
+        given = ([item] if item in columns else item.split(",") for item in self.keep or ())
+        return list(dict.fromkeys(find_column(name, columns) for names in given for name in names))
+
+
+def predict(
+    model_file: ModelFile,
+    data: Data,
+    extras: Extras,
+    decisions: Decisions,
+    output: Output = None,
+    output_format: OutputFormat = None,
+    jobs: Jobs = None,
+) -> None:
+    """Classify rows: a prediction and its probability for each, in order.
+
+    Examples:
+      lidstone predict spam.lid --text "You have won a prize"
+      lidstone predict spam.lid inbox.csv --keep id --reasons 3 -o verdicts.csv
+      lidstone predict risk.lid patients.csv --prior ill=0.02 --cost ill:well=20
+    """
+    from lidstone.cli import inputs, models
+    from lidstone.files import writer
+
+    model = models.load(model_file, decisions, jobs)
+    title = "" if not output and sys.stdout.isatty() else "Predicting"  # rows would break the bar
+    with inputs.opened(data, model, title) as found:
+        source, empty = found.source, True
+        kept = extras.kept(source.columns)
+        with writer(output, format=output_format, inputs=[model_file, *source.paths]) as write:
+            for frame in found.frames(kept):
+                write(_beside(frame, kept, _answers(model, frame, extras)))
+                empty = False
+            if empty:  # the header is still due
+                write(_beside(frame := source.collect(), kept, _answers(model, frame, extras)))
+
+
+def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str, pl.Series]":
+    import numpy as np
+    import polars as pl
+
+    from lidstone.columns.frames import FrameRows
+    from lidstone.model import decisions
+
+    rows, every = FrameRows(frame), np.arange(frame.height)
+    proba = model.apply(rows, decisions.probabilities)
+    chosen, classes = model.decider()(proba), pl.Series(model.classes.tolist())
+    names, probability = classes, proba[every, chosen]
+    if model.settings.min_confidence:  # -1 picks the last name
+        names = classes.cast(pl.String).extend_constant(decisions.UNSURE, 1)
+        probability = np.where(chosen < 0, proba.max(axis=1), probability)
+    answers = {"prediction": names.gather(chosen), "probability": pl.Series(probability)}
+    if extras.top:
+        ranked = np.argsort(-proba, axis=1, kind="stable")[:, : extras.top]
+        for rank, at in enumerate(ranked.T, 1):
+            answers[f"label_{rank}"] = classes.gather(at)
+            answers[f"probability_{rank}"] = pl.Series(proba[every, at])
+    if extras.probabilities:
+        answers |= {f"p_{c}": pl.Series(p) for c, p in zip(classes, proba.T, strict=True)}
+    if extras.reasons:
+        from lidstone.insight.explain import reasons
+
+        answers["reasons"] = reasons(model, rows, extras.reasons)
+    return answers
+
+
+def _beside(
+    frame: "pl.DataFrame", kept: list[str], answers: "dict[str, pl.Series]"
+) -> "pl.DataFrame":
+    """The kept columns, then the answers. A kept column gives way if both have one name."""
+    import polars as pl
+
+    columns = {}
+    for original in kept:
+        name = original
+        while name in answers or (name != original and name in kept):
+            name = f"input_{name}"
+        columns[name] = frame.get_column(original)
+    return pl.DataFrame(columns | answers)

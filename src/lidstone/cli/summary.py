@@ -1,0 +1,64 @@
+"""A few lines on a model that was just written. Plain text, so that training never loads Rich."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lidstone.cli.terminal import counted, decimal, listed, percent, shown
+
+if TYPE_CHECKING:
+    from lidstone.model.model import Model
+
+# A key of an estimate or a scorecard: its name, and how its value is written.
+HEADLINE = {
+    "accuracy": ("Accuracy", percent),
+    "macro_f1": ("Macro F1", percent),
+    "log_loss": ("Log loss", decimal),
+    "ece": ("Calibration error", decimal),
+}
+
+
+def summarise(model: "Model", path: Path) -> None:
+    print(f"Learned {counted(model.statistics.rows, 'row')}.")
+    _print(_contents(model))
+    if estimate := model.estimate:
+        print("Expected on new rows, with 95% intervals:")
+        _print(_expectations(model, estimate))
+    print(f"Saved {shown(path, 1000)}" + (f" ({_size(path)})." if path.is_file() else "."))
+
+
+def _print(lines: Iterator[tuple[str, str]]) -> None:
+    for name, value in lines:
+        print(f"  {name:<19}{value}")
+
+
+def _contents(model: "Model") -> Iterator[tuple[str, str]]:
+    mix = sorted(zip(model.classes, _shares(model), strict=True), key=lambda pair: -pair[1])
+    classes = [f"{shown(label, 30)} {percent(share)}" for label, share in mix]
+    yield counted(len(classes), "class"), listed(classes, 4)
+    by_kind = defaultdict(list)
+    for column in model.plan.columns:
+        by_kind[column.kind].append(shown(column.name, 30))
+    for kind, names in sorted(by_kind.items(), key=lambda item: item[0] == "ignore"):
+        yield f"{len(names):,} {'ignored' if kind == 'ignore' else kind}", listed(names)
+    if model.settings.alpha == "auto":
+        yield "Alpha", f"{model.alpha:.3g}"
+
+
+def _expectations(model: "Model", estimate: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, (name, written) in HEADLINE.items():
+        low, high = estimate["intervals"][key] or (None, None)
+        yield name, f"{written(estimate[key]):>6}  ({written(low)} to {written(high)})"
+        if key == "accuracy":
+            yield "Baseline", f"{percent(max(_shares(model))):>6}  (always the commonest class)"
+
+
+def _shares(model: "Model") -> list[float]:
+    weights = model.statistics.class_weight
+    return list(weights / weights.sum())
+
+
+def _size(path: Path) -> str:
+    size = path.stat().st_size
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"

@@ -1,0 +1,117 @@
+"""What people read: messages, tables and progress. Users' text is never markup or control codes."""
+
+import logging
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from lidstone.errors import notices
+from lidstone.files import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+_COLOURS = {"Error": "red", "Warning": "yellow"}
+_PATIENCE = 1.0  # seconds of work that need no progress bar
+
+
+def say(message: str, kind: str = "") -> None:
+    """A message on standard error. `kind` is "Error", "Warning" or nothing."""
+    prefix = typer.style(f"{kind}: ", fg=_COLOURS[kind], bold=True) if kind else ""
+    typer.echo(prefix + printable(message), file=sys.stderr)
+
+
+def console() -> "Console":
+    """Standard output. Into a file or a pipe, no line is wrapped or cut."""
+    from rich.console import Console
+
+    class Piped(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError
+
+    width = None if sys.stdout.isatty() else 10_000
+    return Piped(markup=False, emoji=False, highlight=False, width=width)
+
+
+def shown(value: object, width: int = 60) -> str:
+    """A user's label, name or cell on one line, safe to print, of at most `width` characters."""
+    line = printable(" ".join(str(value).split()))
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def table(
+    headers: Sequence[str] | None, rows: Iterable[Sequence["str | Text"]], align: str = "<"
+) -> "Table":
+    """A plain table. `align` has < or > for each column, and its last stands for the rest."""
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[Text(printable(c)) if isinstance(c, str) else c for c in row] for row in rows]
+    grid = Table(box=None, pad_edge=False, show_header=headers is not None)
+    for at, header in enumerate(headers or [""] * max(map(len, cells), default=0)):
+        left = align[min(at, len(align) - 1)] == "<"
+        title = Text(printable(header))
+        grid.add_column(title, justify="left" if left else "right", overflow="fold")
+    for row in cells:
+        grid.add_row(*row)
+    return grid
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def decimal(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def amount(weight: float) -> str:
+    """A number of rows, which weights may have made fractional."""
+    return f"{weight:,.2f}".removesuffix(".00")
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 row" and "1,200 classes"."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    rest = len(items) - most
+    return ", ".join(items) if rest <= 1 else f"{', '.join(items[:most])} and {rest:,} more"
+
+
+@contextmanager
+def progress(title: str, share: Callable[[], float] = float) -> Iterator[None]:
+    """Show a bar on a terminal if the block lasts. It pulses while `share()` is 0 or 1."""
+    done = threading.Event()
+    painter = threading.Thread(target=_paint, args=(title, share, done), daemon=True)
+    if title and sys.stderr.isatty() and notices.isEnabledFor(logging.INFO):
+        painter.start()
+    try:
+        yield
+    finally:
+        done.set()
+        if painter.is_alive():
+            painter.join()
+
+
+def _paint(title: str, share: Callable[[], float], done: threading.Event) -> None:
+    if done.wait(_PATIENCE):
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    columns = title, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    errors = Console(stderr=True, markup=False)
+    with Progress(*columns, console=errors, transient=True, redirect_stdout=False) as bar:
+        bar.add_task(title, total=None)
+        while not done.wait(0.1):
+            task = bar.tasks[0]
+            task.completed = share()
+            task.total = 1 if 0 < task.completed < 1 else None

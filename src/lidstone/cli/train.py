@@ -1,0 +1,134 @@
+"""`lidstone train`."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from lidstone.cli.options import Data, Decisions, Jobs, Labelling, assignment
+from lidstone.cli.summary import summarise
+from lidstone.errors import LidstoneError
+
+if TYPE_CHECKING:
+    from lidstone.model.settings import Settings
+
+_model = partial(Option, rich_help_panel="The model")
+
+
+@dataclass
+class Recipe:
+    """The options that shape a model: `Settings`, as typed."""
+
+    textbook: Annotated[
+        bool, _model("--textbook", help="The plain model: word counts, Gaussians, nothing tuned.")
+    ] = False
+    alpha: Annotated[
+        str | None,
+        _model(metavar="A", help="The textbook model's pseudocount (1 by default), or auto."),
+    ] = None
+    refine: Annotated[
+        bool,
+        _model("--refine", help="For text: more accurate, but unable to forget or merge."),
+    ] = False
+    kinds: Annotated[
+        list[str] | None,
+        _model(
+            "--kind",
+            metavar="COLUMN=KIND",
+            help="text, histogram, gaussian, categorical, bernoulli, poisson, multinomial or "
+            "ignore, in place of what is inferred. Repeatable.",
+        ),
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        _model(metavar="VALUE", help="A value that means no value, such as -999. Repeatable."),
+    ] = None
+    ngrams: Annotated[
+        str | None,
+        _model(metavar="MIN-MAX", help="Words in a phrase: 1-2, or 1-1 in the textbook model."),
+    ] = None
+    char_ngrams: Annotated[
+        str | None, _model(metavar="MIN-MAX", help="Also count runs of characters, such as 3-5.")
+    ] = None
+    min_df: Annotated[
+        int | None, _model(metavar="N", min=1, help="Ignore words in fewer rows than this.")
+    ] = None
+    max_features: Annotated[
+        int | None,
+        _model(metavar="N", min=2, help="Words and phrases kept in a column: 20 million."),
+    ] = None
+    like: Annotated[
+        Path | None,
+        _model(metavar="MODEL", help="Take this model's columns and settings, to merge with it."),
+    ] = None
+    seed: Annotated[int, _model(metavar="N", min=0, help="Seeds the tuning sample.")] = 0
+
+    def settings(self, jobs: int | None) -> "Settings":
+        from lidstone.model.settings import Settings
+
+        kinds = dict(assignment(kind, "--kind", "COLUMN=KIND") for kind in self.kinds or ())
+        plan: dict[str, Any] = {
+            "textbook": self.textbook,
+            "kinds": kinds,
+            "missing": self.missing,
+            "ngram_range": _range(self.ngrams, "--ngrams"),
+            "char_ngrams": _range(self.char_ngrams, "--char-ngrams"),
+            "min_df": self.min_df,
+            "max_features": self.max_features,
+        }
+        plan = {name: value for name, value in plan.items() if value}
+        if self.refine and self.textbook:
+            raise LidstoneError("Give --refine or --textbook, not both.")
+        if self.alpha and not self.textbook and not self.like:
+            raise LidstoneError("--alpha needs --textbook: the default model tunes its smoothing.")
+        alpha = _alpha(self.alpha or "1")
+        return Settings(
+            **plan, alpha=alpha, refine=self.refine, n_jobs=jobs, random_state=self.seed
+        )
+
+
+def train(
+    data: Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    labelling: Labelling,
+    recipe: Recipe,
+    decisions: Decisions,
+    jobs: Jobs = None,
+) -> None:
+    """Learn a model from labelled rows, and estimate how well it will do.
+
+    Examples:
+      lidstone train messages.csv --label label -o spam.lid
+      lidstone train patients.xlsx --label outcome --kind ward=categorical -o risk.lid
+      lidstone train mail/ham mail/spam -o mail.lid
+    """
+    from lidstone.cli import inputs, models
+    from lidstone.learning.train import train as learn
+
+    settings = recipe.settings(jobs)
+    like = models.load(recipe.like, jobs=jobs) if recipe.like else None
+    with inputs.opened(data, like, "Training", labelling, settings) as found:
+        models.check_destination(output, [*found.source.paths, *filter(None, [recipe.like])])
+        model = learn(settings, found.corpus(), like)
+        models.decide(model, decisions)
+        with models.locked(output):
+            models.save(model, output)
+    summarise(model, output)
+
+
+def _range(given: str | None, option: str) -> tuple[int, int] | None:
+    if given is None:
+        return None
+    if not (ends := re.fullmatch(r"(\d{1,9})\s*[-,: ]\s*(\d{1,9})", given.strip())):
+        raise LidstoneError(f"Write {option} MIN-MAX, as in 1-3, not {given!r}.")
+    return int(ends[1]), int(ends[2])
+
+
+def _alpha(given: str) -> float | str:
+    try:
+        return float(given)
+    except ValueError:
+        return given  # "auto", or a mistake that Settings explains
