@@ -1,0 +1,1 @@
+"""Lidstone beside its peers. docs/benchmarks.md gives the method and the commands."""

@@ -1,0 +1,59 @@
+"""fastText behind `fit` and `predict_proba`, with the preprocessing that its tutorial advises."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import fasttext
+import numpy as np
+from sklearn.model_selection import train_test_split
+
+_TOKEN = re.compile(r"[一-鿿]|[^\W一-鿿]+|\S")  # a Chinese character, a word or a mark
+_LABEL = "__label__"
+
+
+def _line(text: str) -> str:
+    return " ".join(_TOKEN.findall(text.lower()))
+
+
+class FastText:
+    """Bigrams at rate 0.5 in 20 dimensions, or whatever `autotune` seconds of search choose."""
+
+    def __init__(self, folder: Path, epochs: int = 25, autotune: int = 0) -> None:
+        self.folder, self.autotune = folder, autotune
+        self.options = {} if autotune else {"wordNgrams": 2, "epoch": epochs, "lr": 0.5, "dim": 20}
+
+    def prepare(self, texts: Sequence[str], y: np.ndarray) -> Self:
+        """Write the input files. Lines are shuffled, since fastText learns them in order."""
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        lines = [f"{_LABEL}{code} {_line(text)}\n" for code, text in zip(codes, texts, strict=True)]
+        np.random.default_rng(0).shuffle(lines)
+        if self.autotune:
+            lines, held_out = train_test_split(lines, test_size=0.1, random_state=0)
+            self.options["autotuneValidationFile"] = self._write("validation.txt", held_out)
+            self.options["autotuneDuration"] = self.autotune
+        self.options["input"] = self._write("train.txt", lines)
+        return self
+
+    def train(self) -> Self:
+        self.model = fasttext.train_supervised(**self.options, thread=2, verbose=0)
+        return self
+
+    def fit(self, texts: Sequence[str], y: np.ndarray) -> Self:
+        return self.prepare(texts, y).train()
+
+    def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
+        proba = np.zeros((len(texts), len(self.classes_)))
+        answers = self.model.predict([_line(text) for text in texts], k=-1)
+        for row, names, values in zip(proba, *answers, strict=True):
+            row[[int(name.removeprefix(_LABEL)) for name in names]] = values
+        return proba / proba.sum(axis=1, keepdims=True)
+
+    def predict(self, texts: Sequence[str]) -> np.ndarray:
+        names, _ = self.model.predict([_line(text) for text in texts])
+        return self.classes_[[int(best.removeprefix(_LABEL)) for (best,) in names]]
+
+    def _write(self, name: str, lines: list[str]) -> str:
+        (self.folder / name).write_text("".join(lines), encoding="utf-8")
+        return str(self.folder / name)

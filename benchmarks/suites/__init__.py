@@ -1,0 +1,1 @@
+"""One module a suite. Its `report(run)` measures, and returns Markdown."""

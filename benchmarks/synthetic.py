@@ -1,0 +1,60 @@
+"""Seeded arrays of any shape, for timing. Their rows are predicted as well as learned."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.datasets import make_classification
+
+from benchmarks.data import Split
+from benchmarks.run import Run
+
+
+def _start(run: Run, rows: int, classes: int) -> tuple[np.random.Generator, np.ndarray]:
+    random = np.random.default_rng(0)
+    return random, random.permutation(run.size(rows, max(1000, 3 * classes))) % classes
+
+
+def normal(run: Run, rows: int, columns: int, classes: int) -> Split:
+    random, y = _start(run, rows, classes)
+    X = random.standard_normal((len(y), columns))
+    X += random.normal(0, columns**-0.5, (classes, columns))[y]
+    return Split(X, y, X, y)
+
+
+def categories(run: Run, rows: int, columns: int, classes: int) -> Split:
+    """Ten levels a column."""
+    random, y = _start(run, rows, classes)
+    X = random.integers(0, 8, (len(y), columns))
+    X += random.integers(0, 3, (classes, columns))[y]
+    return Split(X, y, X, y)
+
+
+def counts(run: Run, rows: int, columns: int, classes: int, words: int = 60) -> Split:
+    """A CSR matrix of `words` draws a row, with Zipf's frequencies, scattered over the columns."""
+    random, y = _start(run, rows, classes)
+    columns = run.size(columns)
+    ranks = (columns ** random.random((len(y), words))).astype(np.int32)
+    ranks[:, 0] = y % columns  # something to learn
+    indices = random.permutation(columns).astype(np.int32)[ranks.ravel()]
+    starts = np.arange(0, indices.size + 1, words, dtype=np.int32)
+    X = sparse.csr_matrix((np.ones(indices.size), indices, starts), (len(y), columns))
+    X.sum_duplicates()
+    return Split(X, y, X, y)
+
+
+def tangled(run: Run, rows: int, columns: int) -> Split:
+    """Two classes with correlated, redundant and useless columns, so that tuning has work to do."""
+    X, y = make_classification(run.size(rows), columns, n_informative=columns // 2, random_state=0)
+    return Split(X, y, X, y)
+
+
+def frame(X: np.ndarray) -> pl.DataFrame:
+    return pl.DataFrame({f"x{j}": column for j, column in enumerate(X.T)})
+
+
+def parquet(run: Run, split: Split) -> Path:
+    path = run.scratch / "numbers.parquet"
+    frame(split.X).with_columns(label=split.y).write_parquet(path)
+    return path
