@@ -12,6 +12,7 @@ from lidstone.cli.options import Data, Jobs, Labelling, ModelFile
 from lidstone.cli.summary import summarise
 from lidstone.cli.terminal import counted, listed, progress
 from lidstone.errors import notices
+from lidstone.files import locked
 
 if TYPE_CHECKING:
     from lidstone.learning.corpus import Corpus
@@ -46,9 +47,8 @@ class Target:
         from lidstone.cli import inputs, models
         from lidstone.learning import change
 
-        self.model_file.stat()  # a mistyped name should leave no lock file
         models.check_destination(self.destination, [])
-        with models.locked(self.destination):
+        with locked(self.destination):
             model = models.load(self.model_file, jobs=self.jobs)
             if self.drop_refinement:
                 change.drop_refinement(model)
@@ -108,7 +108,7 @@ def tune(target: Target, data: Data, labelling: Labelling) -> None:
 
 
 def merge(
-    model_files: Annotated[list[Path], Argument(metavar="MODEL...", help="Model files.")],
+    model_files: Annotated[list[Path], Argument(metavar="MODEL", help="Model files.")],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     drop_refinement: DropRefinement = False,
     jobs: Jobs = None,
@@ -129,6 +129,6 @@ def merge(
         for part in parts if drop_refinement else ():
             change.drop_refinement(part)
         model = change.merge(parts)
-        with models.locked(output):
+        with locked(output):
             models.save(model, output)
     summarise(model, output)

@@ -61,8 +61,10 @@ def evaluate(
         print(printable(json.dumps(summary, ensure_ascii=False, indent=2)))
     else:
         screen = console()
-        for section in _sections(summary, min(screen.width, _WIDEST)):
-            screen.print(section)
+        with screen.capture() as page:
+            for section in _sections(summary, min(screen.width, _WIDEST)):
+                screen.print(section)
+        print(*map(str.rstrip, page.get().splitlines()), sep="\n")
 
 
 def scorecard(model: "Model", positive: str | None) -> "Scorecard":

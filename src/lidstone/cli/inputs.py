@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lidstone.cli.options import Data, Labelling
+from lidstone.cli.options import Data, Labelling, assignments
 from lidstone.cli.terminal import counted, listed, progress
 from lidstone.columns.frames import FrameRows, find_column
 from lidstone.columns.typed_labels import TypedLabels
@@ -42,7 +42,9 @@ class Input:
         self._start = 0  # where the batch in hand begins
         self._kept: Ints | None = None  # which of its rows were handed out, if not all
 
-    def frames(self, also: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+    def frames(
+        self, also: Sequence[str] = (), at_least_one: bool = False
+    ) -> Iterator[pl.DataFrame]:
         """The model's columns and `also`, in batches whose scores fit in memory."""
         assert self._model
         wanted = [*_used(self._model), *also]
@@ -53,6 +55,8 @@ class Input:
                 self._start, self._kept = done + part.start, None
                 yield frame[part]
             done += frame.height
+        if at_least_one and not done:
+            yield self.source.collect()
 
     def labelled(self) -> Iterator[Labelled]:
         """The rows that have a label and a weight, to score the model on."""
@@ -121,7 +125,8 @@ def opened(
     if labelling.as_label is not None:
         if labelling.label is not None:
             raise LidstoneError("Give --label or --as, not both.")
-        source.label_all(labelling.as_label)
+        column = source.label or (model.label if model else None) or "label"
+        source.label_all(column, labelling.as_label)
     found = Input(source, model, labelling, settings)
     try:
         with progress(title, lambda: source.progress):
@@ -140,7 +145,8 @@ def _source(data: Data, model: Model | None, labelling: Labelling) -> Source:
         raise LidstoneError("Give DATA (a file, a folder, or - for standard input) or --text.")
     columns = [column.name for column in model.plan.columns] if model else []
     label = labelling.label or (model.label if model else None)
-    return read(
+    renames = dict(assignments(data.rename, "--rename OLD=NEW, as in message=text"))
+    source = read(
         *(data.paths or ["-"]),
         format=data.format,
         separator=data.separator,
@@ -150,8 +156,10 @@ def _source(data: Data, model: Model | None, labelling: Labelling) -> Source:
         skip_rows=data.skip_rows,
         encoding=data.encoding,
         sheet=data.sheet,
-        expected=[*columns, *filter(None, [label, labelling.weight])],
+        expected=[*columns, *renames, *filter(None, [label, labelling.weight])],
     )
+    source.rename({find_column(old, source.columns): new for old, new in renames.items()})
+    return source
 
 
 def _typed(texts: list[str], model: Model | None) -> pl.DataFrame:

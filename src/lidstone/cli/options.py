@@ -1,13 +1,30 @@
 """Options that commands share. A parameter typed as one of these classes stands for its fields."""
 
+import os
+import re
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from lidstone.errors import LidstoneError
+
+_NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
+
+
+def _limit_threads(jobs: int | None) -> int | None:
+    """Polars and BLAS size their own pools, once, when they are imported."""
+    if jobs == 0:
+        raise BadParameter("give 1 or more, or -1 for all cores.")
+    if jobs and 0 < jobs < (os.cpu_count() or 1) and "numpy" not in sys.modules:
+        for variable in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS"):
+            os.environ.setdefault(variable, str(jobs))
+    return jobs
+
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Output = Annotated[
@@ -25,7 +42,10 @@ OutputFormat = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
-    int | None, Option("--jobs", "-j", metavar="N", help="Threads. All cores by default.")
+    int | None,
+    Option(
+        "--jobs", "-j", metavar="N", callback=_limit_threads, help="Threads. All cores by default."
+    ),
 ]
 
 _reading = partial(Option, rich_help_panel="Reading DATA")
@@ -39,7 +59,7 @@ class Data:
 
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="DATA...", help="Files, globs, folders, or - for standard input."),
+        Argument(metavar="DATA", help="Files, globs, folders, or - for standard input."),
     ] = None
     texts: Annotated[
         list[str] | None,
@@ -69,6 +89,10 @@ class Data:
     ] = None
     sheet: Annotated[
         str | None, _reading(metavar="NAME", help="A workbook's sheet, by name or number.")
+    ] = None
+    rename: Annotated[
+        list[str] | None,
+        _reading(metavar="OLD=NEW", help="Read a column under the model's name. Repeatable."),
     ] = None
 
 
@@ -128,10 +152,25 @@ class Decisions:
         _decisions(metavar="P", min=0, max=1, help="Answer unsure if no class is this probable."),
     ] = None
 
+    def __post_init__(self) -> None:
+        self.shares(), self.mistakes()  # a slip is better refused before training than after
 
-def assignment(given: str, option: str, form: str) -> tuple[str, str]:
-    """The two sides of NAME=VALUE. The name may hold = too, as the label <=50K does."""
-    name, sign, value = given.rpartition("=")
-    if not sign or not value.strip():
-        raise LidstoneError(f"Write {option} {form}, not {given!r}.")
-    return name, value.strip()
+    def shares(self) -> list[tuple[str, float]]:
+        given = [] if self.priors in (["uniform"], ["learned"]) else self.priors
+        form = "--prior LABEL=SHARE, as in spam=0.2"
+        return [(name, float(n)) for name, n in assignments(given, form, value=_NUMBER)]
+
+    def mistakes(self) -> list[tuple[str, float]]:
+        given = [] if self.costs == ["none"] else self.costs
+        form = "--cost TRUE:PREDICTED=COST, as in ham:spam=10"
+        return [(name, float(n)) for name, n in assignments(given, form, ".+:.+", _NUMBER)]
+
+
+def assignments(
+    given: list[str] | None, form: str, name: str = ".+", value: str = "[^=]+"
+) -> Iterator[tuple[str, str]]:
+    """Both sides of each NAME=VALUE. The name may hold = too, as the label <=50K does."""
+    for item in given or ():
+        if not (sides := re.fullmatch(rf"({name})=\s*({value})", item.strip())):
+            raise LidstoneError(f"Write {form}, not {item!r}.")
+        yield sides[1].strip(), sides[2]

@@ -24,6 +24,9 @@ class Extras:
         _columns("--keep", "-k", metavar="COLUMN", help="Pass a column through. Repeatable."),
     ] = None
     keep_all: Annotated[bool, _columns("--keep-all", help="Pass every column through.")] = False
+    origin: Annotated[
+        bool, _columns("--origin", help="Each row's file, and its row or message there.")
+    ] = False
     probabilities: Annotated[
         bool, _columns("--probabilities", "-p", help="Each class's probability, as p_LABEL.")
     ] = False
@@ -61,20 +64,26 @@ def predict(
       lidstone predict spam.lid inbox.csv --keep id --reasons 3 -o verdicts.csv
       lidstone predict risk.lid patients.csv --prior ill=0.02 --cost ill:well=20
     """
+    import polars as pl
+
     from lidstone.cli import inputs, models
     from lidstone.files import writer
 
     model = models.load(model_file, decisions, jobs)
     title = "" if not output and sys.stdout.isatty() else "Predicting"  # rows would break the bar
     with inputs.opened(data, model, title) as found:
-        source, empty = found.source, True
-        kept = extras.kept(source.columns)
+        source = found.source
+        kept, own = extras.kept(source.columns), set(source.columns)
+        if extras.origin:
+            kept = [_unused("origin", own), *kept]
+            source.add_places(kept[0])
         with writer(output, format=output_format, inputs=[model_file, *source.paths]) as write:
-            for frame in found.frames(kept):
-                write(_beside(frame, kept, _answers(model, frame, extras)))
-                empty = False
-            if empty:  # the header is still due
-                write(_beside(frame := source.collect(), kept, _answers(model, frame, extras)))
+            for frame in found.frames(kept, at_least_one=True):
+                rows = frame.drop(set(kept) - own) if extras.origin else frame
+                answers = _answers(model, rows, extras)
+                taken = {*answers, *kept}
+                passed = {_unused(n, taken) if n in answers else n: frame[n] for n in kept}
+                write(pl.DataFrame(passed | answers))
 
 
 def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str, pl.Series]":
@@ -106,16 +115,5 @@ def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str
     return answers
 
 
-def _beside(
-    frame: "pl.DataFrame", kept: list[str], answers: "dict[str, pl.Series]"
-) -> "pl.DataFrame":
-    """The kept columns, then the answers. A kept column gives way if both have one name."""
-    import polars as pl
-
-    columns = {}
-    for original in kept:
-        name = original
-        while name in answers or (name != original and name in kept):
-            name = f"input_{name}"
-        columns[name] = frame.get_column(original)
-    return pl.DataFrame(columns | answers)
+def _unused(name: str, taken: set[str]) -> str:
+    return _unused(f"input_{name}", taken) if name in taken else name

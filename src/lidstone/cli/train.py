@@ -1,5 +1,6 @@
 """`lidstone train`."""
 
+import json
 import re
 from dataclasses import dataclass
 from functools import partial
@@ -8,13 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lidstone.cli.options import Data, Decisions, Jobs, Labelling, assignment
+from lidstone.cli.options import Data, Decisions, Jobs, Labelling, assignments
 from lidstone.cli.summary import summarise
-from lidstone.errors import LidstoneError
+from lidstone.errors import LidstoneError, notices
+from lidstone.files import locked
 
 if TYPE_CHECKING:
+    from lidstone.model.model import Model
     from lidstone.model.settings import Settings
 
+_FLAGS = {"kinds": "kind", "ngram_range": "ngrams", "random_state": "seed"}
 _model = partial(Option, rich_help_panel="The model")
 
 
@@ -66,13 +70,12 @@ class Recipe:
     ] = None
     seed: Annotated[int, _model(metavar="N", min=0, help="Seeds the tuning sample.")] = 0
 
-    def settings(self, jobs: int | None) -> "Settings":
+    def settings(self, jobs: int | None, like: "Model | None") -> "Settings":
         from lidstone.model.settings import Settings
 
-        kinds = dict(assignment(kind, "--kind", "COLUMN=KIND") for kind in self.kinds or ())
         plan: dict[str, Any] = {
             "textbook": self.textbook,
-            "kinds": kinds,
+            "kinds": dict(assignments(self.kinds, "--kind COLUMN=KIND, as in zip=categorical")),
             "missing": self.missing,
             "ngram_range": _range(self.ngrams, "--ngrams"),
             "char_ngrams": _range(self.char_ngrams, "--char-ngrams"),
@@ -80,14 +83,19 @@ class Recipe:
             "max_features": self.max_features,
         }
         plan = {name: value for name, value in plan.items() if value}
+        for name, value in plan.items():
+            if like and json.dumps(value) != json.dumps(getattr(like.settings, name)):
+                notices.warning(f"Ignoring {_flag(name)}: the model given with --like decides.")
         if self.refine and self.textbook:
             raise LidstoneError("Give --refine or --textbook, not both.")
-        if self.alpha and not self.textbook and not self.like:
+        if self.alpha and not (like.plan.textbook if like else self.textbook):
             raise LidstoneError("--alpha needs --textbook: the default model tunes its smoothing.")
-        alpha = _alpha(self.alpha or "1")
-        return Settings(
-            **plan, alpha=alpha, refine=self.refine, n_jobs=jobs, random_state=self.seed
-        )
+        rest = {"alpha": _alpha(self.alpha or "1"), "refine": self.refine, "n_jobs": jobs}
+        try:
+            return Settings(**plan | rest, random_state=self.seed)
+        except LidstoneError as error:
+            name, rule = str(error).split(" ", 1)
+            raise LidstoneError(f"{_flag(name)} {rule}") from error
 
 
 def train(
@@ -108,15 +116,19 @@ def train(
     from lidstone.cli import inputs, models
     from lidstone.learning.train import train as learn
 
-    settings = recipe.settings(jobs)
     like = models.load(recipe.like, jobs=jobs) if recipe.like else None
+    settings = recipe.settings(jobs, like)
     with inputs.opened(data, like, "Training", labelling, settings) as found:
         models.check_destination(output, [*found.source.paths, *filter(None, [recipe.like])])
         model = learn(settings, found.corpus(), like)
         models.decide(model, decisions)
-        with models.locked(output):
+        with locked(output):
             models.save(model, output)
     summarise(model, output)
+
+
+def _flag(setting: str) -> str:
+    return "--" + _FLAGS.get(setting, setting).replace("_", "-")
 
 
 def _range(given: str | None, option: str) -> tuple[int, int] | None:

@@ -8,13 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from lidstone.files.atomic import atomic, refuse_overwrite
+from lidstone.files.lock import locked
 from lidstone.files.terminal import printable
 
 if TYPE_CHECKING:
     from lidstone.files.output import writer
     from lidstone.files.source import Source, read
 
-__all__ = ["Source", "atomic", "printable", "read", "refuse_overwrite", "writer"]
+__all__ = ["Source", "atomic", "locked", "printable", "read", "refuse_overwrite", "writer"]
 
 # Saving a model needs only `atomic`, and should not wait for Polars and Arrow.
 _LAZY = {"Source": "source", "read": "source", "writer": "output"}

@@ -4,12 +4,11 @@ import glob
 import os
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -80,7 +79,7 @@ class Source:
         self.label, self.texts = parts[0].label, list(parts[0].texts)
         self.progress = 0.0
         self.read_ahead = False  # whether a thread reads the next batch while one is in use
-        self._constants: dict[str, str] = {}
+        self._added: dict[str, Callable[[Part, Block], Any]] = {}
         self._parts = [(part, _match_names(part, parts[0])) for part in parts]
         self._schema = {
             name: common_type(part.schema[own[name]] for part, own in self._parts)
@@ -89,13 +88,28 @@ class Source:
         # Where the latest rows came from. Keeping that for all rows would grow with the input.
         self._recent: deque[tuple[int, Part, Block]] = deque(maxlen=64)
 
-    def label_all(self, label: str) -> None:
-        """Give every row this label, in place of any that it has."""
-        self.label = self.label or next(
-            name for n in count() if (name := "label" + "_" * n) not in self.columns
-        )
-        self._constants[self.label], self._schema[self.label] = label, pl.String()
+    def label_all(self, column: str, label: str) -> None:
+        """Give every row this label, in place of what that column may hold."""
+        self.label = column
+        self._add(column, lambda _, block: pl.repeat(label, block.cells.height, eager=True))
+
+    def add_places(self, column: str) -> None:
+        """Add a column that says where each row came from."""
+        self._add(column, lambda part, block: list(map(part.place, block.origins)))
+
+    def _add(self, column: str, cells: Callable[[Part, Block], Any]) -> None:
+        self._added[column], self._schema[column] = cells, pl.String()
         self.columns = list(self._schema)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Read columns under other names, given as old: new."""
+        new = {name: names.get(name, name) for name in self.columns}
+        if len(set(new.values())) < len(new):
+            raise LidstoneError("--rename gives two columns the same name.")
+        self._parts = [(part, {new[n]: own[n] for n in own}) for part, own in self._parts]
+        self._schema = {new[name]: dtype for name, dtype in self._schema.items()}
+        self.columns, self.texts = list(self._schema), [new[name] for name in self.texts]
+        self.label = self.label and new[self.label]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
         """Read from the start, in frames of some tens of megabytes that are never empty."""
@@ -142,16 +156,19 @@ class Source:
 
     def _frames(self, columns: list[str]) -> Iterator[tuple[pl.DataFrame, float]]:
         total, before, row = sum(part.size for part, _ in self._parts) or 1, 0, 0
-        stored = [name for name in columns if name not in self._constants] or self.columns[:1]
-        constants = {n: pl.lit(cell) for n, cell in self._constants.items() if n in columns}
         for part, own in self._parts:
-            for block in part.blocks([own[name] for name in stored]):
+            stored = [own[name] for name in columns if name not in self._added]
+            for block in part.blocks(stored or list(part.schema)[:1]):
                 if block.cells.height:
                     self._recent.append((row, part, block._replace(cells=pl.DataFrame())))
                     row += block.cells.height
-                    frame = pl.DataFrame([self._conform(block.cells[own[n]], n) for n in stored])
-                    frame = frame.with_columns(**constants)[columns] if constants else frame
-                    yield frame, (before + block.done * part.size) / total
+                    cells = [
+                        pl.Series(name, self._added[name](part, block))
+                        if name in self._added
+                        else self._conform(block.cells[own[name]], name)
+                        for name in columns
+                    ]
+                    yield pl.DataFrame(cells), (before + block.done * part.size) / total
             before += part.size
 
     def _conform(self, cells: pl.Series, name: str) -> pl.Series:
