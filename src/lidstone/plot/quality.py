@@ -1,0 +1,125 @@
+"""How well a model does: which classes it confuses, how honest it is, and what alpha changes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from lidstone.columns.labels import Labels
+from lidstone.errors import LidstoneError
+from lidstone.kernels.arrays import Array
+from lidstone.metrics import MAX_CONFUSION_CLASSES, Scorecard, _wilson
+from lidstone.model.decisions import UNSURE, log_probabilities
+from lidstone.model.statistics import Batch
+from lidstone.plot import style
+from lidstone.plot.inputs import labelled, scored
+from lidstone.tuning.sample import Sample
+from lidstone.tuning.smoothing import ALPHAS, held_out
+
+
+def confusion(model: Any, X: Any, y: Any, *, top: int = 26, ax: Axes | None = None) -> Axes:
+    """Rows by true and predicted class. Of more than `top` classes, the most confused are shown."""
+    return draw_confusion(scored(*labelled(model, X, y)).summary(), top, ax)
+
+
+def draw_confusion(summary: dict[str, Any], top: int, ax: Axes | None) -> Axes:
+    if summary["confusion"] is None:
+        raise LidstoneError(f"A confusion matrix has at most {MAX_CONFUSION_CLASSES:,} classes.")
+    table, classes = np.array(summary["confusion"]), summary["per_class"]
+    shown = np.arange(len(table)) if len(table) <= top else _most_confused(table, max(top, 2))
+    names = [classes[k]["label"] for k in shown]
+    support = np.array([classes[k]["support"] for k in shown])
+    counts, decided = table[np.ix_(shown, shown)], table[shown].sum(axis=1)
+    rest = {"(others)": decided - counts.sum(axis=1), UNSURE: support - decided}
+    rest = {name: column for name, column in rest.items() if (column > 1e-6).any()}
+    counts = np.column_stack([counts, *rest.values()])
+    side = 2.6 + 0.22 * len(shown) + 0.06 * min(max(len(str(name)) for name in names), 32)
+    ax = style.axes(ax, side + 0.6, side)
+    texts = np.vectorize(lambda count: f"{count:,.0f}" if count > 1e-6 else "")(counts)
+    shares = counts / np.where(support, support, 1)[:, None]
+    style.heat_map(ax, shares, texts, names, [*names, *rest])
+    which = f" (the {len(shown)} most confused of {len(table)})" * (len(shown) < len(table))
+    ax.set(xlabel="Predicted", ylabel=f"True class{which}")
+    return ax
+
+
+def _most_confused(table: Array, top: int) -> Array:
+    """Both classes of the commonest mistakes, side by side."""
+    mistakes = np.triu(table + table.T, 1)
+    pairs = np.unravel_index(np.argsort(-mistakes, axis=None, kind="stable"), table.shape)
+    classes, first = np.unique(np.column_stack(pairs), return_index=True)
+    return classes[np.argsort(first)][:top]
+
+
+def reliability(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """How often the likeliest class is right, against its probability, with 95% intervals."""
+    return draw_reliability(scored(*labelled(model, X, y)).summary(), ax)
+
+
+def draw_reliability(summary: dict[str, Any], ax: Axes | None) -> Axes:
+    ax, keys = style.axes(ax, 4.8, 4.4), ("confidence", "accuracy", "rows")
+    stated, right, rows = np.array([[bin[key] for key in keys] for bin in summary["reliability"]]).T
+    low, high = np.array([_wilson(a, 0, n) for a, n in zip(right, rows, strict=True)]).T
+    ax.axline((0, 0), slope=1, color=style.GREY, linewidth=1, linestyle="--")
+    ax.vlines(stated, low, high, color=style.BLUE, alpha=0.35, linewidth=2)
+    sizes = 30 + 260 * rows / rows.sum()
+    ax.scatter(stated, right, sizes, style.BLUE, edgecolors="white", zorder=3, clip_on=False)
+    notes: dict[str, Any] = {"transform": ax.transAxes, "color": style.GREY, "size": "small"}
+    ax.text(0.03, 0.96, "too modest", va="top", **notes)
+    ax.text(0.97, 0.03, "too sure", ha="right", **notes)
+    left = min(np.floor(min(stated.min(), right.min()) * 10 - 0.2) / 10, 0.5)
+    ax.set(xlim=(max(left, 0), 1.02), ylim=(max(left, 0), 1.02))
+    ax.set(xlabel="How sure the model was", ylabel="How often it was right")
+    ax.grid(color=style.FAINT)
+    style.percent(ax.xaxis, ax.yaxis)
+    return ax
+
+
+def smoothing(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    alphas: Sequence[float] = ALPHAS,
+    leave_one_out: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Accuracy and macro F1 against a textbook model's alpha. Nothing is refitted.
+
+    X is a test set or, with `leave_one_out`, rows that the model has learned.
+    """
+    core, rows, truth = labelled(model, X, y)
+    if not core.plan.textbook or {c.kind for c in core.plan.columns} <= {"gaussian", "ignore"}:
+        raise LidstoneError(
+            "alpha smooths a textbook model's counts, and does nothing to this one."
+        )
+    if not (len(alphas) and all(alpha > 0 for alpha in alphas)):
+        raise LidstoneError(f"alphas must be above 0, to fit a logarithmic axis, not {alphas!r}.")
+    batch = Batch(rows, Labels(core.classes, truth))
+    if leave_one_out and (
+        truth.min() < 0 or core.statistics.lacks(core.statistics.counted(batch, None))
+    ):
+        raise LidstoneError("leave_one_out needs rows that the model has learned.")
+
+    def summary(alpha: float) -> dict[str, Any]:
+        twin = replace(core, settings=replace(core.settings, alpha=alpha))
+        if not leave_one_out:
+            return scored(twin, rows, truth).summary()
+        sample = Sample.of(batch, core.plan.of_kind("text"), np.random.default_rng(0), 0)
+        card = Scorecard(core.classes.tolist())
+        card.add(truth, log_probabilities(held_out(twin, sample).scores))
+        return card.summary()
+
+    alphas, ax = sorted(alphas), style.axes(ax)
+    summaries = list(map(summary, alphas))
+    ax.plot(alphas, [s["accuracy"] for s in summaries], "o-", c=style.BLUE, label="Accuracy")
+    ax.plot(alphas, [s["macro_f1"] for s in summaries], "s--", c=style.RED, ms=4, label="Macro F1")
+    ax.set(xscale="log", xlabel="α, the pseudocount")
+    ax.set_ylabel("Leave-one-out score" if leave_one_out else "Score")
+    ax.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    ax.grid(color=style.FAINT)
+    style.legend(ax, *ax.get_legend_handles_labels())
+    return ax
