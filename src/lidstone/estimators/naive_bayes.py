@@ -13,7 +13,7 @@ from lidstone.columns.frames import FrameRows, as_rows
 from lidstone.columns.rows import Rows
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.estimators.base import Classifier, flat
-from lidstone.insight import explain, sample
+from lidstone.insight import diagnose, explain, inspect, sample
 from lidstone.kernels.arrays import Array, Floats2
 from lidstone.learning import change, train
 from lidstone.learning.corpus import Corpus
@@ -181,6 +181,18 @@ class NaiveBayes(Classifier):
             X, lambda rows: explain.explain(model, rows, top, against), explain.joined
         )
 
+    def inspect(self, top: int = 10) -> inspect.Inspection:
+        """Classes, columns and their weights, each class's `top` words and values, and pairs."""
+        return inspect.inspect(self._fitted(), top)
+
+    def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> diagnose.Diagnosis:
+        """Look for leaks, dependent columns, bad fits, overconfidence and wrong labels.
+
+        The rows may be those that the model has learned, or new ones. A sample is examined.
+        """
+        model = self._fitted()
+        return diagnose.diagnose(model, self._corpus(X, y, sample_weight, model.classes))
+
     def sample(self, n: int, label: Any = None, random_state: Any = None) -> tuple[Any, Array]:
         """Draw `n` rows and their labels from the model, or `n` rows of one label.
 
@@ -225,6 +237,12 @@ class NaiveBayes(Classifier):
         None if nothing was tuned: a textbook model with a fixed alpha, or rows of one class.
         """
         return self._fitted().estimate
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a model that has learned something shows what."""
+        if "_model" not in vars(self) or not self._model.statistics.rows:
+            return super()._repr_mimebundle_(**options)  # type: ignore[no-any-return]
+        return {"text/plain": repr(self), "text/html": self.inspect()._repr_html_()}
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

@@ -8,12 +8,10 @@ import polars as pl
 
 from lidstone.columns import cells
 from lidstone.columns.column import Column
-from lidstone.columns.rows import Sparse
 from lidstone.errors import LidstoneError
 from lidstone.families.family import Family
 from lidstone.families.gaussian import Gaussian
 from lidstone.kernels.arrays import Array, Ints
-from lidstone.kernels.threads import slices
 from lidstone.model.decisions import class_index
 from lidstone.model.model import Model
 from lidstone.model.statistics import LEAST_ALPHA
@@ -60,17 +58,10 @@ def _draw(model: Model, n: int, label: Any, random: np.random.Generator) -> tupl
 
 
 def _sparse(family: Family[Any], y: Ints, alpha: float, random: np.random.Generator) -> Any:
-    from scipy.sparse import csr_array, vstack
+    from scipy.sparse import csr_array
 
-    blocks = [csr_array((0, family.width))]
-    for part in slices(len(y), (1 << 24) // family.width):
-        drawn = family.sample(y[part], alpha, random)
-        if isinstance(drawn[0], Sparse):
-            offsets, features, values = drawn[0].summed(family.width)
-            blocks.append(csr_array((values, features, offsets), (len(y[part]), family.width)))
-        else:  # one dense entry for each feature
-            blocks.append(csr_array(np.array(drawn, float).T))
-    return vstack(blocks, "csr")
+    offsets, features, values = family.sample(y, alpha, random)[0]
+    return csr_array((values, features, offsets), (len(y), family.width))
 
 
 def _type(column: Column) -> Any:

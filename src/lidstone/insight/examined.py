@@ -1,0 +1,92 @@
+"""The bounded sample that diagnostics work on, with its honest scores."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from lidstone.columns.frames import FrameRows
+from lidstone.columns.labels import Labels
+from lidstone.columns.rows import Rows
+from lidstone.errors import CellError, LidstoneError
+from lidstone.families.text import Text
+from lidstone.kernels.arrays import Array, Floats2
+from lidstone.learning.corpus import Corpus, Pass, usable
+from lidstone.model.decisions import log_probabilities
+from lidstone.model.model import Model
+from lidstone.model.statistics import Batch
+from lidstone.tuning.sample import Sample
+from lidstone.tuning.smoothing import left_out_scores
+from lidstone.tuning.tune import sample_size
+
+
+class Examined(NamedTuple):
+    sample: Sample  # over the model's classes, with its columns
+    whole: Rows  # the same rows as they were given, with ignored columns too
+    numbers: Array  # where each stands in the data
+    total: int  # rows that the sample was drawn from
+    learned: bool
+    log_proba: Floats2  # leave-one-out, if the rows were learned
+
+
+@dataclass
+class _Draw(Pass):
+    """A pass that counts nothing, and remembers where its sample came from."""
+
+    seen: int = 0
+    total: int = 0
+    numbers: Sample | None = None  # the same draw, with each row's number in place of its cells
+
+    def _take(self, batch: Batch, random: np.random.Generator) -> None:
+        first, self.seen = self.seen, self.seen + len(batch.rows)
+        classes = self.statistics.classes
+        batch, kept = usable(batch._replace(labels=Labels(classes, batch.labels.among(classes))))
+        if not len(batch.rows):
+            return
+        self.total += len(batch.rows)
+        aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
+        drawn = Sample.of(aligned, self.plan.of_kind("text"), random, self.seed or 0)
+        numbers = first + (np.arange(len(drawn)) if kept is None else kept)
+        self.sample = self._grown(self.sample, replace(drawn, rows=batch.rows))
+        self.numbers = self._grown(
+            self.numbers, replace(drawn, rows=FrameRows(pl.DataFrame(numbers)))
+        )
+
+    def _grown(self, sample: Sample | None, more: Sample) -> Sample:
+        more = more.thinned(self.sample_size)
+        return more if sample is None else sample.joined(more).thinned(self.sample_size)
+
+
+def examine(model: Model, corpus: Corpus) -> Examined:
+    """Sample the rows that have one of the model's labels, and score them."""
+    settings = model.settings
+    draw = _Draw(model.plan, model.statistics, sample_size(model), seed=settings.random_state)
+    corpus.run(draw)
+    if draw.sample is None or draw.numbers is None:
+        raise LidstoneError("There are no rows to diagnose: none has one of the model's labels.")
+    assert isinstance(draw.numbers.rows, FrameRows)
+    numbers, whole = draw.numbers.rows.frame.to_series().to_numpy(), draw.sample.rows
+    sample = replace(draw.sample.over(model.classes), rows=whole.aligned(model.plan.columns))
+    try:
+        learned = _is_learned(model, sample, draw.total)
+    except CellError as error:
+        error.row = int(numbers[error.row])
+        raise
+    if learned:  # these rows have the classes' own shares, whatever priors were set for use
+        plain = replace(model, settings=replace(settings, priors=None))
+        log_proba = log_probabilities(left_out_scores(plain, sample.rows, sample.own()))
+    else:
+        log_proba = model.apply(sample.rows, log_probabilities)
+    return Examined(sample, whole, numbers, draw.total, learned, log_proba)
+
+
+def _is_learned(model: Model, sample: Sample, total: int) -> bool:
+    """Whether the model holds all the counts of these rows, so that each can be left out."""
+    statistics = model.statistics
+    batch = Batch(sample.rows, Labels(model.classes, sample.y), sample.weights)
+    counted = statistics.counted(batch, model.settings.n_jobs)
+    # Pruned words leave no trace to check, so only the number of rows can tell.
+    pruned = any(isinstance(f, Text) and f.pruned for f in statistics.families.values())
+    enough = total == statistics.rows if pruned else total <= statistics.rows
+    return enough and not statistics.lacks(counted)

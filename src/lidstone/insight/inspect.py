@@ -1,0 +1,180 @@
+"""What a model has learned: its classes, its columns, what tells the classes apart, its pairs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import polars as pl
+
+from lidstone.errors import LidstoneError
+from lidstone.families.interactions import Interactions
+from lidstone.families.multinomial import Multinomial
+from lidstone.families.text import Text
+from lidstone.insight import telling
+from lidstone.insight.layout import Readable, Section, brief
+from lidstone.insight.profiles import Profile, profiles
+from lidstone.model.model import INTERACTIONS, Model
+
+_MOST_COLUMNS = 200  # searched for telling values, the most informative first
+_SHOWN_CLASSES, _SHOWN_COLUMNS, _SHOWN_PAIRS = 100, 30, 10  # in print; the frames have all
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Inspection(Readable):
+    """A summary of a model, as frames. Print it to read it.
+
+    Attributes
+    ----------
+    classes : label, rows, prior
+    columns : column, kind, weight, information, note
+        `weight` multiplies the column's evidence, and is 1 before tuning. `information` is the
+        share of the uncertainty about the class that the column alone removes; text has none.
+    telling : label, column, value, log_ratio, support
+        Best first within each class. `log_ratio` compares a value's rate in the class with its
+        rate in the others. `support` is about how often the class had it.
+    pairs : columns, weight
+        Groups of columns, such as "age × hours", that say more together than apart.
+    """
+
+    rows: int
+    textbook: bool
+    estimate: dict[str, Any] | None
+    classes: pl.DataFrame
+    columns: pl.DataFrame
+    telling: pl.DataFrame
+    pairs: pl.DataFrame
+
+    def sections(self) -> Iterator[Section]:
+        yield self._overview()
+        yield self._classes()
+        yield self._columns()
+        if self.pairs.height:
+            shown = self.pairs.head(_SHOWN_PAIRS).iter_rows()
+            rows = [[brief(name, 80), f"{weight:.2f}"] for name, weight in shown]
+            title = _title("Columns that say more together than apart", len(rows), self.pairs)
+            yield Section(title, (), ["Columns", "Weight"], rows, "<>")
+
+    def _overview(self) -> Section:
+        title = f"{'Textbook' if self.textbook else 'Tuned'} Naive Bayes, from {self.rows:,} rows"
+        if not self.estimate or not self.estimate["intervals"]["accuracy"]:
+            return Section(title)
+        low, high = self.estimate["intervals"]["accuracy"]
+        accuracy = f"{self.estimate['accuracy']:.1%} ({low:.1%} to {high:.1%})"
+        return Section(title, [f"Expected accuracy on new rows: {accuracy}."])
+
+    def _classes(self) -> Section:
+        used = self.columns.filter(pl.col("kind") != "ignore")
+        texts = used.filter(pl.col("kind").is_in(["text", "multinomial"]))["column"].to_list()
+        items: dict[Any, list[str]] = {}
+        for label, column, value, *_ in self.telling.iter_rows():
+            bare = texts == [column]
+            items.setdefault(label, []).append(brief(value) if bare else cell_name(column, value))
+        largest = self.classes.sort("rows", descending=True, maintain_order=True)
+        rows = [
+            [brief(label), f"{size:,.0f}", f"{prior:.1%}", ", ".join(items.get(label, ["-"]))]
+            for label, size, prior in largest.head(_SHOWN_CLASSES).iter_rows()
+        ]
+        headers = ["Class", "Rows", "Prior", "Most telling"]
+        return Section(_title("Classes", len(rows), largest), (), headers, rows, "<>><")
+
+    def _columns(self) -> Section:
+        ranked = self.columns.sort(
+            pl.col("kind") != "text", -pl.col("information"), nulls_last=True, maintain_order=True
+        )
+        used = ranked.filter(pl.col("kind") != "ignore")
+        rows = [
+            [brief(name), kind, f"{weight:.2f}", "-" if share is None else f"{share:.1%}"]
+            for name, kind, weight, share, _ in used.head(_SHOWN_COLUMNS).iter_rows()
+        ]
+        ignored = ranked.filter(kind="ignore").head(_SHOWN_PAIRS).select("column", "note")
+        notes = [
+            f"Ignored: {brief(name)}" + (f" ({note})." if note else ".")
+            for name, note in ignored.iter_rows()
+        ]
+        headers = ["Column", "Kind", "Weight", "Information"]
+        return Section(_title("Columns", len(rows), used), notes, headers, rows, "<<>>")
+
+
+def inspect(model: Model, top: int = 10) -> Inspection:
+    """The model's summary, with up to `top` telling words and values for each class."""
+    if not (isinstance(top, Integral) and top >= 0):
+        raise LidstoneError(f"top must be a whole number from 0 up, not {top!r}.")
+    return model.gate.reading(_inspect, model, top)
+
+
+def cell_name(column: str, value: str) -> str:
+    """As in "sex=female", "age > 50" and "age in (20, 30]"."""
+    ranged = value.startswith("(") and value.endswith("]")
+    joint = " in " if ranged else " " if value.startswith(("≤ ", "> ")) else "="
+    return brief(column) + joint + brief(value)
+
+
+def column_weights(model: Model) -> dict[str, float]:
+    """How much each column's evidence counts, where 1 is as much as before tuning."""
+    weights: dict[str, float] = {}
+    for name, family in model.counting().items():
+        if name != INTERACTIONS:
+            own, default = (
+                terms.reshape(len(family.columns), -1).sum(axis=1)
+                for terms in (family.weights, family.default_weights())
+            )
+            names = (column.name for column in family.columns)
+            weights |= zip(names, (own / default).tolist(), strict=True)
+    return weights
+
+
+def _inspect(model: Model, top: int) -> Inspection:
+    model.baseline()  # refuses a model that has forgotten every row
+    labels, weights = pl.Series("label", model.classes.tolist()), column_weights(model)
+    found = list(profiles(model))
+    shares = {profile.column.name: profile.information() for profile in found}
+    found.sort(key=lambda profile: -shares[profile.column.name])
+    columns = [
+        (c.name, c.kind, weights.get(c.name), shares.get(c.name), c.reason or None)
+        for c in model.plan.columns
+    ]
+    schema = {"column": str, "kind": str, "weight": float, "information": float, "note": str}
+    return Inspection(
+        rows=model.statistics.rows,
+        textbook=model.plan.textbook,
+        estimate=model.estimate,
+        classes=pl.DataFrame(
+            {"label": labels, "rows": model.statistics.class_weight.copy(), "prior": model.prior()}
+        ),
+        columns=pl.DataFrame(columns, schema, orient="row"),
+        telling=_telling(model, found[:_MOST_COLUMNS], labels, top),
+        pairs=_pairs(model),
+    )
+
+
+def _telling(model: Model, found: list[Profile], labels: pl.Series, top: int) -> pl.DataFrame:
+    items = [item for profile in found for item in telling.of_profile(profile, top)]
+    for family in model.counting().values():
+        if isinstance(family, Text):
+            items += telling.of_text(family, top)
+        elif isinstance(family, Multinomial):
+            items += telling.of_features(family, top)
+    # A column's further values give way to other columns, so that one does not fill the list.
+    seen: Counter[tuple[int, str]] = Counter()
+    ranked = []
+    for item in sorted(items, key=lambda item: (-item.merit, item.value)):
+        ranked.append(item._replace(merit=item.merit / (1 + seen[item[:2]] / 4)))
+        seen[item[:2]] += 1
+    frame = pl.DataFrame(ranked, telling.Telling.__annotations__, orient="row")
+    frame = frame.sort("k", -pl.col("merit"), maintain_order=True)
+    frame = frame.filter(pl.int_range(pl.len()).over("k") < top)
+    return frame.drop("k", "merit").insert_column(0, labels.gather(frame["k"]))
+
+
+def _pairs(model: Model) -> pl.DataFrame:
+    family, rows = model.statistics.families.get(INTERACTIONS), []
+    if isinstance(family, Interactions):
+        rows = [(t.column, w) for t, w in zip(family.terms(), family.weights.tolist(), strict=True)]
+    pairs = pl.DataFrame(rows, {"columns": str, "weight": float}, orient="row")
+    return pairs.filter(pl.col("weight") > 0).sort("weight", descending=True, maintain_order=True)
+
+
+def _title(title: str, shown: int, frame: pl.DataFrame) -> str:
+    return title if shown == frame.height else f"{title} (the top {shown} of {frame.height:,})"

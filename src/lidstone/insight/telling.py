@@ -1,0 +1,125 @@
+"""The words and values that most tell each class from the rest."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from lidstone.families.interactions import Axis
+from lidstone.families.levels import SHRINKAGE
+from lidstone.families.multinomial import Multinomial
+from lidstone.families.text import Text
+from lidstone.insight.profiles import Profile
+from lidstone.kernels.arrays import Array, Floats, Floats2, owners_of
+
+_LEAST_RATIO = 0.25  # as a logarithm
+_SPARE = 4  # candidates for each place in a list, as some will repeat others
+
+
+class Telling(NamedTuple):
+    k: int
+    column: str
+    value: str
+    log_ratio: float
+    support: float
+    merit: float
+
+
+class _Ratings(NamedTuple):
+    """Cells of a table by item and class, the best of each class."""
+
+    item: Array
+    k: Array
+    log_ratio: Floats
+    support: Floats
+    merit: Floats
+
+    def named(self, columns: list[str], values: list[str]) -> list[Telling]:
+        k, *numbers = (array.tolist() for array in self[1:])
+        return list(map(Telling, k, columns, values, *numbers))
+
+
+def of_profile(profile: Profile, top: int) -> list[Telling]:
+    """For each class, a column's best values, or its one best range."""
+    column, counts, values, cuts = profile
+    sizes = counts.sum(axis=0)
+    if cuts is None:
+        assert values is not None
+        best = _rated_table(counts, sizes, sizes, top)
+        return best.named([column.name] * len(best.k), [values[i] for i in best.item])
+    spans = np.array(list(combinations(range(len(counts) + 1), 2)), int).reshape(-1, 2)
+    below = np.cumsum([0 * sizes, *counts], axis=0)
+    best = _rated_table(below[spans[:, 1]] - below[spans[:, 0]], sizes, sizes, 1)
+    texts = [
+        Axis(column, tuple(cuts[i - 1] for i in span if 0 < i < len(counts))).bin_text(span[0] > 0)
+        for span in spans[best.item].tolist()
+    ]
+    return best.named([column.name] * len(texts), texts)
+
+
+def of_features(family: Multinomial, top: int) -> list[Telling]:
+    rows = family.class_weight / family.unit
+    best = _rated_table(family.sums.T / family.unit, family.all_features / family.unit, rows, top)
+    names = [family.name_of(j) for j in best.item]
+    if family.columns[0].width:
+        return best.named([family.columns[0].name] * len(names), names)
+    return best.named(names, ["high"] * len(names))
+
+
+def of_text(family: Text, top: int) -> list[Telling]:
+    found = []
+    for level in family.lexicon.counted[: family.grams.words[1] - family.grams.words[0] + 1]:
+        tally = family.tallies["counts", level]
+        offsets, k, counts = tally.cells(np.arange(family.lexicon.size(level), dtype=np.int32))
+        # The default model counts a word for less in a longer text. This restores about one a row.
+        scale = family.lengths[level].sum() / (tally.totals.sum() or 1) / family.unit
+        rows = family.class_weight / family.unit
+        best = _rated(
+            owners_of(offsets), k, counts * scale, tally.totals * scale, rows, _SPARE * top
+        )
+        words = family.spell(level, best.item.astype(np.int32)).to_list()
+        named = best.named([family.columns[0].name] * len(words), words)
+        found += [(item, _parts(item.value, level)) for item in named]
+    return list(_without_repeats(found))
+
+
+def _parts(phrase: str, level: int) -> frozenset[str]:
+    words = phrase.split()
+    return frozenset(words if len(words) > level else phrase)  # some scripts have no spaces
+
+
+def _without_repeats(found: list[tuple[Telling, frozenset[str]]]) -> Iterator[Telling]:
+    """Skip a phrase with punctuation, and one that holds or is part of a better one."""
+    taken: dict[int, list[frozenset[str]]] = {}
+    for item, parts in sorted(found, key=lambda pair: -pair[0].merit):
+        better = taken.setdefault(item.k, [])
+        wordy = len(parts) == 1 or all(part[0].isalnum() for part in parts - {" "})
+        if wordy and not any(parts <= other or other <= parts for other in better):
+            better.append(parts)
+            yield item
+
+
+def _rated_table(counts: Floats2, totals: Floats, rows: Floats, top: int) -> _Ratings:
+    item, k = np.nonzero(counts)
+    return _rated(item, k, counts[item, k], totals, rows, top)
+
+
+def _rated(
+    item: Array, k: Array, counts: Floats, totals: Floats, rows: Floats, top: int
+) -> _Ratings:
+    """The ratio is of an item's rate in a class to its rate in all others, shrunk towards 1.
+
+    Its logarithm alone would favour flukes, so it is multiplied by that of the support.
+    """
+    others, share = np.bincount(item, counts)[item] - counts, totals[k] / (totals.sum() or 1)
+    with np.errstate(divide="ignore", invalid="ignore"):  # one class may be all there is
+        log_ratio = np.log((counts / share + SHRINKAGE) / (others / (1 - share) + SHRINKAGE))
+    enough = counts >= np.minimum(rows[k] / 10, 2.5)
+    cells = np.flatnonzero(enough & (log_ratio >= _LEAST_RATIO))
+    merit = log_ratio[cells] * np.log1p(counts[cells])
+    order = np.lexsort((-merit, k[cells]))
+    ranked = k[cells[order]]
+    order = order[np.arange(len(order)) - np.searchsorted(ranked, ranked) < top]
+    best = cells[order]
+    return _Ratings(item[best], k[best], log_ratio[best], counts[best], merit[order])
