@@ -28,7 +28,7 @@ def arguments() -> argparse.Namespace:
     add("suite", choices=SUITES)
     add("only", nargs="?", default="", help="measure only jobs that match this regular expression")
     add("--no-peers", action="store_true", help="measure only Lidstone; show peers' saved figures")
-    add("--gigabytes", type=float, nargs="+", default=[0.5, 1, 2, 5], help="input sizes for scale")
+    add("--gigabytes", type=float, nargs="+", default=[0.5, 2, 5], help="input sizes for scale")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--quick", action="store_true", help="tiny sizes, to check that all runs")
     mode.add_argument("--write", action="store_true", help="replace the suite's table in docs/")

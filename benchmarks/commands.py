@@ -13,9 +13,8 @@ LIDSTONE = Path(sys.executable).with_name("lidstone")
 SCRIPT = "pandas + scikit-learn script"
 
 
-def lidstone(run: Run, *arguments: object, warm_up: bool = True) -> Figures:
-    if warm_up:
-        measure.process([LIDSTONE, *arguments], budget=0)
+def lidstone(run: Run, *arguments: object) -> Figures:
+    measure.process([LIDSTONE, *arguments], budget=0)  # compiles any kernel that is not cached
     return repeated(run, LIDSTONE, *arguments)
 
 

@@ -73,11 +73,16 @@ def cyrillic(run: Run, name: str) -> Split:
 
 
 def text_csv(run: Run, name: str, gigabytes: float = 0) -> Path:
-    """A training set as CSV, repeated until the file has this size. It replaces the last one."""
-    frame, path = text_frame(run, name), run.scratch / "texts.csv"
+    return repeated_csv(run, text_frame(run, name), gigabytes)
+
+
+def repeated_csv(run: Run, frame: pl.DataFrame, gigabytes: float) -> Path:
+    """The frame as CSV, repeated to about this size. It replaces the last such file."""
+    path = run.scratch / "repeated.csv"
     header, rows = frame.write_csv().encode().split(b"\n", 1)
     with path.open("wb") as file:
         file.write(header + b"\n" + rows)
         while file.tell() + len(rows) / 2 < gigabytes * run.size(10**9, 10**6):
             file.write(rows)
+        os.fsync(file.fileno())  # or else the disk would be busy during the job
     return path

@@ -18,7 +18,7 @@ class Job:
     ours: Callable[[], Figures]
     theirs: Callable[[], Figures] | None = None
     peer: str = ""
-    target: float = 1  # the least ratio, theirs to ours; without a peer, the most that ours may be
+    target: float = 1  # the least ratio, theirs to ours, or 0; without a peer, a limit on ours
     memory_target: float = 0  # the same for peak memory
     compared: str = "seconds"
     against_itself: bool = False  # "theirs" is Lidstone too, and so is never skipped
@@ -55,19 +55,17 @@ def _compare(run: Run, job: Job) -> Result:
     elif ours and not job.theirs:
         met = ours[job.compared] < job.target
 
-    def both(what: str, form: Callable[[float], str]) -> str:
-        return " / ".join(form(side[what]) for side in (ours, theirs) if what in side)
-
+    memory = [markdown.size(side["memory"]) if "memory" in side else "" for side in (ours, theirs)]
     row = {
         "Job": job.name,
         "Peer": job.peer,
         "Ours": show(ours[job.compared]) if ours else "–",
         "Theirs": show(theirs[job.compared]) if theirs else "–",
         "Ratio": markdown.times(ratio) if ratio else "–",
-        "Target": target,
-        "Met": {True: "yes", False: "**no**", None: "–"}[met],
-        "Memory, ours / theirs": both("memory", markdown.size),
-        "Accuracy, ours / theirs": both("accuracy", "{:.1%}".format),
+        "Target": target if job.target else "",
+        "Met": markdown.VERDICTS[met] if job.target else "",
+        "Our memory": memory[0],
+        "Their memory": memory[1],
         "Bandwidth": f"{ours['bandwidth']:.0%}" if "bandwidth" in ours else "",
     }
     return Result(job.name, ratio, row)

@@ -13,7 +13,8 @@ import psutil
 from benchmarks.run import Run
 
 DOCS = Path(__file__).parents[1] / "docs"
-_LIBRARIES = ("lidstone", "numba", "numpy", "polars", "pandas", "fasttext", "river", "pyspark")
+VERDICTS = {True: "yes", False: "**no**", None: "–"}
+_LIBRARIES = ("numpy", "polars", "pandas", "fasttext", "river", "pyspark")
 
 
 def table(rows: Sequence[Mapping[str, str]]) -> str:
@@ -50,7 +51,7 @@ def conditions(run: Run) -> str:
     """The line above every table: hardware, versions, and anything that limits the figures."""
     info = Path("/proc/cpuinfo")
     models = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
-    libraries = [name for name in _LIBRARIES if name in sys.modules] + ["scikit-learn"]
+    libraries = ["lidstone", "numba", "scikit-learn", *(n for n in _LIBRARIES if n in sys.modules)]
     line = (
         f"{models[0] if models else platform.machine()}, {os.cpu_count()} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()}. "

@@ -46,12 +46,18 @@ def process(command: Sequence[object], budget: float = PROCESS_BUDGET, **env: st
     """The median time and peak resident memory of a whole process. Its output is discarded."""
     runs: list[Figures] = []
     while not runs or sum(run["seconds"] for run in runs) < budget:
-        launcher = [sys.executable, "-IS", HERE / "launch.py", *map(str, command)]
-        done = subprocess.run(launcher, capture_output=True, text=True, env=os.environ | env)
-        if done.returncode:
-            raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
-        runs.append(json.loads(done.stdout))
+        runs.append(
+            json.loads(output([sys.executable, "-IS", HERE / "launch.py", *command], **env))
+        )
     return {what: statistics.median(run[what] for run in runs) for what in runs[0]}
+
+
+def output(command: Sequence[object], **env: str) -> bytes:
+    words = list(map(str, command))
+    done = subprocess.run(words, capture_output=True, env=os.environ | env)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(words)} failed:\n{done.stderr.decode(errors='replace')}")
+    return done.stdout
 
 
 @contextmanager
