@@ -32,7 +32,7 @@ def arguments() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--quick", action="store_true", help="tiny sizes, to check that all runs")
     mode.add_argument("--write", action="store_true", help="replace the suite's table in docs/")
-    return parser.parse_args()
+    return parser.parse_intermixed_args()
 
 
 def main() -> None:
