@@ -14,13 +14,16 @@ from lidstone.kernels.arrays import (
     Keys2,
     Longs,
     Out,
+    Shorts,
     offsets_of,
     owners_of,
 )
 from lidstone.kernels.compiler import helper, kernel
+from lidstone.kernels.index import home_of
 from lidstone.kernels.lanes import bits_of, count_ones
 
 MOST_BUCKETS = 1024
+_GUESSES = 8 * MOST_BUCKETS
 _SIGN, _NONE = np.uint64(1 << 63), np.uint64(2**64 - 1)
 
 
@@ -44,9 +47,7 @@ class Buckets(NamedTuple):
     def locate(self, values: Floats2) -> tuple[Ints2, int, bool]:
         """Each cell's level, the most cells in gaps that a column has, and if any is extreme."""
         levels = np.empty(values.shape, np.int32)
-        size = min(len(values), 256)
-        work = np.empty(size, np.uint64), np.empty(size, np.int64)
-        return levels, *_locate(values, *self, *work, levels)
+        return levels, *_locate(values, *self, np.empty(_GUESSES, np.uint16), levels)
 
     def unseen(self, values: Floats2, levels: Ints2, most: int) -> "Buckets":
         """The values that fell in gaps, as input for `joined`."""
@@ -84,39 +85,42 @@ def _key(value: float) -> np.uint64:
     return bits ^ (np.uint64(np.int64(bits) >> 63) | _SIGN)
 
 
+@helper
+def _place(keys: Keys, key: np.uint64) -> int:
+    """1 for the gap before the first key, 2 for that key, 3 for the gap after it, and so on."""
+    at, span = 0, len(keys)
+    while span > 1:
+        at += (span >> 1) * (keys[np.uint64(at + (span >> 1))] <= key)
+        span -= span >> 1
+    return int(1 + 2 * at + (keys[at] <= key) + (keys[at] < key)) if span else 1
+
+
 @kernel
 def _locate(
     values: Floats2,
     offsets: Longs,
     all_keys: Keys,
     shifts: Longs,
-    wanted: Out[Keys],
-    places: Out[Longs],
+    guesses: Out[Shorts],
     levels: Out[Ints2],
 ) -> tuple[int, bool]:
-    most, extreme = 0, False
+    """A hash of the key guesses its bucket. Only a wrong guess costs a binary search."""
+    most, extreme, slots = 0, False, np.uint64(_GUESSES - 1)
     for j in range(len(shifts)):
         keys, mask = all_keys[offsets[j] : offsets[j + 1]], _NONE << np.uint64(shifts[j])
         base, gaps = 2 * (offsets[j] + j), 0
-        for first in range(0, len(values), 256):
-            count = min(256, len(values) - first)
-            for i in range(count):
-                wanted[i], places[i] = _key(values[np.uint64(first + i), j]) & mask, 0
-            span = len(keys)
-            while span > 1:  # many binary searches in step, so that their loads overlap
-                half = span >> 1
-                for i in range(count):
-                    places[i] += half * (keys[np.uint64(places[i] + half)] <= wanted[i])
-                span -= half
-            for i in range(count):
-                value, level = values[np.uint64(first + i), j], 1
-                if len(keys):
-                    key = keys[np.uint64(places[i])]
-                    level += 2 * places[i] + (key <= wanted[i]) + (key < wanted[i])
-                level = level if value == value else 0
+        for at in range(len(keys) if 16 * len(values) > len(keys) else 0):
+            guesses[home_of(keys[at], slots)] = at
+        for row in range(len(values)):
+            value = values[row, j]
+            key = _key(value) & mask
+            at = np.int64(guesses[home_of(key, slots)])
+            level = 2 * at + 2
+            if at >= len(keys) or keys[np.uint64(at)] != key:
+                level = _place(keys, key) if value == value else 0
                 gaps += level & 1
                 extreme |= abs(value) > LARGEST
-                levels[np.uint64(first + i), j] = base + level
+            levels[row, j] = base + level
         most = max(most, gaps)
     return most, extreme
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lidstone.kernels.arrays import LANES, Floats, Floats2, Floats3, Ints, Longs, Out
+from lidstone.kernels.arrays import LANES, Floats, Floats2, Floats3, Ints, Longs, Out, with_slack
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import (
     fma,
@@ -26,10 +26,8 @@ from lidstone.kernels.lanes import (
 
 
 def no_sums(n_classes: int, width: int) -> Floats3:
-    """Columns are padded to whole vectors, and start on a cache line."""
-    shape = n_classes, 6, -(-width // LANES) * LANES
-    flat = np.zeros(shape[0] * shape[1] * shape[2] + LANES)
-    return flat[-flat.ctypes.data // 8 % LANES :][: len(flat) - LANES].reshape(shape)
+    """Columns are padded to whole vectors."""
+    return with_slack(n_classes, 6, -(-width // LANES) * LANES)[1]
 
 
 @helper

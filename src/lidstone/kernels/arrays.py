@@ -1,5 +1,6 @@
 """Array types. In a kernel's signature they fix the one layout that it is compiled for."""
 
+import math
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -40,10 +41,9 @@ def grown(array: Array, size: int) -> Array:
 
 def with_slack(*shape: int) -> tuple[Floats, Array]:
     """A zeroed table and its flat form, long enough for a whole vector to be read at any cell."""
-    size = 1
-    for length in shape:
-        size *= length
-    flat = np.zeros(size + LANES)
+    size = math.prod(shape)
+    flat = np.zeros(size + 2 * LANES)
+    flat = flat[-flat.ctypes.data // 8 % LANES :][: size + LANES]  # starts on a cache line
     return flat, flat[:size].reshape(shape)
 
 

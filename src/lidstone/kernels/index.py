@@ -73,7 +73,7 @@ def find_firsts(ids: Ints, lowest: int, firsts: Out[Ints]) -> None:
 
 
 @helper
-def _home(key: np.uint64, mask: np.uint64) -> np.uint64:
+def home_of(key: np.uint64, mask: np.uint64) -> np.uint64:
     return np.uint64(folded_product(key, _SPREAD) & mask)
 
 
@@ -82,9 +82,9 @@ def _probe(slots: Keys2, keys: Keys, i: int) -> np.uint64:
     """The slot that holds keys[i], or the empty one where it belongs."""
     mask = np.uint64(len(slots) - 1)
     if len(slots) > 1 << 15:
-        prefetch(slots, 2 * np.int64(_home(keys[np.uint64(min(i + _AHEAD, len(keys) - 1))], mask)))
+        prefetch(slots, 2 * np.int64(home_of(keys[np.uint64(min(i + _AHEAD, len(keys) - 1))], mask)))
     key = keys[np.uint64(i)]
-    slot = _home(key, mask)
+    slot = home_of(key, mask)
     while min(slots[slot, 0] ^ key, slots[slot, 0]) != NO_KEY:  # one branch for hit or miss
         slot = (slot + np.uint64(1)) & mask
     return slot
