@@ -32,7 +32,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that the command line never pays for scikit-learn."""
-    if name in ("plot", "spark"):
+    if name in ("plot", "report", "spark"):
         return importlib.import_module(f"lidstone.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'lidstone' has no attribute {name!r}")

@@ -143,15 +143,15 @@ def estimate(
     noise = np.sqrt(np.bincount(rows.bins, share * group_share[group] * gaps**2) * 2 / np.pi).sum()
 
     intervals = {
-        "accuracy": _wilson(accuracy, variance(rows.top_hits - accuracy), observations),
-        "macro_f1": _wilson(f1, variance(totals.f1_influence(rows)), observations),
+        "accuracy": wilson(accuracy, variance(rows.top_hits - accuracy), observations),
+        "macro_f1": wilson(f1, variance(totals.f1_influence(rows)), observations),
         "log_loss": (min(loss / spread, loss * (1 - unseen)), loss_high),
         "ece": (max(0, ece - ece_margin - noise), min(1, ece + ece_margin)),
     }
     return result | {"intervals": {key: list(map(float, ends)) for key, ends in intervals.items()}}
 
 
-def _wilson(value: float, variance: float, observations: float) -> tuple[float, float]:
+def wilson(value: float, variance: float, observations: float) -> tuple[float, float]:
     """Wilson's interval, on as many observations as would give a proportion this variance."""
     binomial = max(0, value * (1 - value))
     size = min(observations, binomial / variance) if min(binomial, variance) > 0 else observations

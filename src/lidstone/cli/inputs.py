@@ -18,7 +18,7 @@ from lidstone.files.source import Source, read
 from lidstone.kernels.arrays import Floats, Ints
 from lidstone.kernels.threads import slices, thread_count
 from lidstone.learning.corpus import Corpus, usable
-from lidstone.learning.streams import _batches, from_files
+from lidstone.learning.streams import batches_of, from_files
 from lidstone.model.model import Model
 from lidstone.model.settings import Settings
 
@@ -63,7 +63,7 @@ class Input:
         assert self._model
         label, weight, unlabelled = self.label(), self._weight(), 0
         frames = self.frames([label, *filter(None, [weight])])
-        for batch in _batches(frames, label, weight, self._labels().read):
+        for batch in batches_of(frames, label, weight, self._labels().read):
             unlabelled += int(np.count_nonzero(batch.labels.codes < 0))
             (rows, labels, weights), self._kept = usable(batch)
             assert isinstance(rows, FrameRows)

@@ -71,7 +71,7 @@ class FrameRows(Rows):
         have = self.frame.columns
         if len(have) == len(used) == 1 and used[0].kind == "text":
             return have
-        unnamed = columns[0].name == "x0" and "x0" not in have
+        unnamed = columns[0].name == "x0" and any(c.name not in have for c in used[:1])
         if self.names is None or (unnamed and columns[-1].name == f"x{len(columns) - 1}"):
             super().aligned(columns)
             return [have[column.position] for column in used]

@@ -52,7 +52,7 @@ def union(classes: Array, labels: Array) -> Array:
     return merged
 
 
-def as_weights(sample_weight: Any, rows: int) -> Floats | None:
+def as_weights(sample_weight: Any, rows: int, name: str = "sample_weight") -> Floats | None:
     if sample_weight is None:
         return None
     weights = np.asarray(sample_weight, dtype=np.float64)
@@ -61,7 +61,7 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
         raise LidstoneError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")
     if rows and not 0 <= weights.min() <= weights.max() <= 1e15:
         row = int(np.argmin((weights >= 0) & (weights <= 1e15)))
-        raise CellError(row, "sample_weight", f"{weights[row]} is not between 0 and 1e15.")
+        raise CellError(row, name, f"a weight must be between 0 and 1e15, not {weights[row]}.")
     return weights
 
 

@@ -12,6 +12,7 @@ from lidstone.columns.categories import Categories
 from lidstone.columns.column import Column
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Longs, owners_of
+from lidstone.kernels.sets import distinct, rising
 from lidstone.kernels.strings import Strings
 from lidstone.kernels.threads import slices
 
@@ -27,6 +28,8 @@ class Sparse(NamedTuple):
 
     def summed(self, width: int) -> "Sparse":
         """With each cell once. SciPy lets a cell be the sum of several entries."""
+        if rising(self.offsets, self.features):
+            return self
         from scipy.sparse import csr_array
 
         matrix = csr_array(
@@ -34,6 +37,11 @@ class Sparse(NamedTuple):
         )
         matrix.sum_duplicates()
         return Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+
+    def has_repeats(self) -> bool:
+        """Whether any cell is made of several entries. Finding out is quicker than sorting."""
+        rows = self.offsets, self.features
+        return not rising(*rows) and len(distinct(*rows)[1]) < len(self.features)
 
     def dense(self, width: int) -> Floats2:
         table = np.zeros((len(self.offsets) - 1, width))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lidstone.columns.rows import Rows
+from lidstone.columns.rows import Sparse
 from lidstone.families.counts import Cells, Counts, Totals, holding
 from lidstone.families.numeric import Matrix, refuse_where, values_of
 from lidstone.kernels.arrays import Array, Ints
@@ -15,8 +15,10 @@ class Bernoulli(Counts):
 
     threshold: float | None = 0.0  # values above it are flags; None takes values as they are
 
-    def read(self, rows: Rows) -> Cells:
-        data, missing = super().read(rows)
+    def _cells(self, data: Matrix) -> Cells:
+        if isinstance(data, Sparse) and data.has_repeats():
+            data = data.summed(self.width)
+        data, missing = super()._cells(data)
         values = values_of(data)
         if self.threshold is None:
             problem = "{} is not between 0 and 1. Set binarize to a threshold."

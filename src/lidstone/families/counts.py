@@ -89,7 +89,10 @@ class Counts(Family[Cells]):
         return np.ones(self.width)
 
     def read(self, rows: Rows) -> Cells:
-        data, missing = rows.matrix(self.columns), None
+        return self._cells(rows.matrix(self.columns))
+
+    def _cells(self, data: Matrix) -> Cells:
+        missing = None
         if not _ordinary(values_of(data).ravel()):
             refuse_extremes(self, data)
             self._refuse_negative(data)

@@ -296,4 +296,4 @@ def _ratios(
         if before - weight <= 1e-9 * before:  # in a gap: halfway between its neighbours
             left = below - 1 if below else min(above, len(values) - 1)
             x = (values[left] + values[above if above < len(values) else left]) / 2 - mean
-        _trend(x, taken, y[i], weight, sizes, sums, squares, prior, out[i])
+        _trend(x, taken, y[i], weight, sizes, sums, squares, prior / SHRINKAGE, out[i])

@@ -9,8 +9,6 @@ sums[class, part, column]: parts 0 to 2 are the three sums, and 3 to 5 their rou
 
 from typing import Any
 
-import numpy as np
-
 from lidstone.kernels.arrays import LANES, Floats, Floats2, Floats3, Ints, Longs, Out, with_slack
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import (

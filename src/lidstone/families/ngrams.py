@@ -9,11 +9,21 @@ from lidstone.columns.rows import Rows, Sparse
 from lidstone.families.family import Contrast, Own, Term
 from lidstone.families.numeric import refuse_extremes, refuse_where
 from lidstone.families.text import Text
-from lidstone.kernels.arrays import Floats, Floats2, Floats3, Ints, Ints2, Longs, Shorts, offsets_of, with_slack
+from lidstone.kernels.arrays import (
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    Ints2,
+    Longs,
+    Shorts,
+    offsets_of,
+    with_slack,
+)
+from lidstone.kernels.sets import distinct
 from lidstone.text.lexicon import Features
 from lidstone.text.tokens import SLACK, Tokens
 from lidstone.text.views import VIEWS, WORK, add_weighted, contrast_views, fill_amounts, fill_views
-from lidstone.text.vocabulary import distinct
 
 _WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0.5, 0), (0.18, 0, 0.5, 0, 0, 0)  # the views' default weights
 _NO_COPIES = np.zeros((0, 0))
@@ -56,7 +66,8 @@ class Ngrams(Text):
         if own and self.grams.min_df > 1:
             counted = self._distinct(self.lexicon.features(data, admit=False))
         rows, n_classes = len(data.offsets) - 1, len(self.class_weight)
-        out, work = np.empty((rows, n_classes, len(VIEWS) * len(sets))), with_slack(n_classes, WORK)[1]
+        out = np.empty((rows, n_classes, len(VIEWS) * len(sets)))
+        _, work = with_slack(n_classes, WORK)
         copies = own.by_class(n_classes) if own else _NO_COPIES
         for i, level in enumerate(self.lexicon.counted):
             (offsets, ids), first = sets[i], len(VIEWS) * i

@@ -22,10 +22,10 @@ from lidstone.families.family import (
     require,
 )
 from lidstone.kernels.arrays import Array, Floats, Ints, Longs, offsets_of, owners_of
+from lidstone.kernels.sets import distinct
 from lidstone.text.lexicon import Features, Grams, Lexicon
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens, tokenise
-from lidstone.text.vocabulary import distinct
 
 
 class Text(Family[Tokens]):

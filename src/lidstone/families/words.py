@@ -15,11 +15,11 @@ from lidstone.kernels.arrays import (
     offsets_of,
     owners_of,
 )
+from lidstone.kernels.sets import distinct
 from lidstone.text.lexicon import Features
 from lidstone.text.multinomial import BATCH, add_multinomial
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens
-from lidstone.text.vocabulary import distinct
 
 
 class Words(Text):

@@ -82,7 +82,8 @@ def _probe(slots: Keys2, keys: Keys, i: int) -> np.uint64:
     """The slot that holds keys[i], or the empty one where it belongs."""
     mask = np.uint64(len(slots) - 1)
     if len(slots) > 1 << 15:
-        prefetch(slots, 2 * np.int64(home_of(keys[np.uint64(min(i + _AHEAD, len(keys) - 1))], mask)))
+        later = keys[np.uint64(min(i + _AHEAD, len(keys) - 1))]
+        prefetch(slots, 2 * np.int64(home_of(later, mask)))
     key = keys[np.uint64(i)]
     slot = home_of(key, mask)
     while min(slots[slot, 0] ^ key, slots[slot, 0]) != NO_KEY:  # one branch for hit or miss

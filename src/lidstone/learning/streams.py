@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from lidstone.columns import cells
 from lidstone.columns.frames import FrameRows, as_rows, find_column
 from lidstone.columns.labels import Labels, as_weights
+from lidstone.columns.numbers import POINT
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.errors import LidstoneError
 from lidstone.files import Source
 from lidstone.learning.corpus import Batches, Corpus, InMemory, batch_of
-from lidstone.model.statistics import Batch
+from lidstone.model.statistics import Batch, rows_from
 
 Frames = Callable[[], Iterator[pl.DataFrame]]
 _BATCH_BYTES = 32 << 20
@@ -22,21 +24,23 @@ _BATCH_BYTES = 32 << 20
 
 def corpus_of(X: Any, y: Any, sample_weight: Any, labels: Callable[[], TypedLabels]) -> Corpus:
     """`y` and `sample_weight` hold a value for each row, or name a column of X."""
+    if isinstance(X, Corpus):
+        return X
     if isinstance(X, Source):
         return from_files(X, X.label if y is None else y, sample_weight, labels())
     if (frames := frames_of(X, once=False)) is not None:
-        return Batches(lambda: _batches(frames(), y, sample_weight, Labels.of), _name(y))
+        return Batches(lambda: batches_of(frames(), y, sample_weight, Labels.of), _name(y))
     if isinstance(y, str) or isinstance(sample_weight, str):
         rows = as_rows(X)
         if not isinstance(rows, FrameRows):
             raise LidstoneError("X has no named columns, so y must hold a label for each row.")
-        return InMemory(next(_batches(iter([rows.frame]), y, sample_weight, Labels.of)), _name(y))
+        return InMemory(next(batches_of(iter([rows.frame]), y, sample_weight, Labels.of)), _name(y))
     return InMemory(batch_of(X, y, sample_weight), _name(y))
 
 
 def from_files(source: Source, label: Any, weight: Any, labels: TypedLabels) -> Corpus:
     return Batches(
-        lambda: _batches(source.batches(), label, weight, labels.read, source.texts), _name(label)
+        lambda: batches_of(source.batches(), label, weight, labels.read, source.texts), _name(label)
     )
 
 
@@ -93,14 +97,15 @@ def _name(y: Any) -> str | None:
     return name if isinstance(name, str) and name else None
 
 
-def _batches(
+def batches_of(
     frames: Iterator[pl.DataFrame],
     y: Any,
     weight: Any,
     read_labels: Callable[[Any], Labels],
     texts: Sequence[str] = (),
 ) -> Iterator[Batch]:
-    whole, start = None if isinstance(y, str) else Labels.of(y), 0
+    whole, start, spelling = None if isinstance(y, str) else Labels.of(y), 0, None
+    weight = weight if np.ndim(weight) == 0 else np.asarray(weight)
     for frame in frames:
         named = {
             given: find_column(given, frame.columns)
@@ -111,14 +116,16 @@ def _batches(
         if whole and start > len(whole.codes):
             raise LidstoneError(f"X has more rows than y's {len(whole.codes):,} labels.")
         labels = Labels(whole.classes, whole.codes[part]) if whole else read_labels(frame[named[y]])
-        weights: Any
-        if isinstance(weight, str):
-            weights = frame[named[weight]].cast(pl.Float64, strict=False).to_numpy()
-        else:
-            weights = None if weight is None else np.asarray(weight)[part]
+        with rows_from(part.start):
+            if isinstance(weight, str):
+                column = frame[named[weight]]
+                spelling = spelling or cells.detect(column)
+                weights = as_weights(cells.parse(column, spelling or POINT), frame.height, weight)
+            else:
+                weights = as_weights(weight if np.ndim(weight) == 0 else weight[part], frame.height)
         if frame.width == len(named):
             raise LidstoneError("The data has no column but the label, so nothing to learn from.")
         rows = FrameRows(frame.drop(list(named.values())), texts=texts)
-        yield Batch(rows, labels, as_weights(weights, frame.height))
+        yield Batch(rows, labels, weights)
     if whole and start < len(whole.codes):
         raise LidstoneError(f"X has {start:,} rows but y has {len(whole.codes):,} labels.")

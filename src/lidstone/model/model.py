@@ -47,7 +47,7 @@ class Model:
 
     @property
     def estimate(self) -> dict[str, Any] | None:
-        """What to expect on new rows; None once the model has shrunk or its classes have shifted."""
+        """What to expect on new rows; None once the model has shrunk or its classes shifted."""
         found, now = dict(self.measured or {}), self.statistics.mix()
         then = found.pop("model_mix", ())
         alike = len(then) == len(now) and np.abs(np.subtract(then, now)).sum() < 0.3
