@@ -4,6 +4,9 @@ BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest
 
+# Without cached bytecode, each process that a test or benchmark starts is several times slower.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo test test-bounds test-lowest lint format install-spark check-install bench clean
 
 help: ## List the targets
@@ -15,13 +18,14 @@ demo: $(VENV)/.core ## Train, evaluate, predict and explain on the examples
 test: $(VENV)/.dev ## Run the tests; ARGS go to pytest
 	$(PYTEST) $(ARGS)
 
-test-bounds: $(VENV)/.dev ## Run the tests with every index in a kernel checked
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(CORE_TESTS) $(ARGS)
+test-bounds: $(VENV)/.dev ## Run the core tests with every index in a kernel checked
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath build/bounds) \
+		$(PYTEST) tests/core tests/insight $(ARGS)
 
 test-lowest: $(VENV)/.dev ## Run the tests on the oldest versions that pyproject.toml allows
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
-		--editable '.[excel,plot,spark]' --group test
+		--reinstall-package lidstone '.[excel,plot,spark]' --group test
 	build/lowest/bin/python -m pytest $(ARGS)
 
 lint: $(VENV)/.dev ## Check style and types
@@ -45,8 +49,6 @@ bench-%: $(VENV)/.bench ## Also accuracy, targets, matrix, scale, spark and mail
 
 clean: ## Remove what was built, but not the environment
 	rm -rf build dist
-
-CORE_TESTS := --ignore tests/test_spark.py
 
 # Each stamp stands for a part of the environment, so that a target installs only what it needs.
 $(VENV)/.core: pyproject.toml

@@ -1,0 +1,180 @@
+"""Learning and predicting on Spark: executors run the core over Arrow batches."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+import pyarrow as pa
+
+from lidstone.columns.frames import FrameRows, find_column
+from lidstone.columns.labels import Labels
+from lidstone.columns.rows import Rows
+from lidstone.errors import CellError, LidstoneError, needs_extra
+from lidstone.kernels.threads import slices
+from lidstone.learning.corpus import Batches, Corpus, Pass
+from lidstone.learning.streams import batches_of, gathered
+from lidstone.model import decisions
+from lidstone.model.answers import answers
+from lidstone.model.model import Model
+from lidstone.model.statistics import Batch
+
+with needs_extra("spark"):
+    from pyspark import TaskContext
+    from pyspark.sql import DataFrame, functions
+    from pyspark.sql.pandas.types import from_arrow_type
+    from pyspark.sql.types import UserDefinedType
+
+if TYPE_CHECKING:  # executors have no need of scikit-learn
+    from lidstone.estimators.naive_bayes import NaiveBayes
+
+__all__ = ["fit", "labelled", "predict"]
+
+# A user's mistake travels as a result. Raised in a task, it would be retried and then buried.
+_Outcome = Pass | LidstoneError
+_PIECES = "part long, piece long, data binary"
+_PIECE_BYTES = 16 << 20  # no cell of Spark's or Arrow's holds over 2 GB, and an outcome may
+_GLIMPSE_ROWS = 1000
+
+
+def fit(
+    model: "NaiveBayes", frame: DataFrame, label: str, weight: str | None = None
+) -> "NaiveBayes":
+    """Fit the model to a Spark frame and return it, as an ordinary fitted model.
+
+    `label` and `weight` name columns. All the other columns are learned from.
+    """
+    return model.fit(labelled(frame, label, weight))
+
+
+def labelled(frame: DataFrame, label: str, weight: str | None = None) -> Corpus:
+    """A Spark frame as the X of `NaiveBayes.fit`, `partial_fit`, `forget` or `tune`, with no y."""
+    return _Partitions(frame, label, weight)
+
+
+def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
+    """The frame with two more columns: `prediction`, and its `probability`.
+
+    The model is broadcast as it is now, so later changes to it do not reach the result.
+    """
+    core = model._fitted()
+    inputs = _plain(frame.select(_quoted(_columns_for(core, frame.columns))))
+    # An empty table gives the result's type, and finds a missing column before any job runs.
+    result = from_arrow_type(_answers(core, inputs.limit(0).toArrow()).type)
+    for name in frame.columns:
+        if name.lower() in result.names:
+            raise LidstoneError(f"The frame already has a column {name!r}. Rename or drop it.")
+    broadcast, names = frame.sparkSession.sparkContext.broadcast(core), inputs.columns
+
+    def lidstone(*columns: pa.Array) -> pa.Array:  # query plans show this name
+        return _answers(broadcast.value, pa.table(list(columns), names))
+
+    answer = functions.arrow_udf(lidstone, result)(*_quoted(names))
+    return frame.withColumns({name: answer[name] for name in result.names})
+
+
+class _Partitions(Corpus):
+    def __init__(self, frame: DataFrame, label: str, weight: str | None) -> None:
+        self.frame, self.label = _plain(frame), find_column(label, frame.columns)
+        weight = weight and find_column(weight, frame.columns)
+        self.read = partial(_read, frame.columns, self.label, weight)
+
+    def glimpse(self) -> Rows:
+        # `take` reads as few partitions as it can, where `limit(n).toArrow()` opens them all.
+        rows = [row.asDict(recursive=True) for row in self.frame.take(_GLIMPSE_ROWS)]
+        first = pa.RecordBatch.from_pylist(rows, self.frame.limit(0).toArrow().schema)
+        return Batches(lambda: self.read([first])).glimpse()
+
+    def run(self, blank: Pass) -> Pass:
+        # mapInArrow cannot take a name with a dot in it, so `read` puts the names back.
+        numbered = self.frame.toDF(*(f"c{j}" for j in range(len(self.frame.columns))))
+        pieces = numbered.mapInArrow(partial(_count, blank, self.read), _PIECES)
+        # Grouped by their square roots, n partitions become √n and then one, whatever n is.
+        for group in functions.floor(functions.sqrt("part")), functions.lit(0):
+            grouped = pieces.withColumn("group", group).repartition("group")
+            pieces = grouped.sortWithinPartitions("part", "piece").mapInArrow(_merge, _PIECES)
+        done = next(_unpacked(_cells([pieces.toArrow()])), blank)
+        if isinstance(done, LidstoneError):
+            raise done
+        return done
+
+
+def _read(
+    names: list[str], label: str, weight: str | None, batches: Iterable[pa.RecordBatch]
+) -> Iterator[Batch]:
+    frames = gathered(batch.rename_columns(names) for batch in batches)
+    return batches_of(frames, label, weight, Labels.of)
+
+
+def _count(
+    blank: Pass, read: Callable[..., Iterator[Batch]], batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """A partition's counts are its task's only effect, so Spark keeps those of one attempt."""
+    part = TaskContext.get().partitionId()
+    try:
+        yield from _packed(part, blank.run(read(batches), stream=part))
+    except LidstoneError as error:
+        if isinstance(error, CellError):
+            error.place = f"Partition {part}, row {error.row}"
+        yield from _packed(part, error)
+
+
+def _merge(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for group, pieces in groupby(_cells(batches), itemgetter("group")):
+        yield from _packed(group, reduce(_merged, _unpacked(pieces)))
+
+
+def _merged(first: _Outcome, second: _Outcome) -> _Outcome:
+    if not isinstance(first, Pass):
+        return first
+    try:
+        return first.merged(second) if isinstance(second, Pass) else second
+    except LidstoneError as error:  # a limit that only the sum exceeds
+        return error
+
+
+def _packed(part: int, outcome: _Outcome) -> Iterator[pa.RecordBatch]:
+    data = memoryview(pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL))
+    for piece, span in enumerate(slices(len(data), _PIECE_BYTES)):
+        yield pa.record_batch({"part": [part], "piece": [piece], "data": [data[span]]})
+
+
+def _cells(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
+    return chain.from_iterable(batch.to_pylist() for batch in batches)
+
+
+def _unpacked(pieces: Iterable[dict[str, Any]]) -> Iterator[_Outcome]:
+    for _, own in groupby(pieces, itemgetter("part")):
+        yield pickle.loads(b"".join(piece["data"] for piece in own))
+
+
+def _columns_for(model: Model, names: list[str]) -> list[str]:
+    """Those that the model reads, so that the others need not leave the JVM."""
+    try:
+        return [
+            find_column(c.name, names) for c in model.plan.columns if c.kind != "ignore"
+        ] or names
+    except LidstoneError:  # they may match by position; if not, `aligned` says what is missing
+        return names
+
+
+def _answers(model: Model, table: pa.Table) -> pa.StructArray:
+    proba = model.apply(FrameRows(pl.DataFrame(table)), decisions.probabilities)
+    return pl.DataFrame(answers(model, proba)).to_struct().to_arrow()
+
+
+def _plain(frame: DataFrame) -> DataFrame:
+    for field in frame.schema:
+        if isinstance(field.dataType, UserDefinedType):
+            raise LidstoneError(
+                f"Column {field.name!r} holds {field.dataType.simpleString()} objects. Drop it, "
+                "and pass the texts, numbers and categories that they were made from."
+            )
+    return frame
+
+
+def _quoted(names: list[str]) -> list[str]:
+    return ["`" + name.replace("`", "``") + "`" for name in names]
