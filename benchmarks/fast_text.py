@@ -32,7 +32,8 @@ class FastText:
         if self.autotune:
             lines, held_out = train_test_split(lines, test_size=0.1, random_state=0)
             self.options["autotuneValidationFile"] = self._write("validation.txt", held_out)
-            self.options["autotuneDuration"] = self.autotune
+            # A second a megabyte at least, or on a large set not even one trial would end.
+            self.options["autotuneDuration"] = max(self.autotune, sum(map(len, lines)) // 10**6)
         self.options["input"] = self._write("train.txt", lines)
         return self
 

@@ -38,14 +38,14 @@ def is_peer(model: str) -> bool:
 def fields(run: Run) -> tuple[Field, Field]:
     def for_text(name: str) -> dict[str, Callable[[], Any]]:
         analyzer = "char" if name == data.CHINESE else "word"
-        budget = run.size(AUTOTUNE_SECONDS, 3)
+        budget = run.size(AUTOTUNE_SECONDS, 5)
         return {
             DEFAULT: NaiveBayes,
             REFINED: partial(NaiveBayes, refine=True),
             PLAIN: TEXTBOOK,
             **dict(p(analyzer) for p in (peers.word_counts, peers.linear_svc, peers.text_logistic)),
             "fastText": partial(FastText, run.scratch),
-            f"fastText, {budget} s autotune": partial(FastText, run.scratch, autotune=budget),
+            "fastText, autotune": partial(FastText, run.scratch, autotune=budget),
         }
 
     for_tables = {DEFAULT: NaiveBayes, PLAIN: TEXTBOOK}
