@@ -75,7 +75,8 @@ def assert_same_statistics(model, other):
     ours, theirs = (disassemble(m._fitted())[1] for m in (model, other))
     assert ours.keys() == theirs.keys()
     for name, array in ours.items():
-        np.testing.assert_allclose(array, theirs[name], rtol=1e-9, atol=1e-9, err_msg=name)
+        rounding = 1e-12 * np.abs(array).max(initial=0)
+        np.testing.assert_allclose(array, theirs[name], rtol=1e-9, atol=rounding, err_msg=name)
 
 
 def test_textbook_text_equals_one_machine(spark):
