@@ -1,7 +1,7 @@
 """A column as a code for each row and its few distinct values, so Python sees each value once."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,9 @@ class Categories(NamedTuple):
     values: list[Any]
 
     @classmethod
-    def of_list(cls, cells: list[Any]) -> "Categories":
+    def of_list(cls, cells: Sequence[Any]) -> "Categories":
+        if len(cells) == 1:
+            return cls(np.zeros(1, np.int32), [cells[0]])
         numbers = {value: code for code, value in enumerate(dict.fromkeys(cells))}
         return cls(np.fromiter(map(numbers.get, cells), np.int32, len(cells)), list(numbers))
 

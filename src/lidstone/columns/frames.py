@@ -129,8 +129,8 @@ class FewTexts(FrameRows):
 
 def as_rows(X: Any) -> Rows:
     """Texts, a table of pandas, Polars or Arrow, an array or a sparse matrix, as `Rows`."""
-    if isinstance(X, list | tuple):
-        if len(X) <= 8 and all(type(text) is str for text in X):
+    if isinstance(X, (list, tuple)):
+        if len(X) <= 8 and {str}.issuperset(map(type, X)):
             return FewTexts(X)
         if isinstance(X[0], dict):
             return FrameRows(pl.DataFrame(X, infer_schema_length=None, strict=False))

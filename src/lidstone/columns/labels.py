@@ -23,21 +23,32 @@ class Labels(NamedTuple):
         present = [i for i, label in enumerate(found.values) if not _is_missing(label)]
         values = [found.values[i] for i in present]
         _check(values)
-        classes, ranks = np.unique(_as_array(values, dtype), return_inverse=True)
+        classes, ranks = _as_array(values, dtype), range(len(values))
+        if len(values) > 1:
+            classes, ranks = np.unique(classes, return_inverse=True)
+        elif len(found.values) == len(values):  # as in every update by one row
+            return cls(classes, found.codes)
         lookup = np.full(len(found.values), -1, np.int32)
         lookup[present] = ranks
         return cls(classes, lookup.take(found.codes))
 
     def among(self, classes: Array) -> Ints:
         """Each row's index in other classes, or -1."""
-        return np.append(positions(self.classes, classes), np.int32(-1)).take(self.codes)
+        return np.array([*_positions(self.classes, classes), -1], np.int32).take(self.codes)
 
 
 def positions(labels: Array, classes: Array) -> Ints:
     """The index of each label among the classes, or -1."""
-    _check([*labels[:1].tolist(), *classes[:1].tolist()])
-    index = {label: k for k, label in enumerate(classes.tolist())}
-    return np.array([index.get(label, -1) for label in labels.tolist()], np.int32)
+    return np.array(_positions(labels, classes), np.int32)
+
+
+def _positions(labels: Array, classes: Array) -> list[int]:
+    wanted, known = labels.tolist(), classes.tolist()
+    if len(wanted) == 1 and wanted[0] in known:
+        return [known.index(wanted[0])]
+    _check(wanted[:1] + known[:1])
+    index = {label: k for k, label in enumerate(known)}
+    return [index.get(label, -1) for label in wanted]
 
 
 def union(classes: Array, labels: Array) -> Array:
@@ -67,6 +78,8 @@ def as_weights(sample_weight: Any, rows: int, name: str = "sample_weight") -> Fl
 
 def _distinct(y: Any) -> tuple[Categories, Any]:
     """The labels as categories, and the type that an array of them should have."""
+    if isinstance(y, (list, tuple)) and y and (y[0] is None or isinstance(y[0], (str, int, float))):
+        return Categories.of_list(y), None
     if hasattr(y, "iloc") and y.ndim == 1 and not isinstance(y.dtype, np.dtype):
         codes, values = y.factorize(use_na_sentinel=False)
         return Categories(
@@ -78,8 +91,6 @@ def _distinct(y: Any) -> tuple[Categories, Any]:
         series = y if isinstance(y, pl.Series) else pl.Series(y)
         if series.dtype != pl.Struct:
             return Categories.of_series(series), object
-    if isinstance(y, list | tuple) and y and isinstance(y[0], str | int | float | None):
-        return Categories.of_list(list(y)), None
     array = np.asarray(y)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -89,7 +100,7 @@ def _distinct(y: Any) -> tuple[Categories, Any]:
 
 
 def _as_array(values: list[Any], dtype: Any) -> Array:
-    numbers = values and isinstance(values[0], int | float | np.number | np.bool_)
+    numbers = values and isinstance(values[0], (int, float, np.number, np.bool_))
     return np.array(values, None if numbers and dtype in (object, None) else dtype)
 
 

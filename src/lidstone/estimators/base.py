@@ -39,10 +39,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
 def flat(y: Any) -> Any:
     """A one-column table of labels as a vector, with scikit-learn's usual warning."""
-    if not isinstance(y, list) and hasattr(y, "__array__") and not hasattr(y, "shape"):
-        y = (
-            y
-            if hasattr(y, "__arrow_c_array__") or hasattr(y, "__arrow_c_stream__")
-            else y.__array__()
-        )
+    if isinstance(y, list):
+        return y
+    arrow = hasattr(y, "__arrow_c_array__") or hasattr(y, "__arrow_c_stream__")
+    if hasattr(y, "__array__") and not hasattr(y, "shape") and not arrow:
+        y = y.__array__()
     return column_or_1d(y, warn=True) if len(getattr(y, "shape", ())) == 2 else y

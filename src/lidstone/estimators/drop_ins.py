@@ -16,7 +16,7 @@ from lidstone.families.family import Family
 from lidstone.families.gaussian import Gaussian
 from lidstone.families.multinomial import Complement, Multinomial
 from lidstone.kernels.arrays import Array, Floats
-from lidstone.model.decisions import log_of, prior_of
+from lidstone.model.decisions import log_shares, prior_of
 from lidstone.model.statistics import LEAST_ALPHA
 
 
@@ -49,7 +49,7 @@ class GaussianNB(MatrixClassifier):
         return apply
 
     def _offset(self) -> Floats:
-        return log_of(self.class_prior_)
+        return log_shares(np.ascontiguousarray(self.class_prior_, float))
 
     @property
     def theta_(self) -> Array:
@@ -88,7 +88,7 @@ class _Discrete(MatrixClassifier):
 
         def apply() -> None:
             self._alpha = alpha
-            self.class_log_prior_ = log_of(prior_of(priors, classes, self.class_count_))
+            self.class_log_prior_ = log_shares(prior_of(priors, classes, self.class_count_))
 
         return apply
 

@@ -266,7 +266,7 @@ def merge(models: Iterable[NaiveBayes]) -> NaiveBayes:
 def _over_batches(
     X: Any, work: Callable[[Rows], R], join: Callable[..., Any] = np.concatenate
 ) -> R:
-    frames = None if isinstance(X, list | np.ndarray) else frames_of(X, once=True)
+    frames = None if isinstance(X, (list, np.ndarray)) else frames_of(X, once=True)
     if frames is None:
         return work(as_rows(X))
     results, start = [], 0

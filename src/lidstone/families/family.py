@@ -93,6 +93,15 @@ class Family(ABC, Generic[Data]):
     def count(self, data: Data, y: Ints, weights: Floats) -> None:
         """Learn rows in place. It cannot fail on data that `validate` accepts."""
         self._count(data, y, weights)
+        self._counted(y, weights)
+
+    def count_after_evidence(self, data: Data, y: Ints, weights: Floats, alpha: float) -> Floats3:
+        """`count`, returning the `evidence` that the rows had just before."""
+        evidence = self.evidence(data, alpha)
+        self.count(data, y, weights)
+        return evidence
+
+    def _counted(self, y: Ints, weights: Floats) -> None:
         add_by_class(y, weights, self.class_weight)
         self.rows += len(y)
         self.derived.clear()
@@ -137,7 +146,7 @@ class Family(ABC, Generic[Data]):
     @property
     def unit(self) -> float:
         """The weight of an ordinary row, so that tiny weights are not drowned by smoothing."""
-        total = float(self.class_weight.sum())
+        total = sum(self.class_weight.tolist())
         return min(1.0, total / self.rows) if total and self.rows else 1.0
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """The default model of text: the set of a text's words and phrases, seen through six views."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from lidstone.families.family import Contrast, Own, Term
 from lidstone.families.numeric import refuse_extremes, refuse_where
 from lidstone.families.text import Text
 from lidstone.kernels.arrays import (
+    LANES,
     Floats,
     Floats2,
     Floats3,
@@ -18,19 +20,25 @@ from lidstone.kernels.arrays import (
     Longs,
     Shorts,
     offsets_of,
-    with_slack,
 )
 from lidstone.kernels.sets import distinct
 from lidstone.text.lexicon import Features
+from lidstone.text.memo import Memo, add_evidence, contrast_evidence, weigh_features
 from lidstone.text.tokens import SLACK, Tokens
-from lidstone.text.views import VIEWS, WORK, add_weighted, contrast_views, fill_amounts, fill_views
+from lidstone.text.views import VIEWS, WORK, fill_amounts, fill_views
 
 _WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0.5, 0), (0.18, 0, 0.5, 0, 0, 0)  # the views' default weights
 _NO_COPIES = np.zeros((0, 0))
 
+Weighed = tuple[Longs, Ints, Ints2, Shorts, Floats, Floats]
+
 
 class Ngrams(Text):
     punctuation, fill = True, 3
+
+    def _reset(self, n_classes: int) -> None:
+        super()._reset(n_classes)
+        self._memos = {level: Memo() for level in self.lexicon.counted}
 
     def terms(self) -> list[Term]:
         levels = self.lexicon.counted
@@ -40,12 +48,14 @@ class Ngrams(Text):
             for view, default in zip(VIEWS, _WORDS if level == levels[0] else _OTHERS, strict=True)
         ]
 
-    def _amounts(
-        self, level: int, features: Features, y: Ints, weights: Floats
-    ) -> tuple[Longs, Ints, Floats]:
-        (offsets, ids), amounts = distinct(*features), np.empty(len(y))
-        fill_amounts(offsets, y, weights, amounts, self.lengths[level])
-        return offsets, ids, amounts
+    def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
+        self._count_sets(self._distinct(features), y, weights)
+
+    def _count_sets(self, sets: list[Features], y: Ints, weights: Floats) -> None:
+        amounts = np.empty(len(y))
+        for level, (offsets, ids) in zip(self.lexicon.counted, sets, strict=True):
+            fill_amounts(offsets, y, weights, amounts, self.lengths[level])
+            self.tallies["counts", level].count(offsets, ids, y, amounts)
 
     def _drawn(self, y: Ints, alpha: float, random: np.random.Generator) -> Features:
         return super()._drawn(y, 0.0, random)  # these counts are not in alpha's units
@@ -57,37 +67,61 @@ class Ngrams(Text):
     def _distinct(self, features: list[Features]) -> list[Features]:
         return [distinct(*features[level]) for level in self.lexicon.counted]
 
-    def _statistics(self, level: int) -> tuple[Ints2, Shorts, Floats, Floats, int, Floats, float]:
+    def _statistics(
+        self, level: int, unit: float
+    ) -> tuple[Ints2, Shorts, Floats, Floats, int, Floats, float]:
         tally = self.tallies["counts", level]
-        return *tally.arrays, tally.totals, tally.live, self.lengths[level], self.unit
+        return *tally.arrays, tally.totals, tally.live, self.lengths[level], unit
 
     def evidence(self, data: Tokens, alpha: float, own: Own | None = None) -> Floats3:
         sets = counted = self.sets(data, own)
         if own and self.grams.min_df > 1:
             counted = self._distinct(self.lexicon.features(data, admit=False))
-        rows, n_classes = len(data.offsets) - 1, len(self.class_weight)
-        out = np.empty((rows, n_classes, len(VIEWS) * len(sets)))
-        _, work = with_slack(n_classes, WORK)
-        copies = own.by_class(n_classes) if own else _NO_COPIES
+        copies = own.by_class(len(self.class_weight)) if own else _NO_COPIES
+        return self._views(sets, copies, counted)
+
+    def _views(self, sets: list[Features], copies: Floats2, counted: list[Features]) -> Floats3:
+        work, unit = np.zeros((len(self.class_weight), WORK)), self.unit
+        out = np.empty((len(sets[0][0]) - 1, len(work), len(VIEWS) * len(sets)))
         for i, level in enumerate(self.lexicon.counted):
-            (offsets, ids), first = sets[i], len(VIEWS) * i
-            fill_views(
-                offsets, ids, *self._statistics(level), copies, counted[i][0], work, first, out
-            )
+            statistics = self._statistics(level, unit)
+            fill_views(*sets[i], *statistics, copies, counted[i][0], work, len(VIEWS) * i, out)
         return out
 
+    def count_after_evidence(self, data: Tokens, y: Ints, weights: Floats, alpha: float) -> Floats3:
+        if self.grams.min_df > 1:
+            return super().count_after_evidence(data, y, weights, alpha)
+        sets = self._distinct(self._admitted(data))  # new features have no counts, so say nothing
+        evidence = self._views(sets, _NO_COPIES, sets)
+        self._count_sets(sets, y, weights)
+        self._prune()
+        self._counted(y, weights)
+        return evidence
+
+    def _weighed(self, data: Tokens) -> Iterator[Weighed]:
+        """For each counted level, the rows' features and where to look up their evidence."""
+        if "memos" not in self.derived:
+            weights, unit = self.weights.reshape(-1, len(VIEWS)), self.unit
+            self.derived["memos"] = [
+                (*self._statistics(at, unit), weights[i], *memo.renewed(self.tallies["counts", at]))
+                for i, (at, memo) in enumerate(self._memos.items())
+            ]
+        work = np.zeros((len(self.class_weight), WORK))
+        for (offsets, ids), memo in zip(self.sets(data), self.derived["memos"], strict=True):
+            absent = np.empty(len(work))
+            weigh_features(ids, *memo, work, np.empty(len(ids), np.int32), absent)
+            yield offsets, ids, memo[0], memo[1], memo[-1], absent
+
     def score(self, data: Tokens, alpha: float, out: Floats2) -> None:
-        add_weighted(self.evidence(data, alpha), self.weights, out)
+        sums = np.empty((2, out.shape[1] + LANES))
+        for weighed in self._weighed(data):
+            add_evidence(*weighed, sums, out)
 
     def contrast(self, data: Tokens, alpha: float, pairs: Ints2) -> list[Contrast]:
-        parts, weights = [], self.weights.reshape(-1, len(VIEWS))
-        work = np.zeros((len(self.class_weight), WORK))
-        for i, (offsets, ids) in enumerate(self.sets(data)):
-            level, evidence = self.lexicon.counted[i], np.empty(len(ids))
-            contrast_views(
-                offsets, ids, *self._statistics(level), weights[i], pairs, work, evidence
-            )
-            parts.append(self.described(level, offsets, ids, evidence))
+        parts = []
+        for level, weighed in zip(self.lexicon.counted, self._weighed(data), strict=True):
+            contrast_evidence(*weighed, pairs, evidence := np.empty(len(weighed[1])))
+            parts.append(self.described(level, *weighed[:2], evidence))
         return parts
 
 

@@ -46,41 +46,39 @@ class Text(Family[Tokens]):
             for kind in kinds
             for level in self.lexicon.counted
         }
-        self.lengths = np.zeros(
-            (self.lexicon.counted.stop, n_classes)
-        )  # features, by level and class
+        # The features counted, by level and class.
+        self.lengths = np.zeros((self.lexicon.counted.stop, n_classes))
 
     def read(self, rows: Rows) -> Tokens:
         return tokenise(rows.texts(self.columns[0]), self.punctuation)
 
+    def _admitted(self, data: Tokens) -> list[Features]:
+        """Each level's ids, after numbering the new features and giving them room."""
+        features = self.lexicon.features(data, admit=True)
+        for (_, level), tally in self.tallies.items():
+            tally.widen(self.lexicon.size(level))
+        return features
+
     @abstractmethod
-    def _amounts(
-        self, level: int, features: Features, y: Ints, weights: Floats
-    ) -> tuple[Longs, Ints, Floats]:
-        """The features to count, and how much each row adds to each. It keeps `lengths` too."""
+    def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
+        """Add to the "counts" tallies, and to `lengths`."""
 
     def _count(self, data: Tokens, y: Ints, weights: Floats) -> None:
-        features = self.lexicon.features(data, admit=True)
-        for (kind, level), tally in self.tallies.items():
-            if kind == "rows":
-                offsets, ids, amounts = *distinct(*features[level]), weights
-            else:
-                offsets, ids, amounts = self._amounts(level, features[level], y, weights)
-            tally.count(offsets, ids, y, amounts, self.lexicon.size(level))
+        self._count_features(features := self._admitted(data), y, weights)
+        for level in self.lexicon.counted if self.grams.min_df > 1 else ():
+            self.tallies["rows", level].count(*distinct(*features[level]), y, weights)
         self._prune()
 
     def known(self, data: Tokens, own: Own | None = None) -> list[Features]:
         """Each level's ids, with -1 for features that are unknown or in too few rows."""
         features = self.lexicon.features(data, admit=False)
-        for (kind, level), tally in self.tallies.items():
-            if kind == "rows":
-                offsets, ids = features[level]
-                rows = tally.sums(ids)
-                if own:
-                    rows -= (own.weights if own.copies is None else own.copies.sum(1))[
-                        owners_of(offsets)
-                    ]
-                ids[rows < self.grams.min_df * self.unit * (1 - 1e-9)] = -1
+        for level in self.lexicon.counted if self.grams.min_df > 1 else ():
+            offsets, ids = features[level]
+            rows = self.tallies["rows", level].sums(ids)
+            if own:
+                mine = own.weights if own.copies is None else own.copies.sum(1)
+                rows -= mine[owners_of(offsets)]
+            ids[rows < self.grams.min_df * self.unit * (1 - 1e-9)] = -1
         return features
 
     def _all(self, level: int) -> Ints:
@@ -105,7 +103,7 @@ class Text(Family[Tokens]):
     @property
     def size(self) -> int:
         """The number of features that have counts."""
-        return sum(self.tallies["counts", level].live for level in self.lexicon.counted)
+        return sum([self.tallies["counts", level].live for level in self.lexicon.counted])
 
     def _numbered(self) -> int:
         return sum(map(self.lexicon.size, self.lexicon.counted))
@@ -130,11 +128,8 @@ class Text(Family[Tokens]):
         if self._numbered() > self.grams.max_features:
             sizes = self._sizes()
             pooled = np.concatenate(sizes)
-            pooled[
-                np.argpartition(-pooled, self.grams.max_features // 2)[
-                    self.grams.max_features // 2 :
-                ]
-            ] = 0
+            half = self.grams.max_features // 2
+            pooled[np.argpartition(-pooled, half)[half:]] = 0
             before = [self.tallies["counts", level].totals.sum() for level in self.lexicon.counted]
             self._keep(np.split(pooled, offsets_of(np.array(list(map(len, sizes))))[1:-1]))
             for level, total in zip(self.lexicon.counted, before, strict=True):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lidstone.families.family import ROUNDING, Contrast, Own, Term, add_by_class, combined
+from lidstone.families.family import ROUNDING, Contrast, Own, Term, combined
 from lidstone.families.text import Text
 from lidstone.kernels.arrays import (
     LANES,
@@ -30,17 +30,16 @@ class Words(Text):
     def terms(self) -> list[Term]:
         return [Term(self.columns[0].name, "words", 1.0)]
 
-    def _amounts(
-        self, level: int, features: Features, y: Ints, weights: Floats
-    ) -> tuple[Longs, Ints, Floats]:
-        offsets, ids = features
-        if 0 < level < self.grams.words[1]:  # the last words of a row start no phrase
-            offsets, ids = offsets_of(ids >= 0)[offsets], ids[ids >= 0]
-        add_by_class(y, weights * (offsets[1:] - offsets[:-1]), self.lengths[level])
-        return offsets, ids, weights
+    def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
+        for level in self.lexicon.counted:
+            (offsets, ids), tally = features[level], self.tallies["counts", level]
+            if 0 < level < self.grams.words[1]:  # the last words of a row start no phrase
+                offsets, ids = offsets_of(ids >= 0)[offsets], ids[ids >= 0]
+            tally.count(offsets, ids, y, weights)
+            self.lengths[level] = tally.totals
 
     def _totals(self) -> Floats:
-        first, *others = (self.tallies["counts", level].totals for level in self.lexicon.counted)
+        first, *others = [self.tallies["counts", level].totals for level in self.lexicon.counted]
         return sum(others, first)
 
     def score(self, data: Tokens, alpha: float, out: Floats2) -> None:

@@ -78,6 +78,7 @@ def _instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]]
             return result(*(p or g for p, g in zip(parameters, given, strict=True))), generate
 
         by_arity = {  # Numba reads the number of parameters off the function
+            0: lambda _: typer(),
             1: lambda _, a: typer(a),
             2: lambda _, a, b: typer(a, b),
             3: lambda _, a, b, c: typer(a, b, c),
@@ -193,6 +194,12 @@ def prefetch(emit: _Emit, array: Any, at: Any) -> None:
     """Start fetching an item that will be needed soon. Any index is safe."""
     address = emit.address(array, at, _I8)
     emit.call("llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+
+@_instruction(types.none)
+def fence(emit: _Emit) -> None:
+    """Other threads see the writes before this point no later than those after it."""
+    emit.ir.fence("acq_rel")
 
 
 _BYTES = types.Array(numba.uint8, 1, "C", readonly=True)

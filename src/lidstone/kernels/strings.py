@@ -41,11 +41,9 @@ class Strings(NamedTuple):
 
     @classmethod
     def of_list(cls, texts: Sequence[str]) -> "Strings":
-        encoded = [text.encode(errors="replace") for text in texts]
-        data = b"".join(encoded)
-        spans = np.empty((len(encoded), 2), np.int64)
-        lengths = np.array([len(text) for text in encoded], np.int64)
-        _lay_out(np.frombuffer(data, np.uint8), lengths, spans)
+        encoded = [text.encode("utf-8", "replace") for text in texts]
+        data, spans = b"".join(encoded), np.empty((len(texts), 2), np.int64)
+        _lay_out(np.frombuffer(data, np.uint8), np.array([*map(len, encoded)], np.int64), spans)
         return cls(spans, len(data), data)
 
     @classmethod

@@ -24,6 +24,7 @@ from lidstone.tuning.evidence import evidence_of
 from lidstone.tuning.sample import Sample
 
 _FEW_ROWS = 16
+_ONES = np.ones(_FEW_ROWS)
 _START_OVER = 3  # an update this many times the model's size is tuned on as a fit would be
 
 
@@ -58,17 +59,15 @@ def _update_in_place(model: Model, batch: Batch) -> bool:
     """A few labelled rows of known classes need no statistics of their own. Says if it was so."""
     if not 0 < len(batch.rows) <= _FEW_ROWS or batch.weights is not None or model.plan.unsettled:
         return False
-    statistics, y = model.statistics, batch.labels.among(model.classes)
-    if min(y.tolist()) < 0:
+    y = batch.labels.among(model.classes)
+    if -1 in y.tolist():
         return False
-    data, weights = statistics.read(batch.rows.aligned(model.plan.columns)), np.ones(len(y))
-    families = list(zip(model.counting().values(), data, strict=False))
-    # What a row scores just before it is learned is what it scores when left out.
-    alpha = max(model.alpha, LEAST_ALPHA)
-    evidence = [family.evidence(part, alpha) for family, part in families] if model.head else []
-    statistics.learn(data, y, weights)
-    if evidence:
-        terms = np.concatenate(evidence, 2) if evidence[1:] else evidence[0]
+    rows, weights = batch.rows.aligned(model.plan.columns), _ONES[: len(y)]
+    alpha = max(model.alpha, LEAST_ALPHA) if model.head else 0.0
+    if evidence := model.statistics.learn(rows, y, weights, alpha):
+        terms = (
+            np.concatenate(evidence[: len(model.counting())], 2) if evidence[1:] else evidence[0]
+        )
         online.observe(model, terms, y, weights, len(y))
     return True
 

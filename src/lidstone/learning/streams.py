@@ -24,6 +24,8 @@ _BATCH_BYTES = 32 << 20
 
 def corpus_of(X: Any, y: Any, sample_weight: Any, labels: Callable[[], TypedLabels]) -> Corpus:
     """`y` and `sample_weight` hold a value for each row, or name a column of X."""
+    if isinstance(X, list) and isinstance(y, list):
+        return InMemory(batch_of(X, y, sample_weight))
     if isinstance(X, Corpus):
         return X
     if isinstance(X, Source):

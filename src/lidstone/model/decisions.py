@@ -97,9 +97,10 @@ def prior_of(priors: Any, classes: Array, class_weight: Floats) -> Floats:
     return prior
 
 
-def log_of(prior: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(prior)
+def log_shares(weights: Floats) -> Floats:
+    """The logarithm of each weight's share of their sum."""
+    _log_shares(weights, logs := np.empty(len(weights)))
+    return logs
 
 
 def cost_cells(costs: Mapping[Any, float] | None, classes: Array) -> list[tuple[int, int, float]]:
@@ -122,6 +123,15 @@ def decide(proba: Floats2, costs: list[tuple[int, int, float]], min_confidence: 
     if min_confidence:
         best[proba.max(axis=1) < min_confidence] = -1
     return best
+
+
+@kernel
+def _log_shares(weights: Floats, logs: Out[Floats]) -> None:
+    total = 0.0
+    for weight in weights:
+        total += weight
+    for k in range(len(weights)):
+        logs[k] = math.log(weights[k] / total)
 
 
 @kernel

@@ -93,8 +93,8 @@ class Model:
         """Each class's score before any evidence."""
         if not self.statistics.rows:
             raise LidstoneError("The model has forgotten every row. Teach it some first.")
-        prior = self.prior()
-        scores = np.log(prior) if self.settings.priors is None else decisions.log_of(prior)
+        prior = self.statistics.class_weight if self.settings.priors is None else self.prior()
+        scores = decisions.log_shares(prior)
         return scores + self.head.bias if self.head else scores
 
     def apply(self, rows: Rows, finish: Callable[[Floats2], Array]) -> Array:

@@ -10,7 +10,7 @@ from lidstone.columns.labels import Labels, positions, union
 from lidstone.columns.rows import PIECE_CELLS, Rows
 from lidstone.errors import CellError
 from lidstone.families.family import Family, add_by_class, combined, exceeds, moved
-from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
+from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints
 from lidstone.kernels.products import fill_rows
 from lidstone.kernels.threads import in_parallel, shares
 
@@ -65,7 +65,7 @@ class Statistics:
             partial = self.blank(classes)
             for part in share:
                 with rows_from(part.start):
-                    partial._count(partial.read(batch.rows[part]), y[part], batch.weights_of(part))
+                    partial._count(batch.rows[part], y[part], batch.weights_of(part))
             return partial
 
         partials = in_parallel(count, shares(batch.rows.pieces(_ANY), n_jobs), n_jobs)
@@ -74,27 +74,35 @@ class Statistics:
             partials = in_parallel(lambda p: p[0].plus(p[1]) if p[1:] else p[0], pairs, n_jobs)
         return partials[0] if partials else self.blank(classes)
 
-    def read(self, rows: Rows) -> list[Any]:
-        return [family.read(rows) for family in self.families.values()]
-
-    def _count(self, data: list[Any], y: Ints, weights: Floats) -> None:
-        for family, part in zip(self.families.values(), data, strict=True):
-            family.count(part, y, weights)
+    def _count(self, rows: Rows, y: Ints, weights: Floats) -> None:
+        for family in self.families.values():
+            family.count(family.read(rows), y, weights)
         add_by_class(y, weights, self.class_weight)
         self.rows += len(y)
 
-    def learn(self, data: list[Any], y: Ints, weights: Floats) -> None:
-        """Count a few rows in place, at a cost that does not grow with the model. All or none."""
-        for family, part in zip(self.families.values(), data, strict=True):
-            family.validate(part)
-        self._count(data, y, weights)
+    def learn(self, rows: Rows, y: Ints, weights: Floats, alpha: float = 0.0) -> list[Floats3]:
+        """Count a few rows in place, at a cost that does not grow with the model. All or none.
+
+        Given an alpha, it returns each family's evidence from just before: as if left out.
+        """
+        work, evidence = [(family, family.read(rows)) for family in self.families.values()], []
+        for family, data in work:
+            family.validate(data)
+        for family, data in work:
+            if alpha:
+                evidence.append(family.count_after_evidence(data, y, weights, alpha))
+            else:
+                family.count(data, y, weights)
+        add_by_class(y, weights, self.class_weight)
+        self.rows += len(y)
+        return evidence
 
     def learned(self, batch: Batch, n_jobs: int | None) -> "Statistics":
         """The statistics with the batch added: these, changed in place, where that is possible."""
         y = batch.labels.among(self.classes) if self.rows and len(batch.rows) <= 64 else None
         if y is None or (y < 0).any():
             return self.plus(self.counted(batch, n_jobs))
-        self.learn(self.read(batch.rows), y, batch.weights_of(slice(0, len(y))))
+        self.learn(batch.rows, y, batch.weights_of(slice(0, len(y))))
         return self
 
     def plus(self, other: "Statistics") -> "Statistics":

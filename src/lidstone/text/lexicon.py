@@ -36,15 +36,14 @@ class Lexicon:
         self.counted = range(grams.words[0] - 1, grams.words[1] + bool(grams.characters))
 
     def size(self, level: int) -> int:
-        return self._index(level).size
+        return self._indices[level].size
 
     def name(self, level: int) -> str:
         return "characters" if level > len(self.phrases) else f"{level + 1}-grams"
 
-    def _index(self, level: int) -> Index:
-        if 0 < level <= len(self.phrases):
-            return self.phrases[level - 1]
-        return (self.runs if level else self.words).index
+    @property
+    def _indices(self) -> list[Index]:
+        return [self.words.index, *self.phrases, self.runs.index]
 
     def features(self, tokens: Tokens, admit: bool) -> list[Features]:
         """The ids at each level. Unknown features get new ones if `admit`, and else -1."""
@@ -65,8 +64,11 @@ class Lexicon:
         for level in range(self.counted.stop):
             which = slice(None) if chosen is None else chosen[level]
             if 0 < level <= len(self.phrases):
-                prefixes, words = phrase_parts(other._index(level).keys[which])
-                keys, index = phrase_keys(found[-1][prefixes], found[0][words]), self._index(level)
+                prefixes, words = phrase_parts(other._indices[level].keys[which])
+                keys, index = (
+                    phrase_keys(found[-1][prefixes], found[0][words]),
+                    self._indices[level],
+                )
                 ids = index.add(keys) if admit else index.find(keys)
             else:
                 mine, theirs = (self.runs, other.runs) if level else (self.words, other.words)
@@ -82,12 +84,12 @@ class Lexicon:
         """
         needed = [size > 0 for size in sizes]
         for level in range(len(self.phrases), 0, -1):
-            prefixes, words = phrase_parts(self._index(level).keys[needed[level]])
+            prefixes, words = phrase_parts(self._indices[level].keys[needed[level]])
             needed[level - 1][prefixes] = needed[0][words] = True
         order, ranks = [], []  # type: list[Ints], list[Ints]
         for level, mask in enumerate(needed):
             ids = np.flatnonzero(mask).astype(np.int32)
-            keys = self._index(level).keys[ids]
+            keys = self._indices[level].keys[ids]
             if 0 < level <= len(self.phrases):
                 prefixes, words = phrase_parts(keys)
                 order.append(ids[np.argsort(phrase_keys(ranks[-1][prefixes], ranks[0][words]))])
@@ -98,14 +100,14 @@ class Lexicon:
             ranks[-1][order[-1]] = np.arange(len(ids))
         tidy = Lexicon(self.grams)
         for level, ids in enumerate(order):
-            tidy._index(level).reserve(len(ids))
+            tidy._indices[level].reserve(len(ids))
         tidy.match(self, True, order)
         return tidy, order
 
     def spell(self, level: int, ids: Ints) -> pl.Series:
         if not 0 < level <= len(self.phrases):
             return (self.runs if level else self.words).spell(ids)
-        prefixes, words = phrase_parts(self._index(level).keys[ids])
+        prefixes, words = phrase_parts(self._indices[level].keys[ids])
         phrases = self.spell(level - 1, prefixes) + " " + self.words.spell(words)
         return phrases.str.replace_all(rf"({_UNSPACED}\p{{M}}*) ({_UNSPACED})", "${1}${2}")
 

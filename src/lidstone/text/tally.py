@@ -44,9 +44,12 @@ class Tally:
     def arrays(self) -> tuple[Ints2, Shorts, Floats]:
         return self.runs, self.classes, self.counts
 
-    def count(self, offsets: Longs, ids: Ints, y: Ints, amounts: Floats, features: int) -> None:
-        """Add amounts[row] for each feature of each row. All ids are below `features`."""
+    def widen(self, features: int) -> None:
+        """Make room for this many features."""
         self.runs = grown(self.runs, features + 1)
+
+    def count(self, offsets: Longs, ids: Ints, y: Ints, amounts: Floats) -> None:
+        """Add amounts[row] for each feature of each row."""
         if len(ids) > 256:  # most features have full runs, and need no search
             rest = np.empty_like(offsets), np.empty(len(ids) + 1, np.int32)
             size = _count_full(offsets, ids, y, amounts, self.runs, self.counts, self.totals, *rest)
@@ -58,7 +61,7 @@ class Tally:
 
     def add(self, ids: Ints, cells: Cells, features: int) -> None:
         """Add the cells of another tally, whose feature i is ids[i] here."""
-        self.runs = grown(self.runs, features + 1)
+        self.widen(features)
         offsets, classes, counts = cells
         self._reserve(self._used + len(counts) * 3 // 2)
         done = 0
@@ -107,7 +110,7 @@ class Tally:
     def _room(self) -> tuple[Ints2, Shorts, Floats, Floats, int, int]:
         """The kernels' arguments, with room for at least one more step."""
         self._reserve(self._used + 2 * len(self.totals) + LANES + 1)
-        return *self.arrays, self.totals, self.fill, self._used
+        return self.runs, self.classes, self.counts, self.totals, self.fill, self._used
 
     def _reserve(self, cells: int) -> None:
         if cells > len(self.counts):

@@ -17,13 +17,13 @@ from lidstone.kernels.arrays import Floats, Floats2, Floats3, Ints, Ints2, Longs
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import bits_of, fma, lanes_of, load, splat, store
 from lidstone.text.multinomial import log_of, split_exponent
-from lidstone.text.tally import ROUNDING, count_in, look_ahead, run_of, sum_of
+from lidstone.text.tally import ROUNDING, look_ahead, run_of, sum_of
 
 VIEWS = ("light", "heavy", "complement", "vote", "decisive", "early")
-_LIGHT, _HEAVY, _COMPLEMENT = 0.03, 3.0, 0.3
+LIGHT, HEAVY, COMPLEMENT = 0.03, 3.0, 0.3
 
 # A class's row of scratch. Its first eight numbers are one vector: the views, in order.
-_MINE, _RARITY, _LEFT, _EXPONENTS, _ABSENT, WORK = 8, 9, 10, 11, 14, 24
+_MINE, RARITY, LEFT, _EXPONENTS, ABSENT, WORK = 8, 9, 10, 11, 14, 24
 
 
 @helper
@@ -45,30 +45,30 @@ def fill_amounts(
 
 
 @helper
-def _size_up(totals: Floats, size: float, scale: float, work: Floats2) -> None:
+def size_up(totals: Floats, size: float, scale: float, work: Floats2) -> None:
     """One over each class's share of all counts, without the row's own."""
     grand = 0.0
     for k in range(len(totals)):
-        work[k, _RARITY] = max(totals[k] - work[k, _MINE] * size, 0.0) * scale + 1
-        grand += work[k, _RARITY]
+        work[k, RARITY] = max(totals[k] - work[k, _MINE] * size, 0.0) * scale + 1
+        grand += work[k, RARITY]
     for k in range(len(totals)):
-        work[k, _RARITY] = grand / work[k, _RARITY]
+        work[k, RARITY] = grand / work[k, RARITY]
 
 
 @helper
-def _fill_absent(
+def fill_absent(
     totals: Floats, size: float, scale: float, rest: float, live: int, work: Floats2
 ) -> None:
     """The three log views' evidence for a class that lacks a feature."""
     for k in range(len(totals)):
         mine = max(totals[k] - work[k, _MINE] * size, 0.0) * scale
-        work[k, _ABSENT] = -math.log(mine + _LIGHT * live)
-        work[k, _ABSENT + 1] = -math.log(mine + _HEAVY * live)
-        work[k, _ABSENT + 2] = math.log(max(rest * scale - mine, 0.0) + _COMPLEMENT * live)
+        work[k, ABSENT] = -math.log(mine + LIGHT * live)
+        work[k, ABSENT + 1] = -math.log(mine + HEAVY * live)
+        work[k, ABSENT + 2] = math.log(max(rest * scale - mine, 0.0) + COMPLEMENT * live)
 
 
 @helper
-def _survey(
+def survey(
     classes: Shorts, counts: Floats, start: int, size: int, scale: float, work: Floats2
 ) -> tuple[float, float, float]:
     """A feature's total, what turns a balanced count into a share, and how decisive it is.
@@ -81,8 +81,8 @@ def _survey(
         cell = np.uint64(start + i)
         k = np.uint64(i if size == width else classes[cell])
         count = counts[cell] - work[k, _MINE]
-        count = work[k, _LEFT] = count * scale if count > ROUNDING * counts[cell] else 0.0
-        ratio = count * work[k, _RARITY]
+        count = work[k, LEFT] = count * scale if count > ROUNDING * counts[cell] else 0.0
+        ratio = count * work[k, RARITY]
         total, balanced, squares = total + count, balanced + ratio, squares + ratio * ratio
     per_share = 1 / (balanced + width)
     spread = max(squares * width - balanced * balanced, 0.0) * (1 / max(width - 1, 1))
@@ -126,27 +126,27 @@ def fill_views(
         # Counts are scaled so that, in all, they are as many as the features that were counted.
         scale = (mass - copies * size_of_row) / rest / unit if rest > ROUNDING * grand else 0.0
         if leave_out or row == 0:
-            _size_up(totals, size_of_row, scale, work)
+            size_up(totals, size_of_row, scale, work)
         known, gone, bound = 0, 0, 1.0
         for i in range(offsets[row], offsets[row + 1]):
             look_ahead(ids, i, runs, classes, counts)
             start, size = run_of(runs, ids[np.uint64(i)])
-            total, per_share, decisive = _survey(classes, counts, start, size, scale, work)
+            total, per_share, decisive = survey(classes, counts, start, size, scale, work)
             if total <= 0:
                 gone += size > 0
                 continue
-            factors = lanes_of(1 / _LIGHT, 1 / _HEAVY, -1 / (total + _COMPLEMENT), 0.0, 0.0, 0.0)
+            factors = lanes_of(1 / LIGHT, 1 / HEAVY, -1 / (total + COMPLEMENT), 0.0, 0.0, 0.0)
             addends = lanes_of(0.0, 0.0, 0.0, 1.0, decisive, float(known)) * splat(per_share)
             for j in range(size):
                 at = np.uint64(j if size == width else classes[np.uint64(start + j)])
-                count, views = work[at, _LEFT], np.int64(at) * WORK
-                added = addends * splat(count * work[at, _RARITY])
+                count, views = work[at, LEFT], np.int64(at) * WORK
+                added = addends * splat(count * work[at, RARITY])
                 store(
                     work,
                     views,
                     fma(load(work, views), fma(factors, splat(count), splat(1.0)), added),
                 )
-            known, bound = known + 1, bound * (1 + total * (1 / _LIGHT))
+            known, bound = known + 1, bound * (1 + total * (1 / LIGHT))
             if bound > 1e250:
                 bound = 1.0
                 for k in range(width):
@@ -154,13 +154,13 @@ def fill_views(
                         work[k, view], exponent = split_exponent(work[k, view])
                         work[k, _EXPONENTS + view] += exponent
         if known and (stale or leave_out):
-            _fill_absent(totals, size_of_row, scale, rest, live - gone, work)
+            fill_absent(totals, size_of_row, scale, rest, live - gone, work)
             stale = False
         shrink = 1 / math.sqrt(known) if known else 0.0
         for k in range(width):
             for view in range(3):
                 cells = log_of(work[k, view], work[k, _EXPONENTS + view]) * (-1 if view == 2 else 1)
-                out[row, k, first + view] = (cells + known * work[k, _ABSENT + view]) * shrink
+                out[row, k, first + view] = (cells + known * work[k, ABSENT + view]) * shrink
             out[row, k, first + 3], out[row, k, first + 4] = (
                 work[k, 3] * shrink,
                 work[k, 4] * shrink,
@@ -168,56 +168,3 @@ def fill_views(
             out[row, k, first + 5] = (
                 work[k, 3] - (2 * work[k, 5] + work[k, 3]) * shrink**2
             ) * shrink
-
-
-@kernel
-def add_weighted(views: Floats3, weights: Floats, out: Out[Floats2]) -> None:
-    for row in range(len(out)):
-        for k in range(out.shape[1]):
-            for view in range(len(weights)):
-                out[row, k] += views[row, k, view] * weights[view]
-
-
-@kernel
-def contrast_views(
-    offsets: Longs,
-    ids: Ints,
-    runs: Ints2,
-    classes: Shorts,
-    counts: Floats,
-    totals: Floats,
-    live: int,
-    lengths: Floats,
-    unit: float,
-    weights: Floats,
-    pairs: Ints2,
-    work: Out[Floats2],
-    out: Out[Floats],
-) -> None:
-    """Each feature's weighted part of `fill_views`, for pairs[0, row] against pairs[1, row]."""
-    width, grand = len(totals), sum_of(totals, 0, len(totals))
-    scale = sum_of(lengths, 0, width) / grand / unit if live else 0.0
-    _size_up(totals, 0.0, scale, work)
-    _fill_absent(totals, 0.0, scale, grand, max(live, 1), work)
-    for row in range(len(offsets) - 1):
-        a, b, known, place, absent = pairs[0, row], pairs[1, row], 0, 0, 0.0
-        for view in range(3):
-            absent += weights[view] * (work[a, _ABSENT + view] - work[b, _ABSENT + view])
-        for i in range(offsets[row], offsets[row + 1]):
-            look_ahead(ids, i, runs, classes, counts)
-            known += run_of(runs, ids[i])[1] > 0
-        for i in range(offsets[row], offsets[row + 1]):
-            start, size = run_of(runs, ids[i])
-            out[i] = 0.0
-            if size:
-                total, per_share, decisive = _survey(classes, counts, start, size, scale, work)
-                x = count_in(classes, counts, start, size, a, width) * scale
-                y = count_in(classes, counts, start, size, b, width) * scale
-                logs = weights[0] * math.log((x + _LIGHT) / (y + _LIGHT))
-                logs += weights[1] * math.log((x + _HEAVY) / (y + _HEAVY))
-                logs -= weights[2] * math.log((total - x + _COMPLEMENT) / (total - y + _COMPLEMENT))
-                share = (x * work[a, _RARITY] - y * work[b, _RARITY]) * per_share
-                share *= (
-                    weights[3] + weights[4] * decisive + weights[5] * (1 - (2 * place + 1) / known)
-                )
-                out[i], place = (absent + logs + share) / math.sqrt(known), place + 1

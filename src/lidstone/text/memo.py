@@ -1,0 +1,191 @@
+"""Scores and explanations from the views, weighed once for each feature and then remembered.
+
+A feature's cells are weighed when a text first has it. So predicting soon costs only additions,
+and yet an update leaves nothing to derive: it just takes a new stamp.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from lidstone.kernels.arrays import (
+    LANES,
+    Floats,
+    Floats2,
+    Ints,
+    Ints2,
+    Longs,
+    Out,
+    Shorts,
+)
+from lidstone.kernels.compiler import helper, kernel
+from lidstone.kernels.lanes import fence, fma, load, prefetch, splat, store
+from lidstone.text.tally import Tally, find_cell, run_of, sum_of
+from lidstone.text.views import (
+    ABSENT,
+    COMPLEMENT,
+    HEAVY,
+    LEFT,
+    LIGHT,
+    RARITY,
+    fill_absent,
+    size_up,
+    survey,
+)
+
+_versions = itertools.count()
+
+
+class Memo:
+    """A run's place in `table` holds its cells' evidence, and then their slopes along the text."""
+
+    def __init__(self) -> None:
+        self._kept = -1, np.zeros(0, np.uint16), np.zeros(0)
+
+    def renewed(self, tally: Tally) -> tuple[int, Shorts, Floats]:
+        """A stamp that no feature has yet, the features' stamps, and the table."""
+        era, stamp = divmod(next(_versions), 0xFFFF)
+        was, stamps, table = self._kept
+        if era != was or len(stamps) < len(tally.runs):
+            stamps = np.zeros(len(tally.runs), np.uint16)
+        if len(table) < 2 * len(tally.counts):
+            table = np.zeros(2 * len(tally.counts))
+        self._kept = era, stamps, table
+        return stamp + 1, stamps, table
+
+
+@kernel
+def weigh_features(
+    ids: Ints,
+    runs: Ints2,
+    classes: Shorts,
+    counts: Floats,
+    totals: Floats,
+    live: int,
+    lengths: Floats,
+    unit: float,
+    weights: Floats,
+    stamp: int,
+    stamps: Out[Shorts],
+    table: Out[Floats],
+    work: Out[Floats2],
+    stale: Out[Ints],
+    absent: Out[Floats],
+) -> None:
+    """Bring these features up to date. `absent` gets the evidence for a class that lacks one."""
+    width, grand, count = len(totals), sum_of(totals, 0, len(totals)), 0
+    scale = sum_of(lengths, 0, width) / grand / unit if live else 0.0
+    size_up(totals, 0.0, scale, work)
+    fill_absent(totals, 0.0, scale, grand, max(live, 1), work)
+    for k in range(width):
+        absent[k] = 0.0
+        for view in range(3):
+            absent[k] += weights[view] * work[k, ABSENT + view]
+    for feature in ids:
+        stale[np.uint64(count)] = feature
+        count += stamps[np.uint64(feature)] != stamp
+    for i in range(count):
+        prefetch(runs, 2 * stale[min(i + 16, count - 1)] + 2)
+        ahead = run_of(runs, stale[min(i + 8, count - 1)])[0]
+        prefetch(counts, ahead)
+        prefetch(classes, ahead)
+        prefetch(table, 2 * ahead)
+        if stamps[stale[i]] == stamp:
+            continue
+        start, size = run_of(runs, stale[i])
+        total, per_share, decisive = survey(classes, counts, start, size, scale, work)
+        for j in range(size):
+            k = np.uint64(j if size == width else classes[np.uint64(start + j)])
+            x, evidence = work[k, LEFT], 0.0
+            share = x * work[k, RARITY] * per_share
+            if x:
+                evidence = share * (weights[3] + weights[4] * decisive)
+                evidence += weights[0] * math.log(1 + x * (1 / LIGHT))
+                evidence += weights[1] * math.log(1 + x * (1 / HEAVY))
+                evidence -= weights[2] * math.log(1 - x / (total + COMPLEMENT))
+            table[2 * start + j], table[2 * start + size + j] = evidence, share * weights[5]
+        fence()  # another thread that sees the stamp must see the cells too
+        stamps[stale[i]] = stamp
+    fence()
+
+
+@helper
+def _known(
+    ids: Ints, first: int, last: int, runs: Ints2, classes: Shorts, table: Floats, width: int
+) -> int:
+    """How many of a row's features have counts. Their cells are fetched on the way."""
+    known = 0
+    for i in range(first, last):
+        prefetch(runs, 2 * ids[np.uint64(min(i + 32, len(ids) - 1))] + 2)
+        start, size = run_of(runs, ids[np.uint64(i)])
+        prefetch(table, 2 * start)
+        prefetch(classes, start if size != width else 0)
+        known += size > 0
+    return known
+
+
+@kernel
+def add_evidence(
+    offsets: Longs,
+    ids: Ints,
+    runs: Ints2,
+    classes: Shorts,
+    table: Floats,
+    absent: Floats,
+    sums: Out[Floats2],
+    out: Out[Floats2],
+) -> None:
+    """out[row, k] += the weighted sum of what `fill_views` gives."""
+    width, full, sparse = len(absent), sums[0], sums[1]
+    for row in range(len(out)):
+        known = _known(ids, offsets[row], offsets[row + 1], runs, classes, table, len(absent))
+        if not known:
+            continue
+        for k in range(len(full)):
+            full[k] = sparse[k] = 0.0
+        early, step = 1 - 1 / known, 2 / known
+        for i in range(offsets[row], offsets[row + 1]):
+            start, size = run_of(runs, ids[np.uint64(i)])
+            if size == width:
+                for k in range(0, width, LANES):
+                    at = 2 * start + k
+                    cells = fma(load(table, at + width), splat(early), load(table, at))
+                    store(full, k, load(full, k) + cells)
+            else:
+                for j in range(size):
+                    at = 2 * start + j
+                    cell = table[np.uint64(at)] + early * table[np.uint64(at + size)]
+                    sparse[np.uint64(classes[np.uint64(start + j)])] += cell
+            early -= step * (size > 0)
+        for k in range(width):
+            out[row, k] += (full[k] + sparse[k] + known * absent[k]) / math.sqrt(known)
+
+
+@kernel
+def contrast_evidence(
+    offsets: Longs,
+    ids: Ints,
+    runs: Ints2,
+    classes: Shorts,
+    table: Floats,
+    absent: Floats,
+    pairs: Ints2,
+    out: Out[Floats],
+) -> None:
+    """Each feature's part of `add_evidence`, for pairs[0, row] against pairs[1, row]."""
+    for row in range(len(offsets) - 1):
+        known = max(
+            _known(ids, offsets[row], offsets[row + 1], runs, classes, table, len(absent)), 1
+        )
+        early, step, shrink = 1 - 1 / known, 2 / known, 1 / math.sqrt(known)
+        for i in range(offsets[row], offsets[row + 1]):
+            start, size = run_of(runs, ids[i])
+            difference = 0.0
+            for side in range(2 if size else 0):
+                k = pairs[side, row]
+                cell, evidence = find_cell(classes, start, size, k, len(absent)), absent[k]
+                if cell >= 0:
+                    evidence += table[start + cell] + early * table[start + cell + size]
+                difference += evidence * (1 - 2 * side)
+            out[i], early = difference * shrink, early - step * (size > 0)
