@@ -11,7 +11,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from lidstone.columns.labels import Labels
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array
-from lidstone.metrics import MAX_CONFUSION_CLASSES, Scorecard, _wilson
+from lidstone.metrics import MAX_CONFUSION_CLASSES, Scorecard, wilson
 from lidstone.model.decisions import UNSURE, log_probabilities
 from lidstone.model.statistics import Batch
 from lidstone.plot import style
@@ -62,7 +62,8 @@ def reliability(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
 def draw_reliability(summary: dict[str, Any], ax: Axes | None) -> Axes:
     ax, keys = style.axes(ax, 4.8, 4.4), ("confidence", "accuracy", "rows")
     stated, right, rows = np.array([[bin[key] for key in keys] for bin in summary["reliability"]]).T
-    low, high = np.array([_wilson(a, 0, n) for a, n in zip(right, rows, strict=True)]).T
+    rows *= summary["rows"] / rows.sum()  # weights add no certainty
+    low, high = np.array([wilson(a, 0, n) for a, n in zip(right, rows, strict=True)]).T
     ax.axline((0, 0), slope=1, color=style.GREY, linewidth=1, linestyle="--")
     ax.vlines(stated, low, high, color=style.BLUE, alpha=0.35, linewidth=2)
     sizes = 30 + 260 * rows / rows.sum()

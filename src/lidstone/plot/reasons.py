@@ -40,6 +40,7 @@ def evidence(
     ax.spines["left"].set_visible(False)
     ax.use_sticky_edges = False
     ax.margins(x=0.2)
+    ax.locator_params(axis="x", nbins=6)
     ax.set(
         ylim=(len(lines) - 0.4, -0.6), xlabel=f"Evidence, in log-odds: {amounts.sum():+.2f} in all"
     )

@@ -8,7 +8,6 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm, to_rgba_array
-from matplotlib.ticker import PercentFormatter
 from rich.cells import cell_len
 
 from lidstone.kernels.arrays import Array, Floats2
@@ -43,7 +42,7 @@ def colours(count: int) -> Array:
 
 def percent(*sides: Axis) -> None:
     for side in sides:
-        side.set_major_formatter(PercentFormatter(1))
+        side.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:

@@ -73,6 +73,8 @@ class Variable(NamedTuple):
             style.name_ticks(side, self.levels, 24)
         elif cells.is_date(self.column.spelling):
             side.set(major_locator=MaxNLocator(4), major_formatter=FuncFormatter(self._date))
+        else:
+            side.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=self.whole))
 
     def _date(self, days: float, _: Any) -> str:
         return str(self.cells(np.array([days]))[0])[:16]

@@ -1,0 +1,190 @@
+"""The top of the report: a headline, a few figures, and what to know before relying on them."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from lidstone.model.model import Model
+from lidstone.report.review import Review
+from lidstone.report.wording import interval, percent, quoted, rows
+
+_FEW_ROWS, _FEW_OF_A_CLASS = 100, 5
+_SURE = 0.9
+_CLOSE = 0.02  # a gap between confidence and accuracy that changes no decision
+
+
+class Figure(NamedTuple):
+    value: float | None
+    meaning: str
+    range: tuple[float, float] | None = None
+
+
+class Point(NamedTuple):
+    tone: Literal["good", "note", "warn", "bad"]
+    lead: str
+    detail: str
+
+
+class Verdict(NamedTuple):
+    headline: str
+    figures: list[Figure]
+    points: list[Point]
+    calibration: Point
+    estimated: bool  # whether the headline is training's estimate, and not measured here
+
+
+def verdict(found: Review) -> Verdict:
+    accuracy, trust = _accuracy(found), _calibration(found)
+    points = [*_leaks(found), _gain(found, accuracy), trust, *_weakest(found.summary)]
+    points += [*_shift(found, accuracy), *_cautions(found)]
+    points.sort(key=lambda point: ("bad", "good", "warn", "note").index(point.tone))
+    right = percent(accuracy.value)
+    plain = f"The model is right on {right} of rows."
+    if _estimate(found):
+        plain = f"Expect the model to be right on {right} of new rows."
+    headline = points[0].lead if points[0].tone == "bad" else plain
+    return Verdict(headline, [accuracy, *_figures(found)], points, trust, bool(_estimate(found)))
+
+
+def _estimate(found: Review) -> dict[str, Any] | None:
+    """For learned rows, training's own estimate, which also allows for the tuning done on them."""
+    return _expected(found.model) if found.left_out and found.model.head else None
+
+
+def _expected(model: Model) -> dict[str, Any] | None:
+    """Training's estimate, unless priors, costs or doubt have changed the answers."""
+    settings = model.settings
+    changed = settings.priors is not None or settings.costs or settings.min_confidence
+    return None if changed else model.estimate
+
+
+def _accuracy(found: Review) -> Figure:
+    if estimate := _estimate(found):
+        expected = "right on new rows, by training's own estimate"
+        return Figure(estimate["accuracy"], expected, estimate["intervals"]["accuracy"])
+    summary = found.summary
+    weight = sum(bin["rows"] for bin in summary["reliability"])
+    accuracy = summary["accuracy"]
+    return Figure(accuracy, "of rows get the right answer", interval(accuracy, weight, summary))
+
+
+def _figures(found: Review) -> Iterator[Figure]:
+    summary = found.summary
+    if "positive" not in summary:
+        yield Figure(summary["macro_f1"], "when every class counts equally (macro F1)")
+        for level, share, right in found.by_confidence():
+            if level == _SURE:
+                yield Figure(
+                    right, f"on the {share:.0%} of rows where it is {level:.0%} sure or more"
+                )
+        return
+    matrix, k = np.array(summary["confusion"]), _labels(summary).index(summary["positive"])
+    it, other = quoted(summary["positive"]), quoted(_labels(summary)[1 - k])
+    support = [row["support"] for row in summary["per_class"]]
+    for key, weight, meaning in (
+        ("sensitivity", support[k], f"of {it} rows are found (sensitivity)"),
+        ("specificity", support[1 - k], f"of {other} rows are cleared (specificity)"),
+        ("ppv", matrix[:, k].sum(), f"of {it} answers are right (precision)"),
+    ):
+        if (share := summary[key]) is not None:
+            yield Figure(share, meaning, interval(share, weight, summary))
+
+
+def _labels(summary: dict[str, Any]) -> list[Any]:
+    return [row["label"] for row in summary["per_class"]]
+
+
+def _leaks(found: Review) -> Iterator[Point]:
+    for name in found.diagnosis.leaks.filter("used")["column"][:1]:
+        detail = "Unless it is known before the label is, these scores are too good to be true."
+        yield Point("bad", f"The column {quoted(name)} gives the answer away.", detail)
+
+
+def _gain(found: Review, accuracy: Figure) -> Point:
+    summary, costs = found.summary, found.card.costs
+    support = np.array([row["support"] for row in summary["per_class"]])
+    if np.count_nonzero(support) < 2:
+        return Point("warn", "All rows have one class.", "They show only part of the picture.")
+    if "unsure" in summary:
+        detail = f"On the rest it is right on {percent(summary['accuracy_when_sure'])}."
+        lead = f"It answers “unsure” on {percent(summary['unsure'])} of rows, which count as wrong."
+        return Point("note", lead, detail if summary["unsure"] < 1 else "")
+    if costs is not None:  # such a model gives up accuracy on purpose
+        fixed, paid = support @ costs / support.sum(), summary["expected_cost"]
+        always = quoted(_labels(summary)[fixed.argmin()])
+        detail = f"A row costs {paid:.3g}, against {fixed.min():.3g} for always saying {always}."
+        if paid < fixed.min():
+            return Point("good", "At the costs given, it beats any fixed answer.", detail)
+        return Point(
+            "bad", "At the costs given, the model is no better than a fixed answer.", detail
+        )
+    assert accuracy.range and accuracy.value is not None
+    baseline, always = summary["baseline"], quoted(_labels(summary)[support.argmax()])
+    detail = f"Always saying {always} would be right on {percent(baseline)} of rows."
+    if accuracy.range[0] <= baseline:
+        clearly = "not clearly" if accuracy.value > baseline else "no"
+        return Point("bad", f"The model is {clearly} more accurate than guessing.", detail)
+    spared = int(100 * (accuracy.value - baseline) / (1 - baseline))
+    return Point("good", f"It makes {spared}% fewer mistakes than guessing.", detail)
+
+
+def _calibration(found: Review) -> Point:
+    summary = found.summary
+    stated, right, weight = np.array([list(bin.values()) for bin in summary["reliability"]]).T
+    share = weight / weight.sum()
+    # The gap that chance alone would open in these bins, if every probability were true.
+    noise = np.sqrt(share * stated * (1 - stated) * 2 / np.pi / summary["rows"]).sum()
+    sure, accuracy, gap = share @ stated, share @ right, summary["ece"]
+    detail = f"On average its first choice is {percent(sure)} sure, and {percent(accuracy)} right."
+    if found.diagnosis.calibration["overconfident"]:
+        return Point("warn", "It is surer than it should be.", detail)
+    if gap > max(2 * noise, noise + _CLOSE):
+        side = "surer than it should be" if sure > accuracy else "less sure than it could be"
+        uneven = abs(sure - accuracy) < gap / 2
+        return Point("warn", "Its probabilities are rough." if uneven else f"It is {side}.", detail)
+    if summary["rows"] < _FEW_ROWS:
+        return Point("note", "There are too few rows to check its probabilities.", detail)
+    if noise > _CLOSE:
+        lead = f"Its probabilities look honest, as far as {rows(summary['rows'])} can tell."
+        return Point("good", lead, detail)
+    return Point("good", "Its probabilities can be taken at face value.", detail)
+
+
+def _weakest(summary: dict[str, Any]) -> Iterator[Point]:
+    classes = [row for row in summary["per_class"] if row["support"] >= _FEW_OF_A_CLASS]
+    weakest = min(classes, key=lambda row: row["recall"], default=None)
+    if weakest and weakest["recall"] < min(0.9, summary["accuracy"] - 0.05):
+        missed = weakest["support"] * (1 - weakest["recall"])
+        lead = f"It misses {percent(1 - weakest['recall'])} of {quoted(weakest['label'])}."
+        detail = (
+            f"That is {missed:,.0f} of {rows(weakest['support'])}, the highest share of any class."
+        )
+        yield Point("warn", lead, detail)
+
+
+def _shift(found: Review, accuracy: Figure) -> Iterator[Point]:
+    """Whether these rows score unlike those that training held out."""
+    estimate = _expected(found.model)
+    if found.left_out or not estimate or not accuracy.range:
+        return
+    low, high = estimate["intervals"]["accuracy"]
+    expected = f"Training expected {percent(estimate['accuracy'])}."
+    if accuracy.range[0] > high:
+        detail = f"{expected} They may be easier, or include rows that the model has learned."
+        yield Point("warn", "These rows score better than new ones should.", detail)
+    elif accuracy.range[1] < low:
+        detail = f"{expected} They may differ from what it learned: consider updating it."
+        yield Point("warn", "These rows score worse than expected.", detail)
+
+
+def _cautions(found: Review) -> Iterator[Point]:
+    summary = found.summary
+    if unknown := summary["unknown_labels"]:
+        lead = f"The model does not know the label of {rows(unknown)}."
+        yield Point("warn", lead, "They count as wrong.")
+    if summary["rows"] < _FEW_ROWS:
+        yield Point("warn", f"This rests on only {rows(summary['rows'])}.", "Mind the wide ranges.")
+    if found.model.settings.priors is not None:
+        detail = "Accuracy, precision and calibration here reflect the mix in these rows instead."
+        yield Point("note", "The model was told how common each class is.", detail)
