@@ -46,6 +46,7 @@ class Target:
         """Load, let the block change the model, and save, while other writers wait."""
         from lidstone.cli import inputs, models
         from lidstone.learning import change
+        from lidstone.model.file import save
 
         models.check_destination(self.destination, [])
         with locked(self.destination):
@@ -55,7 +56,7 @@ class Target:
             with inputs.opened(data, model, title, labelling) as found:
                 models.check_destination(self.destination, found.source.paths)
                 yield model, found.corpus()
-                models.save(model, self.destination)
+                save(model, self.destination)
 
 
 def update(target: Target, data: Data, labelling: Labelling) -> None:
@@ -122,6 +123,7 @@ def merge(
     """
     from lidstone.cli import models
     from lidstone.learning import change
+    from lidstone.model.file import save
 
     models.check_destination(output, model_files)
     with progress("Merging"):
@@ -130,5 +132,5 @@ def merge(
             change.drop_refinement(part)
         model = change.merge(parts)
         with locked(output):
-            models.save(model, output)
+            save(model, output)
     summarise(model, output)

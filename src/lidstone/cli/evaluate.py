@@ -15,9 +15,6 @@ from lidstone.files import printable
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from lidstone.metrics import Scorecard
-    from lidstone.model.model import Model
-
 Positive = Annotated[
     str | None,
     Option(metavar="LABEL", help="Of two classes, the one to detect. By default the later one."),
@@ -41,17 +38,14 @@ def evaluate(
       lidstone evaluate spam.lid held_out.csv
       lidstone evaluate risk.lid trial.csv --positive ill --cost ill:well=20 --json
     """
-    import numpy as np
-
     from lidstone.cli import inputs, models
-    from lidstone.model.decisions import log_probabilities
+    from lidstone.insight.scoring import score, scorecard
 
     model = models.load(model_file, decisions, jobs)
-    card, decide = scorecard(model, positive), model.decider()
+    card = scorecard(model, positive, "--positive")
     with inputs.opened(data, model, "Evaluating", labelling) as found:
-        for rows, truth, weights in found.labelled():
-            log_proba = model.apply(rows, log_probabilities)
-            card.add(truth, log_proba, decide(np.exp(log_proba)), weights)
+        for batch in found.labelled():
+            score(model, card, *batch)
     summary = card.summary()
     if not summary["rows"]:
         raise LidstoneError("There are no labelled rows to evaluate on.")
@@ -65,24 +59,6 @@ def evaluate(
             for section in _sections(summary, min(screen.width, _WIDEST)):
                 screen.print(section)
         print(*map(str.rstrip, page.get().splitlines()), sep="\n")
-
-
-def scorecard(model: "Model", positive: str | None) -> "Scorecard":
-    """A blank scorecard with the model's classes and costs."""
-    import numpy as np
-
-    from lidstone.metrics import Scorecard
-    from lidstone.model.decisions import class_index, cost_cells
-
-    classes, costs = model.classes, None
-    if positive is not None and len(classes) != 2:
-        raise LidstoneError(f"--positive is for two classes, and the model has {len(classes):,}.")
-    if cells := cost_cells(model.settings.costs, classes):
-        costs = 1 - np.eye(len(classes))
-        for true, predicted, cost in cells:
-            costs[true, predicted] = cost
-    sought = None if positive is None else class_index(positive, classes, "--positive")
-    return Scorecard(classes.tolist(), costs, sought)
 
 
 def _sections(summary: Summary, width: int) -> Iterator["RenderableType"]:

@@ -23,6 +23,7 @@ from lidstone.model.model import Model
 from lidstone.model.settings import Settings
 
 _MOST_SCORES = 1 << 22  # rows times classes in one batch
+_MANY_ROWS = 20  # in fewer, a column may be empty by chance
 
 
 class Labelled(NamedTuple):
@@ -50,11 +51,15 @@ class Input:
         wanted = [*_used(self._model), *also]
         columns = wanted if set(wanted) <= set(self.source.columns) else None
         step, done = _MOST_SCORES // max(len(self._model.classes), 1), 0
+        empty = [name for name in _used(self._model) if name in self.source.columns]
         for frame in self.source.batches(columns):
+            empty = [name for name in empty if frame[name].null_count() == frame.height]
             for part in slices(frame.height, step):
                 self._start, self._kept = done + part.start, None
                 yield frame[part]
             done += frame.height
+        if empty and done >= _MANY_ROWS and self.source.paths:
+            notices.warning(f"No row has a value in {listed([repr(name) for name in empty])}.")
         if at_least_one and not done:
             yield self.source.collect()
 
@@ -128,6 +133,8 @@ def opened(
         column = source.label or (model.label if model else None) or "label"
         source.label_all(column, labelling.as_label)
     found = Input(source, model, labelling, settings)
+    if model:
+        _report_stand_in(source, model, labelling)
     try:
         with progress(title, lambda: source.progress):
             yield found
@@ -160,6 +167,17 @@ def _source(data: Data, model: Model | None, labelling: Labelling) -> Source:
     )
     source.rename({find_column(old, source.columns): new for old, new in renames.items()})
     return source
+
+
+def _report_stand_in(source: Source, model: Model, labelling: Labelling) -> None:
+    """A model of one text reads a lone column of any name, which may be the wrong one."""
+    labels = {fold(name or "") for name in (labelling.label, labelling.weight, model.label)}
+    have = [name for name in source.columns if fold(name) not in labels and name != source.label]
+    used, have = model.plan.of_kind("text"), have or source.columns
+    if len(have) == len(used) == len(_used(model)) == 1:
+        name, wanted = have[0], used[0].name
+        if fold(name) != fold(wanted) and name not in ("column_1", *source.texts):
+            notices.info(f"Taking column {name!r} for the model's {wanted!r}.")
 
 
 def _typed(texts: list[str], model: Model | None) -> pl.DataFrame:

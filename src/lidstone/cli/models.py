@@ -1,4 +1,4 @@
-"""Model files as commands use them: loaded with the user's decisions, and saved safely."""
+"""Loading a model with the user's priors and costs, and checking where one may be saved."""
 
 import os
 from collections.abc import Iterable
@@ -20,15 +20,6 @@ def load(path: Path, decisions: Decisions | None = None, jobs: int | None = None
     if decisions:
         decide(model, decisions)
     return model
-
-
-def save(model: Model, path: Path) -> None:
-    try:
-        file.save(model, path)
-    except OSError as error:
-        raise LidstoneError(
-            f"Cannot write {path}: {error.strerror}. Nothing was changed."
-        ) from error
 
 
 def decide(model: Model, decisions: Decisions) -> None:

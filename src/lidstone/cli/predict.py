@@ -92,27 +92,23 @@ def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str
 
     from lidstone.columns.frames import FrameRows
     from lidstone.model import decisions
+    from lidstone.model.answers import answers
 
     rows, every = FrameRows(frame), np.arange(frame.height)
     proba = model.apply(rows, decisions.probabilities)
-    chosen, classes = model.decider()(proba), pl.Series(model.classes.tolist())
-    names, probability = classes, proba[every, chosen]
-    if model.settings.min_confidence:  # -1 picks the last name
-        names = classes.cast(pl.String).extend_constant(decisions.UNSURE, 1)
-        probability = np.where(chosen < 0, proba.max(axis=1), probability)
-    answers = {"prediction": names.gather(chosen), "probability": pl.Series(probability)}
+    classes, columns = pl.Series(model.classes.tolist()), answers(model, proba)
     if extras.top:
         ranked = np.argsort(-proba, axis=1, kind="stable")[:, : extras.top]
         for rank, at in enumerate(ranked.T, 1):
-            answers[f"label_{rank}"] = classes.gather(at)
-            answers[f"probability_{rank}"] = pl.Series(proba[every, at])
+            columns[f"label_{rank}"] = classes.gather(at)
+            columns[f"probability_{rank}"] = pl.Series(proba[every, at])
     if extras.probabilities:
-        answers |= {f"p_{c}": pl.Series(p) for c, p in zip(classes, proba.T, strict=True)}
+        columns |= {f"p_{c}": pl.Series(p) for c, p in zip(classes, proba.T, strict=True)}
     if extras.reasons:
         from lidstone.insight.explain import reasons
 
-        answers["reasons"] = reasons(model, rows, extras.reasons)
-    return answers
+        columns["reasons"] = reasons(model, rows, extras.reasons)
+    return columns
 
 
 def _unused(name: str, taken: set[str]) -> str:

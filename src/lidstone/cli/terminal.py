@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from lidstone.errors import notices
-from lidstone.files import printable
+from lidstone.files.terminal import printable
+from lidstone.files.terminal import shown as shown
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -37,12 +38,6 @@ def console() -> "Console":
 
     width = None if sys.stdout.isatty() else 10_000
     return Piped(markup=False, emoji=False, highlight=False, width=width)
-
-
-def shown(value: object, width: int = 60) -> str:
-    """A user's label, name or cell on one line, safe to print, of at most `width` characters."""
-    line = printable(" ".join(str(value).split()))
-    return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def table(

@@ -90,9 +90,9 @@ class Recipe:
             raise LidstoneError("Give --refine or --textbook, not both.")
         if self.alpha and not (like.plan.textbook if like else self.textbook):
             raise LidstoneError("--alpha needs --textbook: the default model tunes its smoothing.")
-        rest = {"alpha": _alpha(self.alpha or "1"), "refine": self.refine, "n_jobs": jobs}
+        plan |= {"alpha": _alpha(self.alpha or "1"), "refine": self.refine}
         try:
-            return Settings(**plan | rest, random_state=self.seed)
+            return Settings(**plan, n_jobs=jobs, random_state=self.seed)
         except LidstoneError as error:
             name, rule = str(error).split(" ", 1)
             raise LidstoneError(f"{_flag(name)} {rule}") from error
@@ -115,6 +115,7 @@ def train(
     """
     from lidstone.cli import inputs, models
     from lidstone.learning.train import train as learn
+    from lidstone.model.file import save
 
     like = models.load(recipe.like, jobs=jobs) if recipe.like else None
     settings = recipe.settings(jobs, like)
@@ -123,7 +124,7 @@ def train(
         model = learn(settings, found.corpus(), like)
         models.decide(model, decisions)
         with locked(output):
-            models.save(model, output)
+            save(model, output)
     summarise(model, output)
 
 

@@ -1,4 +1,4 @@
-"""Labels as people type them into files: in any letter case, with spaces, or not at all."""
+"""Labels as people type them into files: in any letter case, untidily, or not at all."""
 
 import reprlib
 from collections.abc import Sequence
@@ -26,13 +26,16 @@ class TypedLabels:
         known = [] if classes is None else classes.tolist()
         self._missing, self._exact = tuple(map(str, missing)), exact
         self._type = type(known[0]) if known else None
-        self._seen = {str(label): label for label in known}
+        self._seen = {repr(label): label for label in known}  # so None and "None" differ
         self._classes = {self._key(label): label for label in reversed(known)}
 
     def _key(self, label: Any) -> str:
-        text = str(label).strip() if self._exact else canonical(label) or ""
+        if self._exact:
+            return str(label).strip()
+        text = canonical(label) or ""
+        text = text.removesuffix(".") or text
         # A single letter's case may be the very thing to tell apart.
-        return text if self._exact or len(text) == 1 else " ".join(text.casefold().split())
+        return text if len(text) == 1 else " ".join(text.casefold().split())
 
     def read(self, column: pl.Series) -> Labels:
         codes, values = Categories.of_series(
@@ -44,14 +47,16 @@ class TypedLabels:
         self._type = self._type or _type_of(values)
         codes_too = any(str(v) != "NA" and len(str(v)) == 2 and str(v).isupper() for v in values)
         for at in np.argsort(-sizes, kind="stable"):
-            if str(values[at]) not in self._seen:
-                self._seen[str(values[at])] = self._class_of(values[at], codes_too)
-        classes, lookup = Labels.of(np.array([self._seen[str(value)] for value in values], object))
+            if repr(values[at]) not in self._seen:
+                self._seen[repr(values[at])] = self._class_of(values[at], codes_too)
+        classes, lookup = Labels.of(np.array([self._seen[repr(value)] for value in values], object))
         return Labels(classes, lookup[codes])
 
     def _class_of(self, value: Any, codes_too: bool) -> Any:
         """`codes_too` says that other labels are like EU, so that NA is one of them."""
         text, key = canonical(value, self._missing), self._key(value)
+        if value is None:
+            return None
         if key not in self._classes:
             blank = key in _BLANKS and not self._exact and not (text == "NA" and codes_too)
             if text is None or blank:

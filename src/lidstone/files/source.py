@@ -120,8 +120,8 @@ class Source:
         self.progress = 0.0
         batches = self._batches(columns or self.columns[:1])
         for frame, done in _ahead(batches) if self.read_ahead else batches:
-            yield frame
             self.progress = done
+            yield frame
         self.progress = 1.0
 
     def _batches(self, columns: list[str]) -> Iterator[tuple[pl.DataFrame, float]]:

@@ -1,0 +1,96 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from sklearn import metrics
+
+import lidstone
+
+
+def scores(cli, *arguments, stdin=None):
+    return json.loads(cli("evaluate", *arguments, "--json", stdin=stdin).stdout)
+
+
+def test_the_figures_are_scikit_learns(cli, small_batches):
+    model, rows = lidstone.load("patients.lid"), lidstone.read("patients.csv").collect()
+    y, predicted, proba = rows["label"], model.predict(rows), model.predict_proba(rows)
+    found = scores(cli, "patients.lid", "patients.csv", "--positive", "ill")
+    expected = {
+        "rows": 120,
+        "accuracy": metrics.accuracy_score(y, predicted),
+        "baseline": (y == "well").mean(),
+        "macro_f1": metrics.f1_score(y, predicted, average="macro"),
+        "log_loss": metrics.log_loss(y, proba),
+        "roc_auc": metrics.roc_auc_score(y == "ill", proba[:, 0]),
+        "sensitivity": metrics.recall_score(y, predicted, pos_label="ill"),
+    }
+    assert {key: found[key] for key in expected} == pytest.approx(expected)
+    assert found["confusion"] == metrics.confusion_matrix(y, predicted).tolist()
+
+
+def test_the_page_shows_the_same_figures(cli):
+    arguments = "patients.lid", "patients.csv", "--cost", "ill:well=5", "--min-confidence", 0.7
+    found, page = scores(cli, *arguments), " ".join(cli("evaluate", *arguments).stdout.split())
+    (hits, misses), _ = found["confusion"]
+    for line in (
+        f"Accuracy {found['accuracy']:.1%} Baseline {found['baseline']:.1%}",
+        f"Calibration error {found['ece']:.3f}",
+        f"Unsure {found['unsure']:.1%}",
+        f"Expected cost {found['expected_cost']:.3f}",
+        f"Specificity {found['specificity']:.1%}",
+        f"ill {found['per_class'][0]['precision']:.1%}",
+        f"ill well ill {hits} {misses or '.'}",
+    ):
+        assert line in page
+
+
+def test_costs_move_the_decisions(cli):
+    arguments = "patients.lid", "patients.csv", "--positive", "ill"
+    plain, wary = scores(cli, *arguments), scores(cli, *arguments, "--cost", "ill:well=50")
+    assert wary["sensitivity"] > plain["sensitivity"]
+    (_, missed), (alarms, _) = wary["confusion"]
+    assert wary["expected_cost"] == pytest.approx((50 * missed + alarms) / 120)
+
+
+@pytest.mark.parametrize(("classes", "sign"), [(20, "18 19 20"), (77, "commonest 15 of 77")])
+def test_the_confusion_of_many_classes_fits_a_screen(cli, classes, sign):
+    labels = [f"a_long_name_of_a_class_{k:02}" for k in range(classes)]
+    words = [f"word{k}" for k in range(classes)]
+    lidstone.NaiveBayes(textbook=True).fit(words, labels).save("m.lid")
+    pl.DataFrame({"text": words, "label": labels[1:] + labels[:1]}).write_csv("shifted.csv")
+    page = cli("evaluate", "m.lid", "shifted.csv").stdout
+    assert sign in " ".join(page.split())
+    assert max(map(len, page.splitlines())) <= 130
+
+
+def test_unlabelled_rows_are_skipped_and_unknown_labels_are_wrong(cli):
+    rows = "text,label\nwin cash prize,SPAM\nsee you,\nlunch,eggs\n"
+    result = cli("evaluate", "messages.lid", "-", "--json", stdin=rows)
+    found = json.loads(result.stdout)
+    assert (found["rows"], found["accuracy"], found["unknown_labels"]) == (2, 0.5, 1)
+    assert "Skipped 1 row without a label" in result.stderr and "as wrong: 1 row" in result.stderr
+
+
+def test_weights_count(cli):
+    rows = "text,label,n\nwin cash prize,spam,3\nwin cash prize,ham,1\n"
+    assert scores(cli, "messages.lid", "-", "--weight", "n", stdin=rows)["accuracy"] == 0.75
+
+
+def test_the_label_of_a_model_from_python_is_the_column_left_over(cli):
+    lidstone.NaiveBayes().fit(["win", "lunch"], [1, 0]).save("m.lid")
+    assert scores(cli, "m.lid", "-", stdin="text,junk\nwin,1\nlunch,0\n")["accuracy"] == 1
+
+
+def test_users_text_is_neither_markup_nor_control_codes(cli):
+    labels = ["[bold]a[/red]", "\x1b[2Jb:smile:"]
+    pl.DataFrame({"\x1b[1m": ["win cash", "at lunch"], "label": labels}).write_csv("odd.csv")
+    for command in ("train odd.csv -o m.lid", "evaluate m.lid odd.csv"):
+        page = cli(*command.split()).stdout
+        assert "[bold]a[/red]" in page and "\\u001b[2Jb:smile:" in page and "\x1b" not in page
+
+
+def test_nothing_to_score_is_refused(cli):
+    Path("bare.csv").write_text("text,id\nwin cash,1\n")
+    assert "no column 'label'" in cli.refusal("evaluate", "messages.lid", "bare.csv")
+    assert "no labelled rows" in cli.refusal("evaluate", "messages.lid", "-", stdin="text,label\n")
