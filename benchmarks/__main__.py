@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -38,6 +39,7 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     options = arguments()
     logging.getLogger("lidstone").setLevel(logging.ERROR)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch is removed
     with tempfile.TemporaryDirectory(prefix="lidstone-bench-") as scratch:
         run = Run(**vars(options), scratch=Path(scratch))
         body = importlib.import_module(f"benchmarks.suites.{run.suite}").report(run)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -54,7 +55,9 @@ def _plot(axes: Axes, panel: Panel) -> None:
         axes.scatter(*point[:2], s=50, color=_THEIRS if point.peer else _OURS, zorder=2)
     axes.set_title(panel.title, loc="left", fontweight="bold")
     axes.set(xscale="log", xlabel=f"Time to fit and predict {panel.timed_on} (left is faster)")
-    axes.margins(0.15)
+    decades = np.log10([point.seconds for point in panel.points.values()])
+    axes.set_xlim(10 ** np.floor(decades.min() - 0.05), 10 ** np.ceil(decades.max() + 0.05))
+    axes.margins(y=0.15)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: markdown.duration(value)))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))

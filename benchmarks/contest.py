@@ -84,7 +84,8 @@ class Contest:
         peer: peers.Peer,
         threads: int = 2,
     ) -> None:
-        self.name, self.peer, self.threads = name, peer.name, threads
+        self.name, self.peer = name, peer.name
+        self.threads = run.size(threads, quick=1)  # OpenMP's threads crawl on a busy machine
         self.budget = 0 if run.quick else measure.CALL_BUDGET
         self.data = functools.cache(data)
         self.ours = Entrant(ours, self.data, run.scratch / "model.lid")
