@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 settings.register_profile(
     "lidstone",
@@ -10,9 +10,11 @@ settings.register_profile(
     deadline=None,
     database=None,
     max_examples=25,
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],
     suppress_health_check=list(HealthCheck),
 )
-settings.load_profile("lidstone")
+settings.register_profile("thorough", settings.get_profile("lidstone"), max_examples=400)
+settings.load_profile("lidstone")  # for more examples: pytest --hypothesis-profile=thorough
 
 
 @pytest.fixture(scope="session")

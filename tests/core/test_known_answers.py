@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from core.made_up import HAM, SPAM
 from pytest import approx
 from scipy import sparse
 from sklearn.datasets import make_blobs
@@ -12,8 +13,6 @@ from sklearn.pipeline import make_pipeline
 
 from lidstone import BernoulliNB, GaussianNB, MultinomialNB, NaiveBayes
 
-SPAM = ["free free money"] * 2 + ["free money"] * 4
-HAM = ["free lunch", "money lunch", "money lunch"] + ["lunch lunch"] * 3
 CHINA = ["Chinese Beijing Chinese", "Chinese Chinese Shanghai", "Chinese Macao"]
 CHAPTER_13 = [*CHINA, "Tokyo Japan Chinese"], ["china"] * 3 + ["other"]
 QUESTION = ["Chinese Chinese Chinese Tokyo Japan"]

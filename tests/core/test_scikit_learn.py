@@ -152,10 +152,8 @@ def test_the_default_gaussian_is_within_the_smoothing_of_scikit_learns():
 
 
 def test_the_textbook_model_of_text_is_scikit_learns():
-    theirs = make_pipeline(
-        CountVectorizer(ngram_range=(1, 2), min_df=3), naive_bayes.MultinomialNB()
-    )
-    ours = NaiveBayes(textbook=True, ngram_range=(1, 2), min_df=3)
+    theirs = make_pipeline(CountVectorizer(ngram_range=(1, 2)), naive_bayes.MultinomialNB())
+    ours = NaiveBayes(textbook=True, ngram_range=(1, 2))
     found, expected = (model.fit(TEXTS, Y).predict_proba(TEXTS) for model in (ours, theirs))
     assert_allclose(found, expected, atol=1e-9)
 

@@ -1,0 +1,115 @@
+"""One small model for each family, and the cells that the laws feed it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from hypothesis import strategies as st
+from scipy import sparse
+
+from lidstone import NaiveBayes
+from lidstone.columns.frames import as_rows
+from lidstone.model.plan import FAMILIES
+
+LABELS = ["ant", "bee", "cat"]
+NUMBERS = [0.0, -0.0, 1.0, 2.0, -3.5, 0.1, 0.3, 7.25, 1000.1, 1e-7, None]
+COUNTS = [0.0, 0.0, 1.0, 2.0, 0.3, 40.0, None]
+TEXTS = [
+    "win",
+    "win win cash",
+    "Cash now, win!",
+    "see you",
+    "you see you",
+    "免费 win",
+    "é",
+    "",
+    None,
+]
+
+# A kind that is added to FAMILIES needs a line here.
+CELLS = {
+    "histogram": NUMBERS,
+    "gaussian": NUMBERS,
+    "categorical": ["red", "green", "blue", "7", "né", "", None],
+    "bernoulli": [0.0, 1.0, 3.0, None],
+    "poisson": COUNTS,
+    "multinomial": COUNTS,
+    "text": TEXTS,
+}
+
+
+@dataclass
+class Subject:
+    """A model of two columns. Rows are tuples of two cells, a label and a weight."""
+
+    name: str
+    kinds: tuple[str, str]
+    settings: dict = field(default_factory=dict)
+    width: int = 0  # of a sparse matrix that holds the two columns, if not 0
+    paired: bool = False  # whether the label depends on the columns together
+
+    def rows(self, weights=(1.0,), min_size=1):
+        pools = (*(CELLS[kind] for kind in self.kinds), LABELS, weights)
+        return st.lists(st.tuples(*map(st.sampled_from, pools)), min_size=min_size, max_size=12)
+
+    def many(self, size):
+        random = np.random.default_rng(0)
+        a, b = (random.integers(len(CELLS[kind]), size=size) for kind in self.kinds)
+        y = (a + b * self.paired + (random.random(size) < 0.1)) % 3
+        first, second = (CELLS[kind] for kind in self.kinds)
+        return [(first[i], second[j], LABELS[k], 1.0) for i, j, k in zip(a, b, y, strict=True)]
+
+    def table(self, rows):
+        types = [str if kind in ("text", "categorical") else float for kind in self.kinds]
+        frame = pl.DataFrame(
+            [row[:2] for row in rows], dict(zip("ab", types, strict=True)), orient="row"
+        )
+        if not self.width:
+            return frame
+        return sparse.csr_array(
+            np.pad(frame.fill_null(0).to_numpy(), [(0, 0), (self.width - 2, 0)])
+        )
+
+    def data(self, rows):
+        """The arguments of `fit`, `partial_fit` and `forget`."""
+        weights = [row[3] for row in rows]
+        weights = None if set(weights) == {1} else weights
+        return {"X": self.table(rows), "y": [row[2] for row in rows], "sample_weight": weights}
+
+    @cached_property
+    def plan(self):
+        """The model that all others are fitted like, so that they share its pairs and head."""
+        kinds = None if self.width else dict(zip("ab", self.kinds, strict=True))
+        return NaiveBayes(kinds=kinds, **self.settings).fit(**self.data(self.many(600)))
+
+    def fit(self, rows, **settings):
+        return NaiveBayes(**settings).fit(**self.data(rows), like=self.plan)
+
+    @cached_property
+    def probe(self):
+        return self.table(self.many(40))
+
+    def families(self, model):
+        return list(model._fitted().statistics.families.values())
+
+    def evidence(self, model, X=None, own=None):
+        """By row, class and term: all that the counts say, whatever the head makes of it."""
+        rows = as_rows(self.probe if X is None else X).aligned(model._fitted().plan.columns)
+        parts = [family.evidence(family.read(rows), 1.0, own) for family in self.families(model)]
+        evidence = np.concatenate(parts, axis=2)
+        return evidence - evidence[:, :1]
+
+
+def _subjects():
+    phrases = {"ngram_range": (2, 3), "char_ngrams": (2, 3)}
+    for mode, settings in {"textbook": {"textbook": True}, "default": {}}.items():
+        for kind in [*FAMILIES, "text"]:
+            yield Subject(f"{kind}-{mode}", (kind, kind), settings)
+        yield Subject(f"phrases-{mode}", ("text", "categorical"), settings | phrases)
+        yield Subject(f"min_df-{mode}", ("text", "histogram"), settings | {"min_df": 2})
+        yield Subject(f"sparse-{mode}", ("multinomial", "multinomial"), settings, width=300)
+    yield Subject("pairs", ("categorical", "histogram"), paired=True)
+
+
+SUBJECTS = {subject.name: subject for subject in _subjects()}

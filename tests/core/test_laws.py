@@ -1,0 +1,172 @@
+"""The laws that every family obeys, because its statistics are sums over rows."""
+
+import inspect
+
+import numpy as np
+import pytest
+from core.subjects import CELLS, LABELS, SUBJECTS
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from lidstone import LidstoneError, NaiveBayes, load, merge
+from lidstone.families.codes import Codes
+from lidstone.families.family import Family, Own
+from lidstone.families.multinomial import Complement
+from lidstone.families.residual import Residual
+
+WEIGHTS = (1.0, 1.0, 2.0, 1.1, 0.3)
+law = settings(max_examples=settings().max_examples // 4)
+
+
+def assert_same(subject, model, expected):
+    assert_array_equal(model.classes_, expected.classes_)
+    assert_allclose(model.class_count_, expected.class_count_)
+    assert_allclose(subject.evidence(model), subject.evidence(expected), rtol=1e-6, atol=1e-6)
+    if model.textbook:
+        found, wanted = (m.predict_joint_log_proba(subject.probe) for m in (model, expected))
+        assert_allclose(found, wanted, rtol=1e-6, atol=1e-6)
+
+
+def concrete(family):
+    below = set().union(*map(concrete, family.__subclasses__()))
+    return below if inspect.isabstract(family) else below | {family}
+
+
+def test_every_family_has_a_subject():
+    covered = {type(f) for subject in SUBJECTS.values() for f in subject.families(subject.plan)}
+    only_in_drop_ins, not_counts = {Codes, Complement}, {Residual}
+    assert covered == concrete(Family) - only_in_drop_ins - not_counts
+
+
+@law
+@given(st.data())
+def test_whole_equals_chunked_equals_merged(subject, data):
+    chunks = data.draw(st.lists(subject.rows(WEIGHTS), min_size=2, max_size=3))
+    whole = subject.fit([row for chunk in chunks for row in chunk])
+    parts = [subject.fit(chunk) for chunk in chunks]
+    assert_same(subject, merge(parts), whole)
+    for chunk in chunks[1:]:
+        parts[0].partial_fit(**subject.data(chunk))
+    assert_same(subject, parts[0], whole)
+
+
+@law
+@given(st.data())
+def test_weight_equals_repetition(subject, data):
+    rows = [*data.draw(subject.rows((0, 1, 2, 5))), *subject.many(1)]
+    repeated = [(*row[:3], 1) for row in rows for _ in range(int(row[3]))]
+    assert_same(subject, subject.fit(rows), subject.fit(repeated))
+
+
+@law
+@given(st.data())
+def test_a_row_alone_is_answered_as_in_a_batch(subject, data):
+    rows = data.draw(subject.rows())
+    alone = [subject.plan.predict_joint_log_proba(subject.table([row]))[0] for row in rows]
+    assert_allclose(alone, subject.plan.predict_joint_log_proba(subject.table(rows)), atol=1e-9)
+
+
+@law
+@given(st.data())
+def test_scores_are_weighted_evidence(subject, data):
+    model = subject.fit(data.draw(subject.rows(WEIGHTS)))
+    scores = model.predict_joint_log_proba(subject.probe) - model._fitted().baseline()
+    weighted = subject.evidence(model) @ model._fitted().weights
+    assert_allclose(scores - scores[:, :1], weighted, rtol=1e-6, atol=1e-6)
+
+
+@law
+@given(st.data())
+def test_saved_equals_loaded(subject, path, data):
+    model = subject.fit(data.draw(subject.rows(WEIGHTS)))
+    model.save(path)
+    loaded = load(path)
+    assert_allclose(loaded.predict_proba(subject.probe), model.predict_proba(subject.probe), 1e-12)
+    assert (loaded.get_params(), loaded.estimate_) == (model.get_params(), model.estimate_)
+
+
+@law
+@given(st.data())
+def test_any_history_equals_one_fit(subject, path, data):
+    rows = data.draw(subject.rows(WEIGHTS))
+    model = subject.fit(rows)
+    steps = st.sampled_from(["forget", "update", "merge", "reload", "predict"])
+    for step in data.draw(st.lists(steps, min_size=3, max_size=7)):
+        if step == "forget" and len(rows) > 1:
+            rows, cut = data.draw(st.permutations(rows)), data.draw(st.integers(1, len(rows) - 1))
+            model.forget(**subject.data(rows[:cut]))
+            rows = rows[cut:]
+        elif step == "update":
+            rows = rows + (
+                more := data.draw(subject.rows(data.draw(st.sampled_from([[1], WEIGHTS]))))
+            )
+            model.partial_fit(**subject.data(more))
+        elif step == "merge":
+            rows = rows + (more := data.draw(subject.rows(WEIGHTS)))
+            model = merge(data.draw(st.permutations([model, subject.fit(more)])))
+        elif step == "reload":
+            model.save(path)
+            model = load(path)
+        else:
+            assert_allclose(model.predict_proba(subject.probe).sum(axis=1), 1)
+    assert_same(subject, model, subject.fit(rows))
+
+
+@law
+@given(st.data())
+def test_leaving_a_row_out_equals_a_refit_without_it(subject, data):
+    stay = [(*row[:2], label, 1.0) for row, label in zip(subject.many(3), LABELS, strict=True)]
+    rows = data.draw(subject.rows((1.0, 2.5)))
+    own = Own(
+        np.array([LABELS.index(row[2]) for row in rows], np.int32), np.array([r[3] for r in rows])
+    )
+    found = subject.evidence(subject.fit(stay + rows), subject.table(rows), own)
+    for i, row in enumerate(rows[:4]):
+        refit = subject.fit(stay + rows[:i] + rows[i + 1 :])
+        assert_allclose(found[i], subject.evidence(refit, subject.table([row]))[0], 1e-6, 1e-6)
+
+
+def test_one_thread_equals_many(subject):
+    rows = subject.many(500)
+    chosen = np.random.default_rng(0).integers(len(rows), size=70_000)
+    X, y = subject.table(rows)[chosen], np.array([row[2] for row in rows])[chosen]
+    one, many = (NaiveBayes(n_jobs=n).fit(X, y, like=subject.plan) for n in (1, 3))
+    assert_same(subject, many, one)
+    assert_allclose(many.predict_proba(X), one.predict_proba(X), atol=1e-9)
+
+
+def test_forgetting_too_much_changes_nothing(subject):
+    rows = subject.many(30)
+    model = subject.fit(rows)
+    with pytest.raises(LidstoneError, match="has not learned"):
+        model.forget(**subject.data([*rows, rows[0]]))
+    assert_same(subject, model, subject.fit(rows))
+
+
+def test_a_model_that_forgot_everything_learns_anew(subject, path):
+    rows = subject.many(30)
+    subject.fit(rows[:20]).forget(**subject.data(rows[:20])).save(path)
+    model = load(path)
+    with pytest.raises(LidstoneError, match="forgotten every row"):
+        model.predict(subject.probe)
+    for row in rows[20:]:
+        model.partial_fit(**subject.data([row]))
+    assert_same(subject, model, subject.fit(rows[20:]))
+
+
+@pytest.mark.parametrize("textbook", [True, False])
+@pytest.mark.parametrize("kind", [kind for kind, cells in CELLS.items() if 0 in cells])
+@law
+@given(st.data())
+def test_dense_equals_sparse(kind, textbook, data):
+    subject = SUBJECTS[f"{kind}-{'textbook' if textbook else 'default'}"]
+    X, y, weights = subject.data(data.draw(subject.rows(WEIGHTS))).values()
+    answers = [
+        NaiveBayes()
+        .fit(form(X.to_numpy()), y, weights, like=subject.plan)
+        .predict_joint_log_proba(form(subject.probe.to_numpy()))
+        for form in (np.array, sparse.csr_array)
+    ]
+    assert_allclose(*answers, rtol=1e-6, atol=1e-6)
