@@ -21,7 +21,7 @@ CONTAINERS = {
     "pandas objects": lambda X: X.to_pandas().astype(object),
     "pandas on Arrow": lambda X: X.to_pandas(use_pyarrow_extension_array=True),
     "Arrow": lambda X: X.to_arrow(),
-    "chunks": lambda X: pl.concat(X.iter_slices(7), rechunk=False),
+    "chunks": lambda X: pl.concat([X[:7], X[7:]], rechunk=False),
     "lazy": lambda X: X.lazy(),
     "categories": lambda X: X.cast({"product": pl.Categorical}),
     "all text": lambda X: X.cast(pl.String),
