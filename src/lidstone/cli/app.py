@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lidstone import __version__
-from lidstone.cli import change, evaluate, predict, train
+from lidstone.cli import change, evaluate, insight, predict, report, train
 from lidstone.cli.command import command
 
 COMMANDS = (
@@ -16,6 +16,10 @@ COMMANDS = (
     change.forget,
     change.tune,
     change.merge,
+    insight.explain,
+    insight.inspect,
+    insight.sample,
+    report.report,
 )
 
 app = typer.Typer(

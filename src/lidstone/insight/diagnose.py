@@ -13,10 +13,10 @@ from lidstone.insight import shapes
 from lidstone.insight.dependence import dependent
 from lidstone.insight.examined import Examined, examine
 from lidstone.insight.findings import findings
-from lidstone.insight.inspect import column_weights
 from lidstone.insight.layout import Readable, Section, brief
 from lidstone.insight.leaks import leaks
 from lidstone.insight.profiles import profiles
+from lidstone.insight.weights import column_weights
 from lidstone.learning.corpus import Corpus
 from lidstone.model.model import Model
 
@@ -79,19 +79,18 @@ class Diagnosis(Readable):
             for row, label, other, p, text in shown.iter_rows()
         ]
         headers = ["Row", "Label", "Looks like", "P(label)", "Text"][:width]
-        title = f"Labels worth checking ({shown.height} of {self.suspects.height:,})"
-        note = "They are wrong, or the rows are unusual. Rows count from 0."
+        title = "Labels most worth checking"
+        note = "Either the label is wrong or the row is unusual. Rows count from 0."
         return Section(title, [note], headers, rows, "><<><"[:width])
 
 
 def diagnose(model: Model, corpus: Corpus) -> Diagnosis:
     """Check the model on a sample of labelled rows: those that it learned, or new ones."""
-    return model.gate.reading(_diagnose, model, corpus)
+    return model.gate.reading(lambda: diagnosis_of(model, examine(model, corpus)))
 
 
-def _diagnose(model: Model, corpus: Corpus) -> Diagnosis:
-    model.baseline()  # refuses a model that has forgotten every row
-    examined, weights = examine(model, corpus), column_weights(model)
+def diagnosis_of(model: Model, examined: Examined) -> Diagnosis:
+    weights = column_weights(model)
     ranked = sorted(profiles(model), key=lambda profile: -profile.information())
     columns = [profile.column for profile in ranked[:_MOST_COLUMNS]]
     pairs = [(a, b, s, weights[a], weights[b]) for a, b, s in dependent(columns, examined.sample)]

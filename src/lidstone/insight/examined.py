@@ -1,7 +1,7 @@
 """The bounded sample that diagnostics work on, with its honest scores."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from lidstone.columns.labels import Labels
 from lidstone.columns.rows import Rows
 from lidstone.errors import CellError, LidstoneError
 from lidstone.families.text import Text
-from lidstone.kernels.arrays import Array, Floats2
+from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.learning.corpus import Corpus, Pass, usable
 from lidstone.model.decisions import log_probabilities
 from lidstone.model.model import Model
@@ -36,6 +36,7 @@ class _Draw(Pass):
 
     seen: int = 0
     total: int = 0
+    class_weight: Any = 0.0
     numbers: Sample | None = None  # the same draw, with each row's number in place of its cells
 
     def _take(self, batch: Batch, random: np.random.Generator) -> None:
@@ -47,6 +48,7 @@ class _Draw(Pass):
         self.total += len(batch.rows)
         aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
         drawn = Sample.of(aligned, self.plan.of_kind("text"), random, self.seed or 0)
+        self.class_weight += np.bincount(drawn.y, drawn.weights, len(classes))
         numbers = first + (np.arange(len(drawn)) if kept is None else kept)
         self.sample = self._grown(self.sample, replace(drawn, rows=batch.rows))
         self.numbers = self._grown(
@@ -60,6 +62,7 @@ class _Draw(Pass):
 
 def examine(model: Model, corpus: Corpus) -> Examined:
     """Sample the rows that have one of the model's labels, and score them."""
+    model.baseline()  # refuses a model that has forgotten every row
     settings = model.settings
     draw = _Draw(model.plan, model.statistics, sample_size(model), seed=settings.random_state)
     corpus.run(draw)
@@ -69,7 +72,7 @@ def examine(model: Model, corpus: Corpus) -> Examined:
     numbers, whole = draw.numbers.rows.frame.to_series().to_numpy(), draw.sample.rows
     sample = replace(draw.sample.over(model.classes), rows=whole.aligned(model.plan.columns))
     try:
-        learned = _is_learned(model, sample, draw.total)
+        learned = _is_learned(model, sample, draw.class_weight)
     except CellError as error:
         error.row = int(numbers[error.row])
         raise
@@ -81,12 +84,15 @@ def examine(model: Model, corpus: Corpus) -> Examined:
     return Examined(sample, whole, numbers, draw.total, learned, log_proba)
 
 
-def _is_learned(model: Model, sample: Sample, total: int) -> bool:
-    """Whether the model holds all the counts of these rows, so that each can be left out."""
+def _is_learned(model: Model, sample: Sample, class_weight: Floats) -> bool:
+    """Whether the model has learned these rows. Only then can each be left out of its counts.
+
+    A few new rows of a table may well fit within the counts, so it takes the whole of them to
+    tell. New texts always bring a word that their class never had, unless words were pruned.
+    """
     statistics = model.statistics
     batch = Batch(sample.rows, Labels(model.classes, sample.y), sample.weights)
     counted = statistics.counted(batch, model.settings.n_jobs)
-    # Pruned words leave no trace to check, so only the number of rows can tell.
-    pruned = any(isinstance(f, Text) and f.pruned for f in statistics.families.values())
-    enough = total == statistics.rows if pruned else total <= statistics.rows
-    return enough and not statistics.lacks(counted)
+    worded = any(isinstance(f, Text) and not f.pruned for f in statistics.families.values())
+    whole = np.allclose(class_weight, statistics.class_weight, rtol=1e-9, atol=0)
+    return (whole or worded) and not statistics.lacks(counted)

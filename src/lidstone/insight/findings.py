@@ -66,12 +66,14 @@ def _placeholder(value: float, group: pl.DataFrame) -> str:
 
 def _dependence(weights: dict[str, float], strength: float, textbook: bool) -> str:
     names, many = _listed(list(map(_quoted, weights))), len(weights) > 2
+    weighed = _listed([f"{weight:.2f}" for weight in weights.values()])
+    if len(weights) > _MOST:
+        weighed = f"from {min(weights.values()):.2f} to {max(weights.values()):.2f}"
     remedy = (
         "The model counts each in full, so their evidence is repeated. Keep one, or use the "
         "default model, which discounts them."
         if textbook
-        else f"The model weighs them {_listed([f'{w:.2f}' for w in weights.values()])}, where 1 "
-        "is full weight."
+        else f"The model weighs them {weighed}, where 1 is full weight."
     )
     amount = f"{'up to ' * many}{strength:.2f} on a scale of 0 to 1"
     return f"{names} depend on each other within a class ({amount}). {remedy}"

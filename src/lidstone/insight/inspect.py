@@ -15,6 +15,7 @@ from lidstone.families.text import Text
 from lidstone.insight import telling
 from lidstone.insight.layout import Readable, Section, brief
 from lidstone.insight.profiles import Profile, profiles
+from lidstone.insight.weights import column_weights
 from lidstone.model.model import INTERACTIONS, Model
 
 _MOST_COLUMNS = 200  # searched for telling values, the most informative first
@@ -29,7 +30,7 @@ class Inspection(Readable):
     ----------
     classes : label, rows, prior
     columns : column, kind, weight, information, note
-        `weight` multiplies the column's evidence, and is 1 before tuning. `information` is the
+        `weight` is the size of the column's evidence, and 1 before tuning. `information` is the
         share of the uncertainty about the class that the column alone removes; text has none.
     telling : label, column, value, log_ratio, support
         Best first within each class. `log_ratio` compares a value's rate in the class with its
@@ -65,12 +66,16 @@ class Inspection(Readable):
         return Section(title, [f"Expected accuracy on new rows: {accuracy}."])
 
     def _classes(self) -> Section:
-        used = self.columns.filter(pl.col("kind") != "ignore")
-        texts = used.filter(pl.col("kind").is_in(["text", "multinomial"]))["column"].to_list()
+        alone = (self.columns["kind"] != "ignore").sum() == 1
+        texts = set(self.columns.filter(pl.col("kind").is_in(["text", "multinomial"]))["column"])
         items: dict[Any, list[str]] = {}
         for label, column, value, *_ in self.telling.iter_rows():
-            bare = texts == [column]
-            items.setdefault(label, []).append(brief(value) if bare else cell_name(column, value))
+            if column not in texts:
+                name = cell_name(column, value)
+            else:
+                word = brief(value) if value[0].isalnum() else f'"{brief(value)}"'
+                name = word if alone else f"{brief(column)}: {word}"
+            items.setdefault(label, []).append(name)
         largest = self.classes.sort("rows", descending=True, maintain_order=True)
         rows = [
             [brief(label), f"{size:,.0f}", f"{prior:.1%}", ", ".join(items.get(label, ["-"]))]
@@ -105,24 +110,12 @@ def inspect(model: Model, top: int = 10) -> Inspection:
 
 
 def cell_name(column: str, value: str) -> str:
-    """As in "sex=female", "age > 50" and "age in (20, 30]"."""
+    """As in "sex=female", "age in (20, 30]" and, for a pair, "sex=male & age > 50"."""
+    if " × " in column and column.count(" × ") == value.count(" × "):
+        return " & ".join(map(cell_name, column.split(" × "), value.split(" × ")))
     ranged = value.startswith("(") and value.endswith("]")
     joint = " in " if ranged else " " if value.startswith(("≤ ", "> ")) else "="
     return brief(column) + joint + brief(value)
-
-
-def column_weights(model: Model) -> dict[str, float]:
-    """How much each column's evidence counts, where 1 is as much as before tuning."""
-    weights: dict[str, float] = {}
-    for name, family in model.counting().items():
-        if name != INTERACTIONS:
-            own, default = (
-                terms.reshape(len(family.columns), -1).sum(axis=1)
-                for terms in (family.weights, family.default_weights())
-            )
-            names = (column.name for column in family.columns)
-            weights |= zip(names, (own / default).tolist(), strict=True)
-    return weights
 
 
 def _inspect(model: Model, top: int) -> Inspection:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from rich.cells import cell_len
 
-from lidstone.files import printable
+from lidstone.files.terminal import printable, shown
 
 
 class Section(NamedTuple):
@@ -45,9 +45,8 @@ class Readable(ABC):
 
 
 def brief(value: object, width: int = 40) -> str:
-    """A user's label, name or cell on one line of at most `width` characters."""
-    line = printable(" ".join(str(value).split()))
-    return line if len(line) <= width else line[: width - 1] + "…"
+    """A user's label, name or cell, short enough to stand in a list."""
+    return shown(value, width)
 
 
 def _lines(section: Section, width: int) -> Iterator[str]:
@@ -72,10 +71,13 @@ def _padded(cell: str, width: int, side: str) -> str:
 
 def _wrapped(start: str, text: str, width: int, indent: int) -> Iterator[str]:
     text = printable(text)
-    room = max(width - indent, 30) * len(text) // max(cell_len(text), 1)
-    first, *rest = textwrap.wrap(text, max(room, 1), break_on_hyphens=False) or [""]
-    yield (start + first).rstrip()
-    yield from (" " * indent + line for line in rest)
+    room = max(max(width - indent, 30) * len(text) // max(cell_len(text), 1), 1)
+    items = text.split(", ")
+    if start.strip() and max(map(len, items)) < room:  # a list in a table keeps its items whole
+        text = ", ".join(item.replace(" ", "\0") for item in items)
+    lines = textwrap.wrap(text, room, break_on_hyphens=False) or [""]
+    for at, line in enumerate(lines):
+        yield ((" " * indent if at else start) + line.replace("\0", " ")).rstrip()
 
 
 def _html(section: Section) -> str:

@@ -74,4 +74,5 @@ def _by_words(column: Column, rows: Rows, y: Ints) -> float:
     family, weights = Words([column], int(y.max()) + 1, Grams()), np.ones(len(y))
     family.count(words := family.read(rows), y, weights)
     scores = family.evidence(words, 0.01, Own(y, weights))[:, :, 0]
-    return np.count_nonzero((scores + np.log(family.class_weight + 1e-9)).argmax(axis=1) != y)
+    guesses = (scores + np.log(family.class_weight + 1e-9)).argmax(axis=1)
+    return float(np.count_nonzero(guesses != y))

@@ -12,6 +12,9 @@ from lidstone.families.categorical import Categorical
 from lidstone.families.family import Family
 from lidstone.families.gaussian import Gaussian
 from lidstone.families.histogram import Histogram
+from lidstone.families.interactions import Axis
+from lidstone.families.levels import SHRINKAGE
+from lidstone.families.numeric import number_text
 from lidstone.families.poisson import Poisson
 from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.model.model import Model
@@ -25,19 +28,28 @@ _erf = np.vectorize(math.erf, otypes=[float])
 class Profile(NamedTuple):
     column: Column
     counts: Floats2  # in rows, by value or range and class
-    values: list[str] | None = None
-    cuts: Floats | None = None  # where each range but the last ends
+    values: list[str]  # empty for a range of several numbers
+    cuts: Floats | None = None  # of numbers: where each range but the last ends
+
+    def range_text(self, first: int, stop: int) -> str:
+        """The name of these ranges together."""
+        assert self.cuts is not None
+        if stop - first == 1 and self.values[first]:
+            return self.values[first]
+        ends = tuple(self.cuts[at - 1] for at in (first, stop) if 0 < at <= len(self.cuts))
+        return Axis(self.column, ends).bin_text(int(first > 0))
 
     def information(self) -> float:
         """The share of the uncertainty about the class that this column alone removes."""
-        by_value, by_class = self.counts.sum(axis=1), self.counts.sum(axis=0)
-        if (doubt := _entropy(by_class)) < 1e-9:
+        counts, sizes = self.counts, self.counts.sum(axis=0)
+        if np.count_nonzero(sizes) < 2:
             return 0.0
-        # Miller and Madow's correction: chance alone fills a table unevenly.
-        spare = np.count_nonzero(self.counts) - np.count_nonzero(by_value)
-        chance = max(spare - np.count_nonzero(by_class) + 1, 0) / (2 * by_class.sum())
-        shared = doubt + _entropy(by_value) - _entropy(self.counts) - chance
-        return float(np.clip(shared / doubt, 0, 1))
+        # Each row is judged by the others, or values that occur once would seem to tell all.
+        value, k = np.nonzero(counts > 0)
+        cells, prior = counts[value, k], sizes[k] / sizes.sum()
+        alike, others = np.maximum(cells - 1, 0), np.maximum(counts.sum(axis=1)[value] - 1, 0)
+        gain = cells @ np.log((alike / prior + SHRINKAGE) / (others + SHRINKAGE))
+        return float(np.clip(gain / -(cells @ np.log(prior)), 0, 1))
 
 
 def profiles(model: Model) -> Iterator[Profile]:
@@ -77,11 +89,16 @@ def _profiles(family: Family[Any], alpha: float) -> Iterator[Profile]:
 
 def _of_buckets(column: Column, centres: Floats, counts: Floats2) -> Profile:
     if len(centres) < 2:
-        return Profile(column, counts, cuts=np.zeros(0))
+        return Profile(column, counts, [number_text(column, centre) for centre in centres])
     below = counts.sum(axis=1).cumsum()
     lasts = np.unique(np.searchsorted(below, _SHARES * below[-1]).clip(0, len(centres) - 2))
-    ranges = np.add.reduceat(counts, np.append(0, lasts + 1))
-    return Profile(column, ranges, cuts=_rounded(centres[lasts], centres[lasts + 1]))
+    starts, cuts = np.append(0, lasts + 1), _rounded(centres[lasts], centres[lasts + 1])
+    single = (np.diff(starts, append=len(centres)) == 1) & (centres[starts] % 1 == 0)
+    values = [
+        number_text(column, x) * one
+        for x, one in zip(centres[starts], single.tolist(), strict=True)
+    ]
+    return Profile(column, np.add.reduceat(counts, starts), values, cuts)
 
 
 def _of_normals(column: Column, mean: Floats, variance: Floats, sizes: Floats) -> Profile:
@@ -89,7 +106,8 @@ def _of_normals(column: Column, mean: Floats, variance: Floats, sizes: Floats) -
     ends = np.unique(np.linspace(mean.min(), mean.max(), 6))
     cuts = _rounded(ends[:-1], ends[1:])
     below = normal_share((cuts[:, None] - mean) / np.sqrt(np.maximum(variance, 1e-300)))
-    return Profile(column, np.diff(below, axis=0, prepend=0, append=1) * sizes, cuts=cuts)
+    counts = np.diff(below, axis=0, prepend=0, append=1) * sizes
+    return Profile(column, counts, [""] * len(counts), cuts)
 
 
 def _rounded(lows: Floats, highs: Floats) -> Floats:
@@ -103,8 +121,3 @@ def _rounded(lows: Floats, highs: Floats) -> Floats:
         return next((cut for cut in rounded if low <= cut < high), low)
 
     return np.array(list(map(shortest, lows.tolist(), highs.tolist())))
-
-
-def _entropy(counts: Array) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return float(-(shares * np.log(shares)).sum())

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidstone.families.interactions import Axis
 from lidstone.families.levels import SHRINKAGE
 from lidstone.families.multinomial import Multinomial
 from lidstone.families.text import Text
@@ -14,7 +13,8 @@ from lidstone.insight.profiles import Profile
 from lidstone.kernels.arrays import Array, Floats, Floats2, owners_of
 
 _LEAST_RATIO = 0.25  # as a logarithm
-_SPARE = 4  # candidates for each place in a list, as some will repeat others
+_PHRASE = 0.85  # a phrase must clearly beat its words, or "for refunds" would displace "refunds"
+_SPARE = 8  # candidates for each place in a list, as some will repeat others
 
 
 class Telling(NamedTuple):
@@ -45,16 +45,12 @@ def of_profile(profile: Profile, top: int) -> list[Telling]:
     column, counts, values, cuts = profile
     sizes = counts.sum(axis=0)
     if cuts is None:
-        assert values is not None
         best = _rated_table(counts, sizes, sizes, top)
         return best.named([column.name] * len(best.k), [values[i] for i in best.item])
     spans = np.array(list(combinations(range(len(counts) + 1), 2)), int).reshape(-1, 2)
     below = np.cumsum([0 * sizes, *counts], axis=0)
     best = _rated_table(below[spans[:, 1]] - below[spans[:, 0]], sizes, sizes, 1)
-    texts = [
-        Axis(column, tuple(cuts[i - 1] for i in span if 0 < i < len(counts))).bin_text(span[0] > 0)
-        for span in spans[best.item].tolist()
-    ]
+    texts = [profile.range_text(*span) for span in spans[best.item].tolist()]
     return best.named([column.name] * len(texts), texts)
 
 
@@ -79,24 +75,21 @@ def of_text(family: Text, top: int) -> list[Telling]:
             owners_of(offsets), k, counts * scale, tally.totals * scale, rows, _SPARE * top
         )
         words = family.spell(level, best.item.astype(np.int32)).to_list()
-        named = best.named([family.columns[0].name] * len(words), words)
-        found += [(item, _parts(item.value, level)) for item in named]
+        for item in best.named([family.columns[0].name] * len(words), words):
+            if " " not in item.value:
+                found.append(item)
+            elif all(word[0].isalnum() for word in item.value.split(" ")):
+                found.append(item._replace(merit=item.merit * _PHRASE))
     return list(_without_repeats(found))
 
 
-def _parts(phrase: str, level: int) -> frozenset[str]:
-    words = phrase.split()
-    return frozenset(words if len(words) > level else phrase)  # some scripts have no spaces
-
-
-def _without_repeats(found: list[tuple[Telling, frozenset[str]]]) -> Iterator[Telling]:
-    """Skip a phrase with punctuation, and one that holds or is part of a better one."""
-    taken: dict[int, list[frozenset[str]]] = {}
-    for item, parts in sorted(found, key=lambda pair: -pair[0].merit):
-        better = taken.setdefault(item.k, [])
-        wordy = len(parts) == 1 or all(part[0].isalnum() for part in parts - {" "})
-        if wordy and not any(parts <= other or other <= parts for other in better):
-            better.append(parts)
+def _without_repeats(found: list[Telling]) -> Iterator[Telling]:
+    """Skip what shares a word with something better."""
+    taken: set[tuple[int, str]] = set()
+    for item in sorted(found, key=lambda item: (-item.merit, item.value)):
+        words = {(item.k, word) for word in item.value.split()}
+        if taken.isdisjoint(words):
+            taken |= words
             yield item
 
 

@@ -1,0 +1,106 @@
+"""Explanations on a terminal: a text with its words coloured, and a bar for each item."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from lidstone.cli.terminal import shown, table
+from lidstone.columns.frames import FrameRows
+from lidstone.families.text import Text as TextFamily
+from lidstone.files import printable
+from lidstone.insight.explain import BASELINE, OTHER, explain
+from lidstone.insight.highlight import highlights
+from lidstone.insight.inspect import cell_name
+from lidstone.model.decisions import probabilities
+from lidstone.model.model import Model
+
+# Blue for and orange against, from pale to full. Colour-blind readers can tell these apart.
+_FOR, _AGAINST = (153, 111, 33), (223, 215, 208)
+_LONGEST_TEXT = 1500  # characters
+_FAINTEST = 0.05  # log-odds
+
+
+def pictures(
+    model: Model, frame: pl.DataFrame, top: int, against: str | None, width: int
+) -> Iterator[RenderableType]:
+    """For each row: the verdict, its texts, and bars for its `top` items."""
+    rows, labels = FrameRows(frame).aligned(model.plan.columns), model.classes.tolist()
+    assert isinstance(rows, FrameRows) or model.plan.columns[0].width
+    texts = [family for family in model.counting().values() if family.columns[0].kind == "text"]
+    alone = len(model.counting()) == len(texts) == 1
+    every, strongest = (explain(model, rows, n, against).partition_by("row") for n in (None, top))
+    for row, proba in enumerate(model.apply(rows, probabilities)):
+        sides = [(side, proba[labels.index(side)]) for side in every[row].row(0)[1:3]]
+        parts: list[RenderableType] = []
+        for family in texts:
+            assert isinstance(family, TextFamily) and isinstance(rows, FrameRows)
+            name = family.columns[0].name
+            if text := rows.frame[name][row]:
+                coloured = _coloured(family, str(text), every[row].filter(column=name))
+                parts += [coloured if alone else Text(f"{shown(name)}: ", "dim") + coloured, ""]
+        parts.append(_bars(strongest[row], {f.columns[0].name for f in texts}, alone, width))
+        unsure = bool(proba.max() < model.settings.min_confidence)
+        yield Group(_verdict(sides, unsure), Padding(Group(*parts), (0, 0, 0, 2), expand=False))
+
+
+def _verdict(sides: list[tuple[object, float]], unsure: bool) -> Text:
+    first, second = (
+        Text.assemble((shown(label), f"bold color({shades[-1]})"), f" ({_percent(p)})")
+        for (label, p), shades in zip(sides, (_FOR, _AGAINST), strict=True)
+    )
+    return Text.assemble("Unsure, leaning to " * unsure, first, " rather than ", second)
+
+
+def _percent(p: float) -> str:
+    return "over 99.9%" if p > 0.999 else "under 0.1%" if p < 0.001 else f"{p:.1%}"
+
+
+def _coloured(family: TextFamily, text: str, lines: pl.DataFrame) -> Text:
+    start = " ".join(text[:_LONGEST_TEXT].split())
+    words = highlights(family, start, lines["value"].to_list(), lines["evidence"].to_list())
+    full = max([3 * _FAINTEST, *(abs(evidence) for *_, evidence in words)])
+    coloured, done = Text(), 0
+    for first, end, evidence in words:
+        if abs(evidence) >= max(_FAINTEST, full / 8) and end > done:
+            shades = _FOR if evidence > 0 else _AGAINST
+            shade = shades[math.ceil(abs(evidence) / full * len(shades)) - 1]
+            coloured.append(printable(start[done:first]))
+            coloured.append(
+                printable(start[max(first, done) : end]), f"color(16) on color({shade})"
+            )
+            done = end
+    return coloured.append(printable(start[done:]) + "…" * (len(text) > _LONGEST_TEXT))
+
+
+def _bars(lines: pl.DataFrame, texts: set[str], alone: bool, width: int) -> RenderableType:
+    """Evidence against goes left of the axis, and evidence for goes right."""
+    lines = pl.concat([lines[1:], lines[:1]])  # the baseline last, above the total
+    names = []
+    for column, value in lines.select("column", "value").iter_rows():
+        if value is None:
+            names.append({BASELINE: "(baseline)", OTHER: "(all others)"}[column])
+        elif column in texts:
+            names.append(value if alone else f"{column}: {value}")
+        else:
+            names.append(cell_name(column, value))
+    evidence = lines["evidence"].to_numpy()
+    low, high = max(-evidence.min(), 0), max(evidence.max(), 0)
+    room = min(width // 3, 40)
+    lengths = np.rint(evidence * room / (low + high or 1)).astype(int).tolist()
+    left = max(-min(lengths), 0)
+    rows: list[list[str | Text]] = [
+        [shown(name, max(width - room - 16, 10)), f"{amount:+.2f}", _bar(length, left)]
+        for name, amount, length in zip(names, evidence, lengths, strict=True)
+    ]
+    total = [Text("log-odds", "bold"), Text(f"{evidence.sum():+.2f}", "bold")]
+    return table(None, [*rows, total], "<><")
+
+
+def _bar(length: int, left: int) -> Text:
+    against = ("█" * -length).rjust(left), f"color({_AGAINST[-1]})"
+    return Text.assemble(against, ("│", "dim"), ("█" * length, f"color({_FOR[-1]})"))

@@ -1,0 +1,40 @@
+"""How far tuning has discounted each column, as one number."""
+
+import numpy as np
+
+from lidstone.columns.frames import FrameRows
+from lidstone.insight.sample import sample_table
+from lidstone.model.model import INTERACTIONS, Model
+from lidstone.tuning.evidence import evidence_of
+
+_CELLS = 4_000_000  # rows times classes times terms
+
+
+def column_weights(model: Model) -> dict[str, float]:
+    """The size of each column's evidence, where 1 is its size before tuning.
+
+    Numbers and texts have several terms, whose weights may cancel. So their evidence is measured,
+    on rows drawn from the model.
+    """
+    weights: dict[str, float] = {}
+    n_classes, drawn = len(model.classes), None
+    for name, family in model.counting().items():
+        if name == INTERACTIONS:
+            continue
+        names = [column.name for column in family.columns]
+        tuned, plain = (
+            w.reshape(len(names), -1) for w in (family.weights, family.default_weights())
+        )
+        if family.columns[0].width or np.array_equal(tuned, plain):
+            ratios = np.ones(len(names))
+        elif tuned.shape[1] == 1:
+            ratios = (tuned / plain)[:, 0]
+        else:
+            size = min(max(_CELLS // (n_classes * len(model.weights)), 20), 1000)
+            drawn = drawn or FrameRows(sample_table(model, size, None, 0)[0])
+            terms = evidence_of([family], drawn, None, n_classes, model.alpha, 1)
+            terms = (terms - terms.mean(axis=1, keepdims=True)).reshape(-1, *tuned.shape)
+            now, before = (np.linalg.norm((terms * w).sum(axis=2), axis=0) for w in (tuned, plain))
+            ratios = now / np.where(before, before, np.inf)
+        weights |= zip(names, ratios.tolist(), strict=True)
+    return weights
