@@ -20,14 +20,14 @@ def highlights(
     A phrase's evidence is shared among its words, and a repeated word's among its places.
     """
     tokens = tokenise(Strings.of_list([text, *values]), family.punctuation)
-    spelled = tokens.spellings()
+    spelled = list(map(fold, tokens.spellings()))
     words, *phrases = (spelled[a:b] for a, b in pairwise(tokens.offsets.tolist()))
     line, starts = _spaced(words), offsets_of(np.array([len(word) + 1 for word in words], int))
     shares = np.zeros(len(words))
     for value, phrase, amount in zip(values, phrases, evidence, strict=True):
         sought = _spaced(phrase)
         if family.grams.characters and sought not in line:
-            sought = value
+            sought = fold(value)
         places = list(_places(sought, line)) if sought.strip() else []
         for at in places:
             first = np.searchsorted(starts, at, "right") - 1
@@ -52,7 +52,7 @@ def _spans(text: str, words: Sequence[str]) -> Iterator[tuple[int, int]]:
     parts = list(map(fold, text))
     folded, origins = "".join(parts), [i for i, part in enumerate(parts) for _ in part]
     done = 0
-    for word in map(fold, words):
+    for word in words:
         if (at := folded.find(word, done)) < 0:  # its marks were put in another order
             yield 0, 0
         else:
