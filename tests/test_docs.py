@@ -79,7 +79,9 @@ def public(module):
         for name, value in vars(module).items()
         if inspect.isfunction(value) and value.__module__ == module.__name__ and name[0] != "_"
     ]
-    main_first = sorted(names, key=lambda name: (name != "NaiveBayes", not name.islower()))
+    main_first = sorted(
+        names, key=lambda name: (name != "NaiveBayes", name == "LidstoneError", not name.islower())
+    )
     return [(name, getattr(module, name)) for name in main_first]
 
 
@@ -116,7 +118,9 @@ def members(owner, described):
     """What Lidstone's own classes give it. `described` holds what the page has shown already."""
     found = {}
     for base in (base for base in owner.__mro__ if base.__module__.startswith("lidstone")):
-        found |= {name: m for name, m in vars(base).items() if name[0] != "_" and name not in found}
+        for name, member in vars(base).items():
+            if name[0] != "_" and (callable(member) or isinstance(member, property)):
+                found.setdefault(name, member)
     rows, repeated = [], []
     for name, member in sorted(found.items(), key=lambda item: item[0].endswith("_")):
         if member in described:

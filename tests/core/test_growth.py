@@ -57,6 +57,15 @@ def test_updates_sorted_by_label(task):
     assert_as_good(updated(rows.sort("label"), 150), whole, new, 0.02)
 
 
+def test_a_class_that_an_update_brings_is_learned():
+    rows = ROWS.select("body", "label")
+    late, early = (rows.filter((pl.col("label") == "help") == side) for side in (True, False))
+    whole = NaiveBayes().fit(pl.concat([early, late[:30]]), "label")
+    model = NaiveBayes().fit(early, "label").partial_fit(late[:30], "label")
+    found, expected = (m.score(late[:30]["body"], late[:30]["label"]) for m in (model, whole))
+    assert found > expected - 0.2
+
+
 def test_tuning_on_all_rows_gives_a_fit(task):
     rows, new, whole = task
     model = updated(rows.sort("label"), 500).tune(rows, "label")
