@@ -1,7 +1,6 @@
 """Real Spark, with two executor processes on loopback."""
 
 import os
-import pickle
 import shutil
 import sys
 from datetime import date, datetime, timedelta
@@ -132,13 +131,13 @@ def test_a_retried_task_counts_once(spark, tmp_path):
 
 def test_partitions_may_be_empty_or_hold_one_class_and_merge_in_a_fixed_order(spark):
     table = tickets(2000)
-    frame = distributed(spark, table, 1).repartition(6, "label", "region")
+    frame = distributed(spark, table, 1).repartition(10, "label", "region")
     model, again = (lidstone.spark.fit(NaiveBayes(textbook=True), frame, "label") for _ in "12")
     assert_same_statistics(model, clone(model).fit(table, "label"))
     np.testing.assert_array_equal(model.predict_proba(table), again.predict_proba(table))
 
 
-def test_only_the_sample_reaches_the_driver(spark):
+def test_the_sample_is_bounded(spark):
     table = tickets(5000).drop("weight")
     core = NaiveBayes(textbook=True).fit(table, "label")._fitted()
     blank = Pass(core.plan, core.statistics.blank(core.classes), sample_size=100)
@@ -157,7 +156,7 @@ def test_a_model_larger_than_one_piece(spark):
     )
     model = NaiveBayes(textbook=True, kinds={"text": "text"})
     lidstone.spark.fit(model, distributed(spark, table, 2), "label")
-    assert len(pickle.dumps(model._fitted().statistics)) > lidstone.spark._PIECE_BYTES
+    assert len(list(lidstone.spark._packed(0, model._fitted().statistics))) > 2
     assert_same_statistics(model, clone(model).fit(table, "label"))
 
 

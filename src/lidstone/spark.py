@@ -1,11 +1,12 @@
 """Learning and predicting on Spark: executors run the core over Arrow batches."""
 
+import math
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
-from itertools import chain, groupby
+from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 import pyarrow as pa
@@ -35,8 +36,11 @@ __all__ = ["fit", "labelled", "predict"]
 
 # A user's mistake travels as a result. Raised in a task, it would be retried and then buried.
 _Outcome = Pass | LidstoneError
-_PIECES = "part long, piece long, data binary"
-_PIECE_BYTES = 16 << 20  # no cell of Spark's or Arrow's holds over 2 GB, and an outcome may
+# It travels in pieces, since it may exceed the 2 GB that a cell of Spark's or Arrow's holds.
+_Piece = tuple[int, int, bytes]
+_PIECE = "part long, number long, data binary"
+_PIECE_BYTES = 4 << 20
+_FAN_IN = 8  # outcomes that one task, or the driver, merges
 _GLIMPSE_ROWS = 1000
 
 
@@ -91,12 +95,14 @@ class _Partitions(Corpus):
     def run(self, blank: Pass) -> Pass:
         # mapInArrow cannot take a name with a dot in it, so `read` puts the names back.
         numbered = self.frame.toDF(*(f"c{j}" for j in range(len(self.frame.columns))))
-        pieces = numbered.mapInArrow(partial(_count, blank, self.read), _PIECES)
-        # Grouped by their square roots, n partitions become √n and then one, whatever n is.
-        for group in functions.floor(functions.sqrt("part")), functions.lit(0):
-            grouped = pieces.withColumn("group", group).repartition("group")
-            pieces = grouped.sortWithinPartitions("part", "piece").mapInArrow(_merge, _PIECES)
-        done = next(_unpacked(_cells([pieces.toArrow()])), blank)
+        pieces = numbered.mapInArrow(partial(_count, blank, self.read), _PIECE)
+        parts = pieces.rdd.getNumPartitions()
+        while parts > _FAN_IN:  # treeReduce would merge, and so round, in order of arrival
+            parts = math.ceil(parts / _FAN_IN)
+            groups = pieces.repartition(parts, functions.floor(functions.col("part") / _FAN_IN))
+            pieces = groups.sortWithinPartitions("part", "number").mapInArrow(_merge, _PIECE)
+        last = sorted(pieces.collect())
+        done = _total(last) if last else blank
         if isinstance(done, LidstoneError):
             raise done
         return done
@@ -114,17 +120,25 @@ def _count(
 ) -> Iterator[pa.RecordBatch]:
     """A partition's counts are its task's only effect, so Spark keeps those of one attempt."""
     part = TaskContext.get().partitionId()
+    outcome: _Outcome
     try:
-        yield from _packed(part, blank.run(read(batches), stream=part))
+        outcome = blank.run(read(batches), stream=part)
     except LidstoneError as error:
-        if isinstance(error, CellError):
-            error.place = f"Partition {part}, row {error.row}"
-        yield from _packed(part, error)
+        outcome = error
+    if isinstance(outcome, CellError):
+        outcome.place = f"Partition {part}, row {outcome.row}"
+    return _packed(part, outcome)
 
 
 def _merge(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for group, pieces in groupby(_cells(batches), itemgetter("group")):
-        yield from _packed(group, reduce(_merged, _unpacked(pieces)))
+    """One level of the tree: each run of `_FAN_IN` consecutive parts becomes one."""
+    pieces = (tuple(row.values()) for batch in batches for row in batch.to_pylist())
+    for part, group in groupby(pieces, lambda piece: piece[0] // _FAN_IN):
+        yield from _packed(part, _total(group))
+
+
+def _total(pieces: Iterable[_Piece]) -> _Outcome:
+    return reduce(_merged, (_unpacked(own) for _, own in groupby(pieces, itemgetter(0))))
 
 
 def _merged(first: _Outcome, second: _Outcome) -> _Outcome:
@@ -137,18 +151,18 @@ def _merged(first: _Outcome, second: _Outcome) -> _Outcome:
 
 
 def _packed(part: int, outcome: _Outcome) -> Iterator[pa.RecordBatch]:
-    data = memoryview(pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL))
-    for piece, span in enumerate(slices(len(data), _PIECE_BYTES)):
-        yield pa.record_batch({"part": [part], "piece": [piece], "data": [data[span]]})
+    sink = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(sink, "lz4") as stream:  # hash tables are mostly zeros
+        pickle.dump(outcome, stream, pickle.HIGHEST_PROTOCOL)
+    data = sink.getvalue()
+    for number, span in enumerate(slices(len(data), _PIECE_BYTES)):
+        yield pa.record_batch({"part": [part], "number": [number], "data": [bytes(data[span])]})
 
 
-def _cells(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
-    return chain.from_iterable(batch.to_pylist() for batch in batches)
-
-
-def _unpacked(pieces: Iterable[dict[str, Any]]) -> Iterator[_Outcome]:
-    for _, own in groupby(pieces, itemgetter("part")):
-        yield pickle.loads(b"".join(piece["data"] for piece in own))
+def _unpacked(pieces: Iterable[_Piece]) -> _Outcome:
+    data = pa.py_buffer(b"".join(map(itemgetter(2), pieces)))
+    outcome: _Outcome = pickle.loads(pa.input_stream(data, "lz4").read())
+    return outcome
 
 
 def _columns_for(model: Model, names: list[str]) -> list[str]:
