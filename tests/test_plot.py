@@ -157,10 +157,11 @@ def test_the_marked_cost_is_that_of_the_models_decisions(positive):
     assert mark == pytest.approx([0.2 if positive == "ill" else 0.8, paid.sum() / len(rows)])
 
 
-def test_reliability_points_average_to_the_accuracy():
+def test_reliability_pools_small_bins():
     model = NaiveBayes(textbook=True).fit(["a", "b"], ["x", "y"])
-    ax = plot.reliability(model, ["a", "a", "b", "b"], ["x", "x", "y", "x"])
-    assert ax.collections[-1].get_offsets().tolist() == [pytest.approx([2 / 3, 0.75])]
+    texts = ["a"] * 2 + ["a a"] * 18 + ["a a a a"] * 20
+    points = plot.reliability(model, texts, ["x", "x", "x", "y"] * 10).collections[-1].get_offsets()
+    assert points.ravel().tolist() == pytest.approx([0.1 * 2 / 3 + 0.9 * 0.8, 0.75, 16 / 17, 0.75])
 
 
 def test_smoothing_agrees_with_refits_and_leaves_the_model_alone():

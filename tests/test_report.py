@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.sparse import csr_array
+from sklearn.metrics import log_loss
 from typer.testing import CliRunner
 
 import lidstone
@@ -83,7 +84,7 @@ def test_the_verdict_comes_first_and_has_the_models_scores():
     assert re.findall('<section id="(.*?)"', Path("report.html").read_text("utf-8")) == SECTIONS
     assert f"The model is right on {model.score(new, new['label']):.1%} of rows." in text
     assert f"{model.score(ill, ill['label']):.1%} of “ill” rows are found" in text
-    assert "trained on" not in text
+    assert "trained on" not in text and "learned many" not in text
 
 
 @pytest.mark.parametrize("parameters", [{}, {"textbook": True}, {"priors": {"ill": 0.3}}])
@@ -91,7 +92,7 @@ def test_training_rows_are_named_as_such_and_do_not_flatter(parameters):
     rows = patients(0, 120).drop("dose")
     model = fitted(rows, **parameters)
     found, before = reviewed(model, rows), model.predict_proba(rows)
-    assert found.summary["accuracy"] < min(model.score(rows, rows["label"]), 0.9)
+    assert found.summary["log_loss"] > 1.1 * log_loss(rows["label"], before)
     for mistake in found.worst.kept:
         odds = sum(reason.evidence for reason in mistake.reasons)
         assert 1 / (1 + math.exp(-odds)) == pytest.approx(mistake.probability, abs=0.02)
@@ -153,6 +154,7 @@ def relabelled(rows):
         (leaking, leaking, {}, "The column “outcome” gives the answer away."),
         (repeated, repeated, {"textbook": True}, "It is surer than it should be."),
         (None, noise, {}, "These rows score worse than expected."),
+        (None, lambda rows: pl.concat([rows[:99], patients(0)]), {}, "learned many of these rows"),
         (None, relabelled, {}, "does not know the label of 1 row."),
         (None, relabelled, {}, "Skipped: 1 row without a label."),
         (None, lambda rows: rows.filter(label="ill"), {}, "All rows have one class."),

@@ -19,6 +19,8 @@ from lidstone.plot.inputs import labelled, scored
 from lidstone.tuning.sample import Sample
 from lidstone.tuning.smoothing import ALPHAS, held_out
 
+_LEAST_ROWS = 15
+
 
 def confusion(model: Any, X: Any, y: Any, *, top: int = 26, ax: Axes | None = None) -> Axes:
     """Rows by true and predicted class. Of more than `top` classes, the most confused are shown."""
@@ -60,9 +62,7 @@ def reliability(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def draw_reliability(summary: dict[str, Any], ax: Axes | None) -> Axes:
-    ax, keys = style.axes(ax, 4.8, 4.4), ("confidence", "accuracy", "rows")
-    stated, right, rows = np.array([[bin[key] for key in keys] for bin in summary["reliability"]]).T
-    rows *= summary["rows"] / rows.sum()  # weights add no certainty
+    ax, (stated, right, rows) = style.axes(ax, 4.8, 4.4), _pooled(summary)
     low, high = np.array([wilson(a, 0, n) for a, n in zip(right, rows, strict=True)]).T
     ax.axline((0, 0), slope=1, color=style.GREY, linewidth=1, linestyle="--")
     ax.vlines(stated, low, high, color=style.BLUE, alpha=0.35, linewidth=2)
@@ -77,6 +77,19 @@ def draw_reliability(summary: dict[str, Any], ax: Axes | None) -> Axes:
     ax.grid(color=style.FAINT)
     style.percent(ax.xaxis, ax.yaxis)
     return ax
+
+
+def _pooled(summary: dict[str, Any]) -> Array:
+    """Confidence, accuracy and rows by bin. One too small to say anything joins the next."""
+    table = np.array([(b["confidence"], b["accuracy"], b["rows"]) for b in summary["reliability"]])
+    sizes = table[:, 2] * summary["rows"] / table[:, 2].sum()  # weights add no certainty
+    pools = [np.zeros(3)]
+    for (stated, right, _), size in zip(table, sizes, strict=True):
+        if pools[-1][2] >= _LEAST_ROWS:
+            pools.append(np.zeros(3))
+        pools[-1] += size * stated, size * right, size
+    stated, right, rows = np.transpose(pools)
+    return np.array([stated / rows, right / rows, rows])
 
 
 def smoothing(

@@ -82,7 +82,7 @@ def heat_map(
     ax.spines[:].set_visible(False)
     name_ticks(ax.yaxis, rows)
     name_ticks(ax.xaxis, columns)
-    widest = max(map(len, texts.flat)) * 0.55
+    widest = max(map(len, texts.flat)) * 0.62
     size = min(type_size(ax, len(rows)), type_size(ax, len(columns) * widest, True))
     for i, j in np.argwhere(texts != "") if size > 4 else ():
         colour = "white" if shares[i, j] > 0.6 else INK

@@ -101,7 +101,9 @@ def draw_cost(card: Scorecard, ax: Axes | None) -> Axes:
     names = f"Set by the costs: {implied:.0%}", f"Best on these rows: {thresholds[best]:.0%}"
     style.legend(ax, marks, names, loc="upper center")
     ax.set(xlim=(0, 1), ylabel="Share of rows wrong" if plain else "Cost per row")
-    ax.set_ylim(min(means.min(), 0))
+    # The spikes at either end would flatten the part where a choice is made.
+    if means.min() > 0:
+        ax.set_ylim(0, 1.3 * max(means[25:-25].max(), means[used]))
     literal(ax.set_xlabel(f"Threshold for saying {short(card.classes[card.positive], 24)}"))
     ax.grid(color=style.FAINT)
     style.percent(ax.xaxis, *[ax.yaxis] * plain)

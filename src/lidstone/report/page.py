@@ -18,7 +18,7 @@ from lidstone.report.review import Review
 from lidstone.report.verdict import verdict
 
 _THRESHOLDS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9)
-_TELLING, _PLOTTED = 8, 4
+_PLOTTED, _MIX_UPS = 4, 6
 
 
 def render(found: Review, title: str, data: str = "") -> str:
@@ -31,7 +31,10 @@ def render(found: Review, title: str, data: str = "") -> str:
     )
     templates.filters |= {"percent": wording.percent, "rows": wording.rows, "brief": brief}
     templates.filters |= {"quoted": wording.quoted, "label": wording.breakable}
-    model, inspection = found.model, inspect(found.model, _TELLING)
+    model, inspection = (
+        found.model,
+        inspect(found.model, 12 if len(found.model.classes) <= 4 else 8),
+    )
     several = sum(column.kind != "ignore" for column in model.plan.columns) > 1
     influence = found.influence().rows() if several else []
     columns = [column.name for column in plottable(model)]
@@ -48,6 +51,7 @@ def render(found: Review, title: str, data: str = "") -> str:
         telling=_telling(found, inspection),
         plotted=figures.distributions(found, [n for n in ranked if n in columns][:_PLOTTED]),
         thresholds=_thresholds(found.card) if found.summary.get("roc_auc") is not None else [],
+        mix_ups=_mix_ups(found.summary),
         figures=figures,
     )
 
@@ -63,6 +67,18 @@ def _telling(found: Review, inspection: Inspection) -> list[tuple[Any, list[str]
         items[label].append(wording.item_name(found.model, column, value))
     largest = inspection.classes.sort("rows", descending=True, maintain_order=True)["label"]
     return [(label, items[label]) for label in largest if items[label]]
+
+
+def _mix_ups(summary: dict[str, Any]) -> list[tuple[Any, Any, float]]:
+    """True class, predicted class and rows, for the commonest mistakes."""
+    labels = [row["label"] for row in summary["per_class"]]
+    cells = [
+        (labels[true], labels[predicted], count)
+        for true, line in enumerate(summary["confusion"] or ())
+        for predicted, count in enumerate(line)
+        if count and true != predicted
+    ]
+    return sorted(cells, key=lambda cell: -cell[2])[:_MIX_UPS]
 
 
 def _thresholds(card: Scorecard) -> list[tuple[float, float, float, float | None]]:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lidstone.columns.labels import Labels
 from lidstone.errors import CellError, LidstoneError
+from lidstone.families.text import Text
 from lidstone.files import Source
 from lidstone.insight.diagnose import diagnosis_of
 from lidstone.insight.examined import Examined, examine
@@ -21,13 +23,13 @@ from lidstone.learning.corpus import Corpus, Pass, usable
 from lidstone.metrics import Scorecard
 from lidstone.model.decisions import log_probabilities
 from lidstone.model.model import Model
-from lidstone.model.statistics import Batch
+from lidstone.model.statistics import Batch, Statistics
 from lidstone.report.mistakes import Answers, Mistakes
 from lidstone.tuning.smoothing import held_out
 
 LEVELS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])  # of confidence
 _MOST_SCORES = 1 << 22  # rows times classes at a time
-_EXPLAINED_CELLS = 30_000
+_EXPLAINED_CELLS, _TRACED = 30_000, 60
 
 
 class Review:
@@ -61,6 +63,19 @@ class Review:
         totals = sums.group_by("column", maintain_order=True).agg(share=amount)
         shares = totals.with_columns(pl.col("share") / pl.sum("share"))
         return shares.sort("share", descending=True, maintain_order=True)
+
+    def familiar(self) -> float:
+        """About what share of the rows have no word or phrase that is new to their class."""
+        model, sample = self.model, self.examined.sample
+        texts = {n: f for n, f in model.counting().items() if isinstance(f, Text)}
+        if not texts or any(f.pruned or f.grams.words[1] < 2 for f in texts.values()):
+            return 0.0  # single words are often all familiar in a new row
+        learned, held = Statistics(model.classes, dict(texts)), []
+        for at in np.random.default_rng(0).permutation(len(sample))[:_TRACED]:
+            row = sample.take(np.array([at]))
+            own = learned.counted(Batch(row.rows, Labels(model.classes, row.y), row.weights), 1)
+            held.append(not any(texts[name].lacks(own.families[name]) for name in texts))
+        return float(np.mean(held))
 
     def count_confidence(self, truth: Ints, log_proba: Floats2, weights: Floats) -> None:
         reached = np.exp(log_proba.max(axis=1))[:, None] >= LEVELS

@@ -11,6 +11,7 @@ from lidstone.report.wording import interval, percent, quoted, rows
 
 _FEW_ROWS, _FEW_OF_A_CLASS = 100, 5
 _SURE = 0.9
+_FAMILIAR = 0.4  # fewer rows than this can be short, or ordinary repeats
 _CLOSE = 0.02  # a gap between confidence and accuracy that changes no decision
 
 
@@ -180,6 +181,9 @@ def _shift(found: Review, accuracy: Figure) -> Iterator[Point]:
 
 def _cautions(found: Review) -> Iterator[Point]:
     summary = found.summary
+    if not found.left_out and (share := found.familiar()) > _FAMILIAR:
+        detail = f"About {round(share, 1):.0%} have no phrase that is new to it, which flatters it."
+        yield Point("warn", "The model seems to have learned many of these rows.", detail)
     if unknown := summary["unknown_labels"]:
         lead = f"The model does not know the label of {rows(unknown)}."
         yield Point("warn", lead, "They count as wrong.")
