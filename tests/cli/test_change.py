@@ -94,6 +94,8 @@ def test_a_refinement_is_dropped_only_on_request(cli):
         ("update absent.lid messages.csv", "absent.lid: No such file"),
         ("update messages.lid --text hello", "--as"),
         ("update messages.lid messages.csv -o messages.csv", "part of the input"),
+        ("update messages.lid --text hello --as=", "--as needs a label"),
+        ("update patients.lid patients.csv --label city", "predicts from that column"),
         ("update patients.lid messages.csv", "no column 'age'"),
         ("forget messages.lid --text unheard --as spam", "has not learned"),
         ("merge messages.lid patients.lid -o m.lid", "--like"),

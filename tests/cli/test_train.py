@@ -1,5 +1,6 @@
 import json
 import tarfile
+from datetime import date
 from pathlib import Path
 
 import polars as pl
@@ -87,6 +88,8 @@ def test_each_setting_has_a_flag(cli, flags, setting, value):
         ("--like messages.csv", "not a Lidstone model"),
         ("--text hello", "DATA or --text"),
         ("absent.csv", "No file or folder matches"),
+        ("~nobody-here/a.csv", "No file or folder matches"),
+        ("--missing \udcff", "not valid text"),
         ("-o patients.csv", "part of the input"),
         ("--like patients.lid -o patients.lid", "part of the input"),
         ("-o absent/m.lid", "there is no folder"),
@@ -127,6 +130,20 @@ def test_a_class_called_none_does_not_take_the_unlabelled_rows(cli):
     cli("update", "m.lid", "-", stdin="dose,label\n4,\n")
     model = lidstone.load("m.lid")
     assert (model.classes_.tolist(), model.class_count_.tolist()) == (["Mild", "None"], [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ([True, False], [False, True]),
+        ([b"a", b"b"], ["a", "b"]),
+        ([date.min, None], ["0001-01-01"]),
+    ],
+)
+def test_typed_labels_from_parquet(cli, labels, classes):
+    pl.DataFrame({"size": [1, 2], "label": labels}).write_parquet("typed.parquet")
+    cli("train", "typed.parquet", "-o", "m.lid")
+    assert lidstone.load("m.lid").classes_.tolist() == classes
 
 
 def test_batches_and_threads_do_not_change_the_counts(cli, request):

@@ -85,6 +85,8 @@ def _ending_cleanly() -> Iterator[None]:
         _discard_output()
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}.")
+    except UnicodeEncodeError as error:  # Python keeps an argument's stray bytes as surrogates
+        _fail(f"An argument is not valid text: it holds {error.object[error.start]!r}.")
     except MemoryError:
         _fail("Out of memory. For text, train with a lower --max-features.")
 

@@ -49,7 +49,7 @@ class Input:
         """The model's columns and `also`, in batches whose scores fit in memory."""
         assert self._model
         wanted = [*_used(self._model), *also]
-        columns = wanted if set(wanted) <= set(self.source.columns) else None
+        columns = wanted if _used(self._model) and set(wanted) <= set(self.source.columns) else None
         step, done = _MOST_SCORES // max(len(self._model.classes), 1), 0
         empty = [name for name in _used(self._model) if name in self.source.columns]
         for frame in self.source.batches(columns):
@@ -85,7 +85,7 @@ class Input:
         """The name of the label's column."""
         columns, model = self.source.columns, self._model
         if self._labelling.label is not None:
-            return find_column(self._labelling.label, columns)
+            return self._column(self._labelling.label, "--label")
         known = {fold(name): name for name in columns}
         for name in (self.source.label, model and model.label, "label"):
             if name and fold(name) in known:
@@ -107,7 +107,13 @@ class Input:
 
     def _weight(self) -> str | None:
         weight = self._labelling.weight
-        return None if weight is None else find_column(weight, self.source.columns)
+        return None if weight is None else self._column(weight, "--weight")
+
+    def _column(self, given: str, option: str) -> str:
+        name = find_column(given, self.source.columns)
+        if self._model and name in _used(self._model):
+            raise LidstoneError(f"{option} {name}: the model predicts from that column.")
+        return name
 
     def _labels(self) -> TypedLabels:
         classes = self._model.classes if self._model else None
@@ -128,8 +134,6 @@ def opened(
     source = _source(data, model, labelling)
     source.read_ahead = thread_count(settings.n_jobs) > 1
     if labelling.as_label is not None:
-        if labelling.label is not None:
-            raise LidstoneError("Give --label or --as, not both.")
         column = source.label or (model.label if model else None) or "label"
         source.label_all(column, labelling.as_label)
     found = Input(source, model, labelling, settings)

@@ -124,6 +124,12 @@ class Labelling:
         bool, _labels("--exact-labels", help="Take each spelling of a label as its own class.")
     ] = False
 
+    def __post_init__(self) -> None:
+        if self.as_label is not None and self.label is not None:
+            raise LidstoneError("Give --label or --as, not both.")
+        if self.as_label is not None and not self.as_label.strip():
+            raise LidstoneError("--as needs a label, and was given an empty one.")
+
 
 @dataclass
 class Decisions:

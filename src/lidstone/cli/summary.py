@@ -35,8 +35,11 @@ def _print(lines: Iterator[tuple[str, str]]) -> None:
 
 def _contents(model: "Model") -> Iterator[tuple[str, str]]:
     mix = sorted(zip(model.classes, _shares(model), strict=True), key=lambda pair: -pair[1])
+    if not model.statistics.rows:
+        return
     classes = [f"{shown(label, 30)} {percent(share)}" for label, share in mix]
-    yield counted(len(classes), "class"), listed(classes, 4)
+    ends = f"from {classes[0]} to {classes[-1]}"
+    yield counted(len(classes), "class"), ", ".join(classes) if len(classes) <= 4 else ends
     by_kind = defaultdict(list)
     for column in model.plan.columns:
         by_kind[column.kind].append(shown(column.name, 30))

@@ -38,9 +38,7 @@ class TypedLabels:
         return text if len(text) == 1 else " ".join(text.casefold().split())
 
     def read(self, column: pl.Series) -> Labels:
-        codes, values = Categories.of_series(
-            column.cast(pl.String) if column.dtype.is_temporal() else column
-        )
+        codes, values = Categories.of_series(_plain(column))
         sizes = np.bincount(codes, minlength=len(values))
         if self._type is None and not self._exact:
             _refuse_non_classes(column.name, values, sizes)
@@ -75,6 +73,15 @@ class TypedLabels:
         if text not in _FLAGS and not text.removeprefix("-").isdecimal():
             raise LidstoneError(f"The model's labels are numbers, and {value!r} is not one.")
         return (self._type or int)(_FLAGS[text] if text in _FLAGS else int(text))
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """Dates and bytes as text, which a model file can hold."""
+    if column.dtype.is_temporal():
+        return column.dt.to_string()
+    if column.dtype == pl.Binary:
+        return pl.Series(column.name, [(b or b"").decode(errors="replace") for b in column])
+    return column
 
 
 def _type_of(values: list[Any]) -> type | None:

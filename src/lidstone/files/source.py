@@ -16,6 +16,7 @@ from lidstone.errors import LidstoneError
 from lidstone.files.formats import DOCUMENT_FORMATS, TABLE_FORMATS, open_file, open_folder
 from lidstone.files.part import Block, Options, Part, as_json, common_type, fold
 from lidstone.files.stream import File
+from lidstone.files.terminal import printable
 
 T = TypeVar("T")
 
@@ -95,7 +96,7 @@ class Source:
 
     def add_places(self, column: str) -> None:
         """Add a column that says where each row came from."""
-        self._add(column, lambda part, block: list(map(part.place, block.origins)))
+        self._add(column, lambda part, block: [printable(part.place(o)) for o in block.origins])
 
     def _add(self, column: str, cells: Callable[[Part, Block], Any]) -> None:
         self._added[column], self._schema[column] = cells, pl.String()
@@ -193,8 +194,8 @@ def _check(options: Options) -> None:
     formats = (*TABLE_FORMATS, *DOCUMENT_FORMATS)
     if options.format not in (None, *formats):
         raise LidstoneError(f"--format {options.format} is not one of {', '.join(formats)}.")
-    if (options.skip_rows or 0) < 0:
-        raise LidstoneError("--skip-rows cannot be negative.")
+    if not 0 <= (options.skip_rows or 0) <= 10**12:
+        raise LidstoneError("--skip-rows cannot be negative, or above a trillion.")
     try:
         "a".encode(options.encoding or "utf-8")
     except LookupError:
@@ -206,7 +207,7 @@ def _check(options: Options) -> None:
 def _expand(item: str) -> list[Path]:
     if item == "-":
         return [_STDIN]
-    path = Path(item).expanduser()
+    path = Path(os.path.expanduser(item))  # noqa: PTH111 (Path's own raises on a name such as ~old)
     if item and os.path.lexists(path):  # a name such as "sales [2].csv" is no pattern
         return [path]
     found = sorted(glob.glob(str(path), recursive=True)) if item else []  # noqa: PTH207
