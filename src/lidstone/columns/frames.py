@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from lidstone.kernels.strings import Strings
 
 LONGEST_TEXT = 1 << 26  # bytes
 _PIECE_BYTES = 1 << 19
+_COMPLEX = "Complex data not supported. Pass real and imaginary parts apart."
 _FLAGS = {"true": "1", "yes": "1", "y": "1", "t": "1", "false": "0", "no": "0", "n": "0", "f": "0"}
 
 
@@ -40,7 +41,10 @@ class FrameRows(Rows):
         return self.frame.height
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        part = FrameRows(self.frame[rows], self.names is not None, self.known_texts)
+        # Column by column, since a frame gathers on Polars' threads, which a fork leaves dead.
+        whole = isinstance(rows, slice) or not self.width
+        frame = self.frame[rows] if whole else pl.DataFrame([one[rows] for one in self.frame])
+        part = FrameRows(frame, self.names is not None, self.known_texts)
         part._strings = {name: strings.take(rows) for name, strings in self._strings.items()}
         return part  # type: ignore[return-value]
 
@@ -121,7 +125,11 @@ class FewTexts(FrameRows):
         return [slice(0, len(self))] if self._texts else []
 
     def aligned(self, columns: Sequence[Column]) -> Rows:
-        return self if len(columns) == 1 and columns[0].kind == "text" else super().aligned(columns)
+        if len(columns) == 1 and columns[0].kind == "text":
+            return self
+        if not self._texts:  # no rows fit any model
+            return ArrayRows(np.empty((0, columns[0].width or len(columns))))
+        return super().aligned(columns)
 
     def texts(self, column: Column) -> Strings:
         return _within_limit(Strings.of_list(self._texts), column)
@@ -156,7 +164,11 @@ def as_rows(X: Any) -> Rows:
         series = X if isinstance(X, pl.Series) else pl.Series(X)
         table = series.dtype == pl.Struct
         return FrameRows(series.struct.unnest()) if table else _single_column(series)
-    return _array_rows(np.asarray(X)) if hasattr(X, "__array__") else as_rows(list(X))
+    if hasattr(X, "__array__"):
+        return _array_rows(np.asarray(X))
+    if not isinstance(X, Iterable):
+        raise LidstoneError(f"X is {type(X).__name__}. Pass a table, or a list of texts.")
+    return as_rows(list(X))
 
 
 def stacked(first: Rows, second: Rows) -> Rows:
@@ -193,7 +205,7 @@ def _positional(names: Sequence[str]) -> list[Column]:
 
 def _array_rows(array: Array) -> Rows:
     if array.dtype.kind == "c":
-        raise LidstoneError("Complex data not supported. Pass real and imaginary parts apart.")
+        raise LidstoneError(_COMPLEX)
     if isinstance(array, np.ma.MaskedArray):
         array = np.ma.filled(array.astype(object if array.dtype.kind in "OUS" else float), np.nan)
     if array.ndim == 2 and array.dtype.kind in "fiub":
@@ -231,8 +243,18 @@ def _pandas_rows(frame: Any) -> Rows:
 
 
 def _from_pandas(name: str, series: Any) -> pl.Series:
-    if series.dtype == object:
-        return _series(name, series.to_numpy(na_value=None).tolist())
+    kind = type(series.dtype).__name__
+    if kind == "CategoricalDtype":  # of numbers or intervals too
+        values = _series(name, [*map(str, series.cat.categories), None])
+        return values.cast(pl.Categorical)[series.cat.codes.to_numpy(np.int64) % len(values)]
+    if kind == "SparseDtype":
+        return _from_pandas(name, series.sparse.to_dense())
+    if kind == "PeriodDtype":
+        return _from_pandas(name, series.dt.start_time)
+    if series.dtype.kind == "c":
+        raise LidstoneError(f"Column {name!r}: {_COMPLEX}")
+    if series.dtype == object or kind == "IntervalDtype":
+        return _series(name, series.to_numpy(object, na_value=None).tolist())
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
         return pl.Series(name, series.to_numpy())
     return pl.Series(name, series)

@@ -19,6 +19,7 @@ MOST_COLUMNS = 50_000
 EMPTY = "it has no values"
 _IDENTIFIER = "it looks like an identifier"
 _ENOUGH = 20  # with fewer rows, all-different values say nothing about a column
+_LINK = re.compile(r"\w\.\w.*/|\w@\w|://")
 _ID_NAME = re.compile(r"(?i:^(.*[\W_])?(id|uuid|guid)$|^(index|unnamed: ?0|row|)$)|[a-z]I[dD]$")
 
 
@@ -150,20 +151,20 @@ def _is_row_number(name: str, values: np.ndarray) -> bool:
 
 def _word_kind(name: str, values: pl.Series, alone: bool) -> tuple[str, str]:
     """Text, categories or identifiers: told apart by how long and how repetitive the cells are."""
-    glimpse = values.gather_every(max(1, len(values) // 500))
+    glimpse = [cell[:400] for cell in values.gather_every(max(1, len(values) // 500)).to_list()]
     if all(cell.strip().lower() in ("", "?", "nan") for cell in glimpse):
         return "ignore", EMPTY
-    glimpse = glimpse.str.slice(0, 400)
     distinct = len(np.unique(Strings.of_series(values).keys())) / len(values)
-    parts = float(glimpse.str.count_matches(r"\S+").to_numpy().mean())
-    tokens = len(tokenise(Strings.of_series(glimpse), punctuation=False).keys) / len(glimpse)
-    unspaced = glimpse.str.len_bytes().sum() > 2 * glimpse.str.len_chars().sum()
-    words = tokens if unspaced else parts
+    text = " ".join(glimpse)
+    if len(text.encode()) - len(glimpse) > 2 * (len(text) - len(glimpse)):  # an unspaced script
+        words = len(tokenise(Strings.of_list([text]), punctuation=False).keys) / len(glimpse)
+    else:
+        words = len(text.split()) / len(glimpse)
     few = len(values) < _ENOUGH
     if words >= 6 or (words >= 1.5 and (distinct > 0.2 or few) and (alone or words >= 2.5)):
         return "text", ""
     if distinct > 0.5 and not few:
-        links = glimpse.str.contains(r"\w\.\w.*/|\w@\w|://").to_numpy().mean() > 0.5
+        links = sum(bool(_LINK.search(cell)) for cell in glimpse) > len(glimpse) / 2
         if alone or links or (words >= 1.8 and not _ID_NAME.search(name)):
             return "text", ""
         if distinct > 0.9:

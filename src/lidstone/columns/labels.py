@@ -1,5 +1,6 @@
 """Labels and weights: checked, numbered for the kernels, and given back in their own type."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,8 +57,8 @@ def union(classes: Array, labels: Array) -> Array:
     new = labels[positions(labels, classes) < 0]
     if not len(new) or not len(classes):
         return classes if len(classes) else labels
-    if classes.dtype.kind == "i" and new.dtype.kind in "fb":
-        new = new.astype(np.int64)
+    if classes.dtype.kind in "iu" and np.result_type(classes, new).kind == "f":
+        classes, new = classes.astype(np.int64), new.astype(np.int64)
     merged = np.unique(np.concatenate([classes, new]))
     _check(merged.tolist())
     return merged
@@ -91,7 +92,7 @@ def _distinct(y: Any) -> tuple[Categories, Any]:
         series = y if isinstance(y, pl.Series) else pl.Series(y)
         if series.dtype != pl.Struct:
             return Categories.of_series(series), object
-    array = np.asarray(y)
+    array = np.asarray(list(y) if isinstance(y, Iterator) else y)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

@@ -107,12 +107,7 @@ class ArrayRows(Rows):
         if (columns[0].width or len(columns)) != self.width:
             chosen = chosen[:, [column.position for column in columns]]
         values = np.ascontiguousarray(chosen, np.float64)
-        if columns[0].missing:
-            from lidstone.columns.cells import declared_values
-
-            declared = declared_values(columns[0].missing, columns[0].spelling)
-            values = np.where(np.isin(values, declared), np.nan, values)
-        return values
+        return _blanked(values, columns[0]) if columns[0].missing else values
 
 
 class SparseRows(Rows):
@@ -139,7 +134,12 @@ class SparseRows(Rows):
 
     def matrix(self, columns: Sequence[Column]) -> Floats2 | Sparse:
         whole = (columns[0].width or len(columns)) == self.width
-        return self._sparse() if whole else self.numbers(columns)
+        if not whole or (columns[0].missing and np.isnan(_blanked(np.zeros(1), columns[0]))):
+            return self.numbers(columns)
+        if columns[0].missing:
+            cells = self._sparse().summed(self.width)
+            return cells._replace(values=_blanked(cells.values, columns[0]))
+        return self._sparse()
 
     def _sparse(self) -> Sparse:
         cells = slice(self._offsets[0], self._offsets[-1])
@@ -155,6 +155,14 @@ class SparseRows(Rows):
             raise LidstoneError("The sparse matrix is damaged: an index is out of range.")
         features = np.ascontiguousarray(features, np.int32)
         return Sparse(offsets, features, np.ascontiguousarray(values, np.float64))
+
+
+def _blanked(values: Array, column: Column) -> Array:
+    """With NaN for the values that the user declared missing."""
+    from lidstone.columns.cells import declared_values
+
+    declared = declared_values(column.missing, column.spelling)
+    return np.where(np.isin(values, declared), np.nan, values)
 
 
 def even_pieces(ends: Array, size: int, most: int) -> list[slice]:

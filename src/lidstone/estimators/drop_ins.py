@@ -83,6 +83,9 @@ class _Discrete(MatrixClassifier):
 
     def _settle(self, classes: Array, width: int) -> Callable[[], None]:
         alpha = self._checked_alpha(width)
+        for name in ("fit_prior", "force_alpha", "norm"):
+            if (value := getattr(self, name, True)) not in (True, False):
+                raise LidstoneError(f"The {name!r} parameter must be True or False, not {value!r}.")
         priors = "uniform" if self.class_prior is None and not self.fit_prior else self.class_prior
         prior_of(priors, classes, np.ones(len(classes)))
 
@@ -93,7 +96,7 @@ class _Discrete(MatrixClassifier):
         return apply
 
     def _checked_alpha(self, width: int) -> Any:
-        alpha = np.array(self.alpha, dtype=float)
+        alpha = np.array(np.nan if isinstance(self.alpha, str) else self.alpha, dtype=float)
         if alpha.shape not in ((), (width,)) or not (np.isfinite(alpha) & (alpha >= 0)).all():
             raise LidstoneError(
                 f"The 'alpha' parameter must be a number from 0 up, or {width} such numbers, "
@@ -171,9 +174,16 @@ class ComplementNB(_Linear):
         self.norm = norm
 
     def _new_family(self, columns: list[Column]) -> Family[Any]:
-        family = Complement(columns, 0)
-        family.norm = self.norm
-        return family
+        return Complement(columns, 0)
+
+    def _settle(self, classes: Array, width: int) -> Callable[[], None]:
+        shared = super()._settle(classes, width)
+
+        def apply() -> None:
+            shared()
+            self._family.norm = self.norm
+
+        return apply
 
     def _checked_alpha(self, width: int) -> Any:
         return np.maximum(super()._checked_alpha(width), LEAST_ALPHA)  # nothing is impossible here

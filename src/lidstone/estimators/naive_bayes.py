@@ -10,8 +10,10 @@ import numpy as np
 import polars as pl
 
 from lidstone.columns.frames import FrameRows, as_rows
+from lidstone.columns.labels import Labels, positions
 from lidstone.columns.rows import Rows
 from lidstone.columns.typed_labels import TypedLabels
+from lidstone.errors import LidstoneError
 from lidstone.estimators.base import Classifier, flat
 from lidstone.insight import diagnose, explain, inspect, sample
 from lidstone.kernels.arrays import Array, Floats2
@@ -91,7 +93,7 @@ class NaiveBayes(Classifier):
         max_features: int = Settings.max_features,
         missing: Sequence[Any] = (),
         n_jobs: int | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.textbook, self.alpha, self.kinds = textbook, alpha, kinds
         self.priors, self.costs, self.min_confidence = priors, costs, min_confidence
@@ -106,7 +108,10 @@ class NaiveBayes(Classifier):
         return estimator
 
     def _settings(self) -> Settings:
-        return Settings(**{name: getattr(self, name) for name in Settings.__dataclass_fields__})
+        given = {name: getattr(self, name) for name in Settings.__dataclass_fields__}
+        if isinstance(self.random_state, np.random.RandomState):
+            given["random_state"] = int(self.random_state.randint(2**31))
+        return Settings(**given)
 
     def _fitted(self) -> Model:
         """The core model, with any changed parameter applied."""
@@ -164,6 +169,17 @@ class NaiveBayes(Classifier):
     def predict(self, X: Any) -> Array:
         """The class of each row: the most probable, or given `costs`, the least costly."""
         return _over_batches(X, self._fitted().predict)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are predicted right. "unsure" counts as wrong."""
+        truth, predicted = Labels.of(flat(y)), self.predict(X)
+        if len(truth.codes) != len(predicted):
+            raise LidstoneError(f"X has {len(predicted):,} rows but y has {len(truth.codes):,}.")
+        positions(truth.classes, self.classes_)  # refuses labels of another type
+        labelled = truth.codes >= 0
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
+        right = predicted[labelled] == truth.classes[truth.codes[labelled]]
+        return float(np.average(right, weights=weights))
 
     def _apply(self, X: Any, finish: Callable[[Floats2], Array]) -> Array:
         model = self._fitted()
@@ -226,6 +242,13 @@ class NaiveBayes(Classifier):
         return columns[0].width or len(columns)
 
     @property
+    def feature_names_in_(self) -> Array:
+        """The columns' names, if they had any."""
+        if (names := list(self.kinds_)) in (["x"], ["text"]) or names[0] == "x0":
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(names, object)
+
+    @property
     def alpha_(self) -> float:
         """The pseudocount in use: what "auto" picked."""
         return self._fitted().alpha
@@ -260,6 +283,9 @@ def load(path: str | os.PathLike[str]) -> NaiveBayes:
 
 def merge(models: Iterable[NaiveBayes]) -> NaiveBayes:
     """A new model that has learned the rows of all these, which stay as they are."""
+    models = list(models) if isinstance(models, Iterable) else []
+    if not models or not all(isinstance(model, NaiveBayes) for model in models):
+        raise LidstoneError("merge takes a list of NaiveBayes models, such as merge([a, b]).")
     return NaiveBayes._of(change.merge([model._fitted() for model in models]))
 
 

@@ -219,7 +219,7 @@ def moved(table: Array, axis: int, classes: Ints, n_classes: int) -> Array:
 
 
 def checked(
-    state: Mapping[str, Array], name: str, dtype: Any, *shape: int, below: float = np.inf
+    state: Mapping[str, Array], name: str, dtype: Any, *shape: int, below: float = 1e200
 ) -> Array:
     """A saved array, in its working type. -1 stands for any length. Values are in [0, below)."""
     array = state[name]

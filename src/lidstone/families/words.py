@@ -62,28 +62,28 @@ class Words(Text):
         self.score(data, alpha, out)
         if own is None:
             return out[:, :, None]
-        # Leaving a row out lowers its class's counts and total, and removes words that only it has.
-        length, gone, lost, change = np.zeros((4, n))
+        # Leaving a row and its copies out lowers counts and totals, and removes their own words.
+        copies, (length, gone, lost) = own.by_class(len(totals)), np.zeros((3, n))
+        texts, classes = np.nonzero(copies)
         for level, features in enumerate(self.known(data)):
             if tally := self.tallies.get(("counts", level)):
                 offsets, ids, repeats = self._repeated(tally, features)
                 rows = owners_of(offsets)
-                mine, counts = repeats * own.weights[rows], tally.at(ids, own.y[rows])
+                mine = repeats * copies.sum(axis=1)[rows]
                 only = (tally.sums(ids) * (1 - ROUNDING) <= mine) & (repeats > 0)
-                drop = np.log((combined(counts, mine, -1) + alpha) / (counts + alpha))
-                for total, values in zip(
-                    (length, gone, lost, change),
-                    (repeats, only, only * repeats, drop * repeats),
-                    strict=True,
-                ):
+                for total, values in ((length, repeats), (gone, only), (lost, only * repeats)):
                     total += np.bincount(rows, values, n)
-        left = np.tile(totals, (n, 1))
-        left[np.arange(n), own.y] = combined(totals[own.y], length * own.weights, -1)
-        out[np.arange(n), own.y] += change
+                spans = offsets_of(np.diff(offsets)[texts])  # a text's words, once for each class
+                pair = owners_of(spans)
+                at = np.arange(len(pair)) + (offsets[texts] - spans[:-1])[pair]
+                counts = tally.at(ids[at], classes[pair])
+                left = combined(counts, repeats[at] * copies[texts, classes][pair], -1)
+                drop = repeats[at] * np.log((left + alpha) / (counts + alpha))
+                out[texts, classes] += np.bincount(pair, drop, len(texts))
+        left = combined(totals, length[:, None] * copies, -1)
+        words = np.maximum(self.size - gone, 1)[:, None]
         out += length[:, None] * np.log(totals / alpha + max(self.size, 1))
-        out -= (length - lost)[:, None] * np.log(
-            left / alpha + np.maximum(self.size - gone, 1)[:, None]
-        )
+        out -= (length - lost)[:, None] * np.log(left / alpha + words)
         return out[:, :, None]
 
     def contrast(self, data: Tokens, alpha: float, pairs: Ints2) -> list[Contrast]:

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import inspect
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
 
@@ -63,7 +63,10 @@ def _compile(function: Callable[..., Any], fastmath: object) -> Any:
             dispatcher.add_overload(cached)
         else:
             _announce()
-            with cache.lock() if cache else nullcontext():
+            with ExitStack() as held:
+                if cache:
+                    with suppress(OSError):
+                        held.enter_context(cache.lock())
                 dispatcher.compile(signature)
         dispatcher.disable_compile()
     return dispatcher
@@ -91,6 +94,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         # The base class first imports every lowering rule and SciPy, which takes longer than
         # most commands do, and which code that is already compiled does not need.
         return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError):  # a full disk is no reason to fail: the code is in memory
+            super().save_overload(signature, code)
 
     def lock(self) -> Any:
         """Processes that compile at the same moment take turns, and share the result."""

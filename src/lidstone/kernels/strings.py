@@ -25,8 +25,6 @@ class Strings(NamedTuple):
         """Point into the Arrow buffers of a String series. No text is copied."""
         import polars as pl
 
-        if series.has_nulls():
-            series = series.fill_null("")
         array = series.to_arrow(compat_level=pl.CompatLevel.newest())
         spans = np.empty((len(array), 2), np.int64)
         if not len(array):
@@ -37,6 +35,9 @@ class Strings(NamedTuple):
         size = _follow_views(rows, views.address + 16 * array.offset, extents.reshape(-1, 2), spans)
         if size < 0:
             raise ValueError(f"The Arrow buffers of column {series.name!r} are damaged.")
+        if array.null_count:
+            spans[series.is_null().to_numpy(), 1] = 0
+            size = int(spans[:, 1].sum())
         return cls(spans, size, array)
 
     @classmethod

@@ -46,11 +46,13 @@ def _update(model: Model, corpus: Corpus) -> int:
     done = _counted(model, corpus, tune.TABLE_ROWS * tuned)
     added, sample = done.statistics.rows, done.sample
     with model.gate:
-        before = model.statistics.rows
+        before, n_classes = model.statistics.rows, len(model.classes)
         model.adopt(model.statistics.plus(done.statistics))
         if sample is not None and added >= _START_OVER * before and not model.refined:
             train.retune(model, sample, corpus, True)
         elif sample is not None and model.head:
+            if len(model.classes) > n_classes:
+                online.admit_classes(model)
             _observe(model, sample, added)
     return added
 
@@ -214,6 +216,8 @@ def merge(models: Sequence[Model]) -> Model:
         merged.head = Head.at(
             weights, np.average([h.bias for h in heads], 0, rows), largest.free, largest.curvature
         )
+        if any(len(model.classes) < len(merged.classes) for model in models):
+            online.admit_classes(merged)
         # The largest part's estimate: it is what was measured, and more rows rarely do harm.
         same_task = len(models[int(rows.argmax())].classes) == len(merged.classes)
         merged.measured = models[int(rows.argmax())].measured if same_task else None

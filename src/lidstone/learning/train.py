@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from lidstone.columns import kinds
+from lidstone.columns.labels import positions
 from lidstone.errors import LidstoneError, notices
 from lidstone.families.interactions import Interactions
 from lidstone.families.text import Text
@@ -15,7 +16,7 @@ from lidstone.model.model import INTERACTIONS, Model
 from lidstone.model.plan import Plan
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import Statistics
-from lidstone.tuning import refine, smoothing, tune
+from lidstone.tuning import online, refine, smoothing, tune
 from lidstone.tuning.sample import Sample
 
 NO_CLASSES = np.zeros(0)
@@ -152,6 +153,8 @@ def _train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
     model = Model(settings, like.plan, like.statistics, copy.deepcopy(like.head), like.chosen_alpha)
     model.label = corpus.label or like.label
     model.adopt(done.statistics)
+    if model.head and (positions(model.classes, like.classes) < 0).any():
+        online.admit_classes(model)
     if done.sample is not None:
         sample = done.sample.over(model.classes)
         model.measured = smoothing.held_out(model, sample).estimate(model.statistics)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -81,17 +82,26 @@ def prior_of(priors: Any, classes: Array, class_weight: Floats) -> Floats:
                 f"priors must be 'uniform' or a dict of label: share, not {priors!r}."
             )
         return np.full(len(classes), 1 / len(classes))
-    if isinstance(priors, Mapping):
-        prior = np.full(len(classes), np.nan)
-        prior[[class_index(label, classes, "priors") for label in priors]] = list(priors.values())
-        others = np.isnan(prior) * class_weight
-        prior = np.nan_to_num(prior) + max(1 - np.nansum(prior), 0) * others / (others.sum() or 1)
-    else:
-        prior = np.array(priors, dtype=float)
+    named = isinstance(priors, Mapping)
+    if named and len(classes) == 1:  # a growing model, whose other classes are yet to come
+        return np.ones(1)
+    try:
+        prior = np.array(list(priors.values()) if named else priors, dtype=float)
+    except (TypeError, ValueError):
+        raise LidstoneError(f"priors must be numbers, not {priors!r}.") from None
+    if named:
+        places = [class_index(label, classes, "priors") for label in priors]
+        others, left = class_weight.copy(), 1 - prior.sum()
+        others[places] = 0
+        if others.any() and abs(left) < 1e-9:
+            label = classes.tolist()[others.argmax()]
+            raise LidstoneError(f"priors leave nothing for class {label!r}. Give it a share, or 0.")
+        given, prior = prior, others * max(0, left) / (others.sum() or 1)
+        prior[places] = given
     if prior.shape != (len(classes),):
         raise LidstoneError("Number of priors must match number of classes.")
     if not (prior >= 0).all():
-        raise LidstoneError("Priors must be non-negative.")
+        raise LidstoneError("Priors must be non-negative numbers.")
     if not math.isclose(prior.sum(), 1, abs_tol=1e-5):
         raise LidstoneError(f"The sum of the priors should be 1, not {prior.sum():g}.")
     return prior
@@ -107,10 +117,12 @@ def cost_cells(costs: Mapping[Any, float] | None, classes: Array) -> list[tuple[
     """True class, predicted class and cost. Other mistakes cost 1, and other right answers 0."""
     cells = []
     for pair, cost in (costs or {}).items():
-        if not (isinstance(pair, tuple) and len(pair) == 2 and math.isfinite(cost)):
+        number = isinstance(cost, Real) and math.isfinite(cost)
+        if not (number and isinstance(pair, tuple) and len(pair) == 2):
             raise LidstoneError(f"costs: write (true, predicted): number, not {pair!r}: {cost!r}.")
-        true, predicted = (class_index(label, classes, "costs") for label in pair)
-        cells.append((true, predicted, float(cost)))
+        if len(classes) > 1:  # else a growing model, whose other classes are yet to come
+            true, predicted = (class_index(label, classes, "costs") for label in pair)
+            cells.append((true, predicted, float(cost)))
     return cells
 
 

@@ -107,7 +107,10 @@ def _class_type(name: str) -> Any:
 def _plan(description: dict[str, Any]) -> Plan:
     columns = tuple(Column(**c | {"missing": tuple(c["missing"])}) for c in description["columns"])
     sound = (
-        c.kind in KINDS and c.position == j and 0 <= c.width < 1 << 31
+        c.kind in KINDS
+        and c.position == j
+        and 0 <= c.width < 1 << 31
+        and all(type(text) is str for text in (c.name, c.spelling, c.dtype, c.reason, *c.missing))
         for j, c in enumerate(columns)
     )
     require(columns and all(sound) and not any(c.width for c in columns[1:]), "columns")
@@ -124,7 +127,8 @@ def _plan(description: dict[str, Any]) -> Plan:
 
 
 def _axis(plan: Plan, position: int, cuts: list[Any]) -> Axis:
-    require(0 < len(cuts) < 16, "interactions")
+    kinds = {str, type(None)} if plan.columns[position].kind == "categorical" else {float}
+    require(0 < len(cuts) < 16 and kinds.issuperset(map(type, cuts)), "interactions")
     return Axis(plan.columns[position], tuple(cuts))
 
 
@@ -155,5 +159,5 @@ def _head(state: State, n_classes: int, n_terms: int) -> Head:
 
 
 def _numbers(state: State, name: str, *shape: int) -> Any:
-    require(state[name].shape == shape and np.isfinite(state[name]).all(), name)
+    require(state[name].shape == shape and (np.abs(state[name]) < 1e30).all(), name)
     return np.array(state[name], float)

@@ -9,7 +9,7 @@ from lidstone.model.head import Head, biases
 from lidstone.model.model import Model
 from lidstone.tuning.evidence import repeated
 from lidstone.tuning.newton import Prior, Problem, bounded_step, minimise
-from lidstone.tuning.priors import prior_for, stiffness
+from lidstone.tuning.priors import Doubt, prior_for
 from lidstone.tuning.tune import TABLE_ROWS
 
 _MEMORY = 20  # rows a class: how quickly `recent` follows a change in the mix of classes
@@ -24,10 +24,7 @@ def observe(model: Model, evidence: Array, y: Ints, importance: Floats, rows: in
     head.waiting_rows += rows
     due = min(model.statistics.rows // 8, 512, (1 << 22) * len(y) // max(evidence.size, 1))
     if head.waiting_rows + head.absorbed >= due:
-        head, weights, count = absorbed(model), model.weights, len(head.free)
-        weights[head.free] = head.mean[:count]
-        bias = head.mean[count:] if biases(len(head.bias)) else head.bias
-        model.weights, model.head = weights, replace(head, bias=bias, absorbed=0)
+        _put_to_use(model, absorbed(model))
 
 
 def absorbed(model: Model) -> Head:
@@ -71,12 +68,32 @@ def likeness(rows: Floats, class_weight: Floats) -> float:
     return float(np.exp(np.log(np.minimum((rows + 1) / (expected + 1), 1)).mean()))
 
 
+def admit_classes(model: Model) -> None:
+    """Make the head safe for classes that it was not fitted on, at least cost to the others."""
+    head = model.head
+    assert head
+    prior = _prior(model, head, cautious=True)
+    step = bounded_step(prior.precision + head.curvature, 0 * head.mean, prior.lowest - head.mean)
+    _put_to_use(model, replace(head, mean=head.mean + step))
+
+
+def _put_to_use(model: Model, head: Head) -> None:
+    weights, count = model.weights, len(head.free)
+    weights[head.free] = head.mean[:count]
+    bias = head.mean[count:] if biases(len(head.bias)) else head.bias
+    model.weights, model.head = weights, replace(head, bias=bias, absorbed=0)
+
+
+def _prior(model: Model, head: Head, cautious: bool = False) -> Prior:
+    terms, weight = model.terms(), model.statistics.class_weight
+    doubt = Doubt.of(weight / weight.sum(), model.statistics.rows)
+    doubt = doubt._replace(cautious=cautious or doubt.cautious)
+    return prior_for([terms[t] for t in head.free], len(head.bias), doubt)
+
+
 def _faded(model: Model, head: Head, kept: float) -> Prior:
     """The belief with only a share of what rows have said: wider, and nearer the defaults."""
-    terms = model.terms()
-    weight = model.statistics.class_weight
-    text_precision = stiffness(np.log(weight / weight.sum()), model.statistics.rows)
-    prior = prior_for([terms[t] for t in head.free], len(head.bias), text_precision)
+    prior = _prior(model, head)
     precision, lowest = prior.precision + kept * head.curvature, np.minimum(prior.lowest, head.mean)
     step = bounded_step(precision, (1 - kept) * prior.penalty(head.mean)[1], lowest - head.mean)
     return Prior(head.mean + step, precision, prior.price, lowest)
@@ -86,5 +103,5 @@ def _trust(step: Floats, mean: Floats, curvature: Floats2, growth: float) -> flo
     """The part of a step that chance and drift could explain. More means that the rows are amiss,
     mislabelled perhaps; forgetting them will mend the counts, but would not mend the head."""
     length, scale = (float(np.einsum("i,ij,j", v, curvature, v)) for v in (step, mean))
-    allowed = 2 + 3 * len(step) * growth + (_DRIFT * growth) ** 2 * scale
+    allowed = 2 + max(3 * len(step) * growth + (_DRIFT * growth) ** 2 * scale, 0.0)
     return float(np.sqrt(allowed / max(length, allowed)))

@@ -1,6 +1,7 @@
 """What the head's weights are believed to be before any row is seen."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,23 +14,33 @@ from lidstone.tuning.newton import Prior
 # Then the columns share that much, and each differs from the rest with this precision.
 _COLUMN = {"exact": 9.0, "trend": 1.2}
 _OTHER_COLUMN = 3.0
-_FEW = 50  # texts in a class
+_FEW, _TINY = 50, 10  # texts in a class
 
 
 def is_text(term: Term) -> bool:
     return " " in term.view
 
 
-def stiffness(mix: Floats, rows: float, copies: float = 1.0) -> float:
-    """The precision of text weights, given the classes' log shares and the rows for each text.
+class Doubt(NamedTuple):
+    """How far the rows can be trusted to set the weights of a text's views."""
 
-    With few texts in a class, leaving one out leaves a hole that the views could learn to spot.
-    """
-    in_a_class = rows / copies * (1 - np.exp(2 * mix).sum()) / max(len(mix) - 1, 1)
-    return copies * max(_FEW / max(float(in_a_class), 0.1), 1.0)
+    precision: float = 1.0
+    cautious: bool = False
+
+    @classmethod
+    def of(cls, shares: Floats, rows: float, copies: float = 1.0) -> "Doubt":
+        """Given the classes' shares of so many rows, and the rows for each distinct text.
+
+        With few texts in a class, leaving one out leaves a hole that the views could learn to
+        spot. And views that cancel each other in the large classes do not in a tiny one, so a
+        cautious head gives none of them a negative weight.
+        """
+        in_a_class = rows / copies * (1 - (shares**2).sum()) / max(len(shares) - 1, 1)
+        precision = copies * max(_FEW / max(float(in_a_class), 0.1), 1.0)
+        return cls(precision, bool(shares.min() * rows < _TINY))
 
 
-def prior_for(terms: Sequence[Term], n_classes: int, text_precision: float = 1.0) -> Prior:
+def prior_for(terms: Sequence[Term], n_classes: int, doubt: Doubt) -> Prior:
     """For these terms' weights, then the biases."""
     size = len(terms) + biases(n_classes)
     precision, mean, lowest = np.eye(size), np.zeros(size), np.full(size, -np.inf)
@@ -39,7 +50,8 @@ def prior_for(terms: Sequence[Term], n_classes: int, text_precision: float = 1.0
         members = np.flatnonzero(views == view)
         term = terms[members[0]]
         if is_text(term):
-            precision[members, members] = text_precision
+            precision[members, members] = doubt.precision
+            lowest[members] = 0 if doubt.cautious and not view.endswith("early") else -np.inf
             continue
         # A negative weight could read the label off the hole that leaving a row out makes. A line
         # through two classes leaves the smallest hole, and needs the sign to cancel correlation.

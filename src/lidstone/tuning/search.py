@@ -14,7 +14,7 @@ from lidstone.model.head import biases
 from lidstone.model.plan import Plan
 from lidstone.tuning.evidence import class_mix, evidence_of, repeated
 from lidstone.tuning.newton import Problem, minimise
-from lidstone.tuning.priors import is_text, prior_for, stiffness
+from lidstone.tuning.priors import Doubt, is_text, prior_for
 from lidstone.tuning.sample import Sample
 from lidstone.tuning.screening import Group, Screen
 
@@ -40,7 +40,7 @@ class Search:
         self.n_classes, self.importance = len(self.sample.classes), self.sample.importance()
         self.mix = class_mix(self.sample.y, self.importance, self.n_classes)
         self.importance = self.importance * self.sample.telling(self.class_weight)
-        self.stiffness = stiffness(self.mix, len(self.sample), self.sample.copies())
+        self.doubt = Doubt.of(np.exp(self.mix), len(self.sample), self.sample.copies())
         self.stages: list[Floats] = []
         self.interactions: Interactions | None = None
 
@@ -54,7 +54,7 @@ class Search:
         members = np.array([[key == term for term in shared] for key in keys], np.float32, ndmin=2)
         members = members[: len(keys)]
         problem = self._problem(np.einsum("nkt,st->nks", self.evidence, members.T.copy()))
-        prior = prior_for(shared, self.n_classes, self.stiffness)
+        prior = prior_for(shared, self.n_classes, self.doubt)
         # Weights that start low stay out of the flat, overconfident region.
         columns = np.sqrt(members.sum(axis=0))
         start = prior.mean / np.append(columns, np.ones(biases(self.n_classes)))
@@ -87,7 +87,7 @@ class Search:
         terms = [self.terms[t] for t in self.free] + [Term("", "interaction", 0.0)] * len(
             self.errors
         )
-        prior = prior_for(terms, self.n_classes, self.stiffness)
+        prior = prior_for(terms, self.n_classes, self.doubt)
         # An interaction was picked for looking good, so it must beat its own standard error.
         prior.price[len(self.free) : len(terms)] = self.errors
         self.found, self.curvature = minimise(self.problem, prior, self.found, self.n_jobs)
