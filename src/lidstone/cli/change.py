@@ -123,6 +123,7 @@ def merge(
     """
     from lidstone.cli import models
     from lidstone.learning import change
+    from lidstone.learning.merge import merge as merged
     from lidstone.model.file import save
 
     models.check_destination(output, model_files)
@@ -130,7 +131,7 @@ def merge(
         parts = [models.load(path, jobs=jobs) for path in model_files]
         for part in parts if drop_refinement else ():
             change.drop_refinement(part)
-        model = change.merge(parts)
+        model = merged(parts)
         with locked(output):
             save(model, output)
     summarise(model, output)

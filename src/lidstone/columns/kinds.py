@@ -66,7 +66,7 @@ def report(columns: Sequence[Column], sample: Rows) -> None:
     """Tell the user about the choices that they might not expect."""
     for column in columns:
         if column.reason:
-            remedy = f"kinds={{{column.name!r}: ...}} or --kind"
+            remedy = "its kind (--kind, or kinds= in Python)"
             notices.warning(
                 f"Ignoring column {column.name!r}: {column.reason}. To use it, set {remedy}."
             )

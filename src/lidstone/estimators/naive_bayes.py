@@ -19,6 +19,7 @@ from lidstone.insight import diagnose, explain, inspect, sample
 from lidstone.kernels.arrays import Array, Floats2
 from lidstone.learning import change, train
 from lidstone.learning.corpus import Corpus
+from lidstone.learning.merge import merge as merged
 from lidstone.learning.streams import corpus_of, frames_of
 from lidstone.model import file
 from lidstone.model.model import Model
@@ -286,7 +287,7 @@ def merge(models: Iterable[NaiveBayes]) -> NaiveBayes:
     models = list(models) if isinstance(models, Iterable) else []
     if not models or not all(isinstance(model, NaiveBayes) for model in models):
         raise LidstoneError("merge takes a list of NaiveBayes models, such as merge([a, b]).")
-    return NaiveBayes._of(change.merge([model._fitted() for model in models]))
+    return NaiveBayes._of(merged([model._fitted() for model in models]))
 
 
 def _over_batches(

@@ -131,23 +131,27 @@ class Histogram(Levels[Floats2]):
         self.counts = checked(state, "counts", float, len(keys), len(self.class_weight))
         require(self.buckets.is_sound(), "buckets")
 
-    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
-        n_classes, unit = len(self.class_weight), self.unit
+    def _centres(self) -> Floats:
         if "centres" not in self.derived:
             self.derived["centres"] = self.buckets.centres()
+        return self.derived["centres"]  # type: ignore[no-any-return]
+
+    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
+        n_classes, unit = len(self.class_weight), self.unit
         out = np.empty((len(levels), n_classes, self.views))
         largest = int(np.diff(self.buckets.offsets).max())
         sums, work = np.empty((4, largest + 1, n_classes)), np.empty((5, n_classes))
-        total = max(self.class_weight.sum(), unit)
+        # One reach serves all rows. If their weights differ, each is taken as of average weight.
+        total = max(self.class_weight.sum() - own.sum() / max(len(own), 1), unit)
         reach = bandwidth(total / unit) * total
-        tables = self.buckets.offsets, self.derived["centres"], self.counts, self.class_weight
+        tables = self.buckets.offsets, self._centres(), self.counts, self.class_weight
         _ratios(levels, y, own, *tables, SHRINKAGE * unit, reach, sums, work, out)
         return np.log(out, out=out)
 
     def column(self, slot: int) -> tuple[Floats, Floats2]:
         """The centres of a column's buckets, and their counts."""
         span = slice(*self.buckets.offsets[slot : slot + 2])
-        return self.buckets.centres()[span], self.counts[span]
+        return self._centres()[span], self.counts[span]
 
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         columns = map(self.column, range(self.width))

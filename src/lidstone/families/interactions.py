@@ -121,15 +121,29 @@ class Interactions(Levels[Bytes2]):
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.counts = moved(source.counts, 1, classes, n_classes)
 
-    def retire(self, known: Mapping[str, Container[str]]) -> None:
-        """Blank out categories that their columns no longer have. Their bins are empty already."""
+    def places_of(self, values: Mapping[str, Container[str | None]]) -> set[tuple[str, int]]:
+        """The column and bin of each of these categories that has a bin of its own."""
+        cuts = ((axis.column.name, *cut) for axis in self.axes for cut in enumerate(axis.cuts))
+        return {(name, at) for name, at, cut in cuts if cut in values.get(name, ())}
 
-        def kept(axis: Axis) -> Axis:
-            values = known.get(axis.column.name)
-            cuts = (cut if values is None or cut in values else None for cut in axis.cuts)
-            return axis._replace(cuts=tuple(cuts))
+    @property
+    def retired(self) -> set[tuple[str, int]]:
+        return self.places_of({column.name: [None] for column in self.columns})
 
-        self.axes = [kept(axis) for axis in self.axes]
+    def retire(self, places: Container[tuple[str, int]]) -> None:
+        """Blank out the categories of these bins. They count as "(other)" from now on."""
+        self.axes = [*self.axes]  # copies of this family share the list
+        for a, (column, cuts) in enumerate(self.axes):
+            bins = [at for at in range(len(cuts)) if (column.name, at) in places]
+            self.axes[a] = Axis(
+                column, tuple(None if at in bins else c for at, c in enumerate(cuts))
+            )
+            for group, part in np.argwhere((self.parts == a) & bool(bins)):
+                shape = [self.sizes[axis] if axis >= 0 else 1 for axis in self.parts[group]]
+                cells = self.counts[self.starts[group] + 1 : self.starts[group + 1]]
+                table = np.moveaxis(cells.reshape(*shape, len(self.class_weight)), part, 0)
+                table[-1] += table[bins].sum(axis=0)
+                table[bins] = 0
         self.groups = [tuple(self.axes[a] for a in parts if a >= 0) for parts in self.parts]
 
     def state(self) -> State:

@@ -43,8 +43,10 @@ class Words(Text):
         return sum(others, first)
 
     def score(self, data: Tokens, alpha: float, out: Floats2) -> None:
-        features, work = self.known(data), np.empty((4, out.shape[1] + 4 * LANES))
-        lists = np.empty((2, BATCH + 1), np.int32)
+        self._score(self.known(data), alpha, out)
+
+    def _score(self, features: list[Features], alpha: float, out: Floats2) -> None:
+        work, lists = np.empty((4, out.shape[1] + 4 * LANES)), np.empty((2, BATCH + 1), np.int32)
         totals, size = self._totals(), self.size
         for level in self.lexicon.counted:
             tally = self.tallies["counts", level]
@@ -57,34 +59,52 @@ class Words(Text):
         return offsets, ids, repeats[: len(ids)] * (tally.runs[:, 1][ids + 1] > 0).astype(float)
 
     def evidence(self, data: Tokens, alpha: float, own: Own | None = None) -> Floats3:
-        n, totals = len(data.offsets) - 1, self._totals()
-        out = np.zeros((n, len(totals)))
-        self.score(data, alpha, out)
-        if own is None:
-            return out[:, :, None]
-        # Leaving a row and its copies out lowers counts and totals, and removes their own words.
-        copies, (length, gone, lost) = own.by_class(len(totals)), np.zeros((3, n))
-        texts, classes = np.nonzero(copies)
-        for level, features in enumerate(self.known(data)):
-            if tally := self.tallies.get(("counts", level)):
-                offsets, ids, repeats = self._repeated(tally, features)
-                rows = owners_of(offsets)
-                mine = repeats * copies.sum(axis=1)[rows]
-                only = (tally.sums(ids) * (1 - ROUNDING) <= mine) & (repeats > 0)
-                for total, values in ((length, repeats), (gone, only), (lost, only * repeats)):
-                    total += np.bincount(rows, values, n)
-                spans = offsets_of(np.diff(offsets)[texts])  # a text's words, once for each class
-                pair = owners_of(spans)
-                at = np.arange(len(pair)) + (offsets[texts] - spans[:-1])[pair]
-                counts = tally.at(ids[at], classes[pair])
-                left = combined(counts, repeats[at] * copies[texts, classes][pair], -1)
-                drop = repeats[at] * np.log((left + alpha) / (counts + alpha))
-                out[texts, classes] += np.bincount(pair, drop, len(texts))
-        left = combined(totals, length[:, None] * copies, -1)
-        words = np.maximum(self.size - gone, 1)[:, None]
-        out += length[:, None] * np.log(totals / alpha + max(self.size, 1))
-        out -= (length - lost)[:, None] * np.log(left / alpha + words)
+        out, known = (
+            np.zeros((len(data.offsets) - 1, len(self.class_weight))),
+            self.known(data, own),
+        )
+        self._score(known, alpha, out)
+        if own is not None:
+            counted = self.lexicon.features(data, admit=False) if self.grams.min_df > 1 else known
+            self._leave_out(counted, known, own.by_class(out.shape[1]), alpha, out)
         return out[:, :, None]
+
+    def _leave_out(
+        self,
+        counted: list[Features],
+        known: list[Features],
+        copies: Floats2,
+        alpha: float,
+        out: Floats2,
+    ) -> None:
+        """Without its copies, a text meets lower counts and totals, and not its very own words."""
+        (texts, classes), totals = np.nonzero(copies), self._totals()
+        length, gone, scored, lost = np.zeros((4, len(out)))
+        for level in self.lexicon.counted:
+            tally = self.tallies["counts", level]
+            offsets, ids, repeats = self._repeated(tally, counted[level])
+            rows = owners_of(offsets)
+            only = tally.sums(ids) * (1 - ROUNDING) <= repeats * copies.sum(axis=1)[rows]
+            length += np.bincount(rows, repeats, len(out))
+            gone += np.bincount(rows, only * (repeats > 0), len(out))
+            if known is counted:
+                lost += np.bincount(rows, only * repeats, len(out))
+            else:  # min_df has silenced those words already, and others
+                offsets, ids, repeats = self._repeated(tally, known[level])
+            scored += np.bincount(owners_of(offsets), repeats, len(out))
+            spans = offsets_of(np.diff(offsets)[texts])  # a text's words, once for each class
+            pair = owners_of(spans)
+            at = np.arange(len(pair)) + (offsets[texts] - spans[:-1])[pair]
+            counts = tally.at(ids[at], classes[pair])
+            left = combined(counts, repeats[at] * copies[texts, classes][pair], -1)
+            drop = repeats[at] * np.log((left + alpha) / (counts + alpha))
+            out[texts, classes] += np.bincount(pair, drop, len(texts))
+        left, words = (
+            combined(totals, length[:, None] * copies, -1),
+            np.maximum(self.size - gone, 1),
+        )
+        out += scored[:, None] * np.log(totals / alpha + max(self.size, 1))
+        out -= (scored - lost)[:, None] * np.log(left / alpha + words[:, None])
 
     def contrast(self, data: Tokens, alpha: float, pairs: Ints2) -> list[Contrast]:
         features, totals, parts = self.known(data), self._totals() + alpha * self.size, []

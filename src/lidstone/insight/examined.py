@@ -47,7 +47,7 @@ class _Draw(Pass):
             return
         self.total += len(batch.rows)
         aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
-        drawn = Sample.of(aligned, self.plan.of_kind("text"), random, self.seed or 0)
+        drawn = Sample.of(aligned, self.plan.columns, random, self.seed or 0)
         self.class_weight += np.bincount(drawn.y, drawn.weights, len(classes))
         numbers = first + (np.arange(len(drawn)) if kept is None else kept)
         self.sample = self._grown(self.sample, replace(drawn, rows=batch.rows))

@@ -1,22 +1,18 @@
 """Changes to a fitted model. Each counts its rows apart first, so a failure changes nothing."""
 
 import copy
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 import polars as pl
 
 from lidstone.columns import kinds
 from lidstone.columns.frames import FrameRows
-from lidstone.columns.labels import positions
 from lidstone.errors import LidstoneError
 from lidstone.families.categorical import Categorical
 from lidstone.families.interactions import Interactions
 from lidstone.learning import train
 from lidstone.learning.corpus import Corpus, InMemory, Pass
-from lidstone.model.head import Head
 from lidstone.model.model import INTERACTIONS, Model
 from lidstone.model.statistics import LEAST_ALPHA, Batch, Statistics
 from lidstone.tuning import online, tune
@@ -49,7 +45,7 @@ def _update(model: Model, corpus: Corpus) -> int:
         before, n_classes = model.statistics.rows, len(model.classes)
         model.adopt(model.statistics.plus(done.statistics))
         if sample is not None and added >= _START_OVER * before and not model.refined:
-            train.retune(model, sample, corpus, True)
+            train.retune(model, sample, corpus, not model.shard)
         elif sample is not None and model.head:
             if len(model.classes) > n_classes:
                 online.admit_classes(model)
@@ -142,23 +138,25 @@ def _observe(model: Model, sample: Sample, rows: int) -> None:
 
 def forget(model: Model, corpus: Corpus) -> int:
     """Take rows out again. Returns how many."""
-    _refuse_refined(model, "forget")
+    refuse_refined(model, "forget")
     done = _counted(model, corpus)
     with model.gate:
         _require_learned(model, done, "forget", "Pass rows exactly as they were learned.")
         model.head = online.absorbed(model) if model.head else None
         model.adopt(model.statistics.minus(done.statistics))
-        _retire_categories(model)
+        _retire_categories(model, done.statistics)
     return done.statistics.rows
 
 
-def _retire_categories(model: Model) -> None:
+def _retire_categories(model: Model, forgotten: Statistics) -> None:
     """Interactions name common categories. One that no row has any more must go from there too."""
-    interactions = model.statistics.families.get(INTERACTIONS)
-    for family in model.statistics.families.values():
-        if isinstance(interactions, Interactions) and isinstance(family, Categorical):
-            names = (column.name for column in family.columns)
-            interactions.retire(dict(zip(names, family.known, strict=True)))
+    families = model.statistics.families
+    for name, family in families.items():
+        pairs, theirs = families.get(INTERACTIONS), forgotten.families[name]
+        if isinstance(pairs, Interactions) and isinstance(family, Categorical):
+            assert isinstance(theirs, Categorical)
+            columns = zip(family.columns, theirs.known, family.known, strict=True)
+            pairs.retire(pairs.places_of({c.name: had.keys() - has for c, had, has in columns}))
 
 
 def retune(model: Model, corpus: Corpus) -> None:
@@ -170,7 +168,8 @@ def retune(model: Model, corpus: Corpus) -> None:
     twin = copy.deepcopy(model)
     twin.statistics.families = twin.counting()
     # Given all of its rows, interactions can be counted afresh, and so chosen afresh.
-    train.retune(twin, done.sample, corpus, done.statistics.rows == model.statistics.rows)
+    choose = done.statistics.rows == model.statistics.rows and not model.shard
+    train.retune(twin, done.sample, corpus, choose)
     with model.gate:
         model.statistics, model.head = twin.statistics, twin.head
         model.measured, model.chosen_alpha = twin.measured, twin.chosen_alpha
@@ -183,53 +182,6 @@ def drop_refinement(model: Model) -> None:
         model.settings = replace(model.settings, refine=False)
 
 
-def merge(models: Sequence[Model]) -> Model:
-    """A new model that has learned the rows of all. Its head is their average, by rows."""
-    if not models:
-        raise LidstoneError("There are no models to merge.")
-    for number, model in enumerate(models, 1):
-        _refuse_refined(model, "merge")
-        if cause := _conflict(models[0], model):
-            raise LidstoneError(
-                f"Cannot merge model 1 with model {number}: {cause}. Train one like the other: "
-                "fit(X, y, like=model), or lidstone train --like MODEL."
-            )
-    copies = [model.gate.reading(model.statistics.relabelled, model.classes) for model in models]
-    first = models[0]
-    merged = Model(
-        first.settings,
-        first.plan,
-        reduce(Statistics.plus, copies),
-        None,
-        first.chosen_alpha,
-        label=first.label,
-    )
-    if first.head:
-        rows = np.array([model.statistics.rows for model in models]) + 1e-9
-        heads = [
-            m.head.relabelled(positions(m.classes, merged.classes), len(merged.classes))
-            for m in models
-            if m.head
-        ]
-        merged.weights = weights = np.average([m.weights for m in models], 0, rows)
-        largest = heads[int(rows.argmax())]
-        merged.head = Head.at(
-            weights, np.average([h.bias for h in heads], 0, rows), largest.free, largest.curvature
-        )
-        if any(len(model.classes) < len(merged.classes) for model in models):
-            online.admit_classes(merged)
-        # The largest part's estimate: it is what was measured, and more rows rarely do harm.
-        same_task = len(models[int(rows.argmax())].classes) == len(merged.classes)
-        merged.measured = models[int(rows.argmax())].measured if same_task else None
-    return merged
-
-
-def _conflict(a: Model, b: Model) -> str | None:
-    groups = [getattr(m.statistics.families.get(INTERACTIONS), "groups", None) for m in (a, b)]
-    differ = groups[0] != groups[1]
-    return a.plan.conflict(b.plan) or ("they chose different pairs of columns" if differ else None)
-
-
 def _require_learned(model: Model, done: Pass, verb: str, remedy: str) -> None:
     if lacking := model.statistics.lacks(done.statistics):
         raise LidstoneError(
@@ -238,7 +190,7 @@ def _require_learned(model: Model, done: Pass, verb: str, remedy: str) -> None:
         )
 
 
-def _refuse_refined(model: Model, verb: str) -> None:
+def refuse_refined(model: Model, verb: str) -> None:
     if model.refined:
         raise LidstoneError(
             f"Cannot {verb} with a refined model: the refinement is not made of counts. Drop it "

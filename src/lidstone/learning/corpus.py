@@ -54,7 +54,7 @@ class Pass:
             error.row = error.row if kept is None else int(kept[error.row])
             raise
         if self.sample_size:
-            sample = Sample.of(aligned, self.plan.of_kind("text"), random, self.seed or 0)
+            sample = Sample.of(aligned, self.plan.columns, random, self.seed or 0)
             self._offer(replace(sample, rows=batch.rows) if self.whole_rows else sample)
 
     def _offer(self, sample: Sample) -> None:
@@ -102,7 +102,7 @@ class Batches(Corpus):
             if len(batch.rows):
                 break
         if not seen or not len(seen[-1].rows):
-            raise LidstoneError("There are no rows to learn from: 0 sample(s) were found.")
+            raise LidstoneError("There are no rows to learn from.")
         rows = spread(seen[-1].rows)
 
         def resumed() -> Iterator[Batch]:  # the first pass need not read these again

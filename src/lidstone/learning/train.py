@@ -20,6 +20,7 @@ from lidstone.tuning import online, refine, smoothing, tune
 from lidstone.tuning.sample import Sample
 
 NO_CLASSES = np.zeros(0)
+_FEW_ROWS = 2000  # a sample that is enough to check a plan or to estimate, but not to tune
 
 
 def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Model:
@@ -31,7 +32,7 @@ def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Mode
     if settings.refine and not plan.of_kind("text") and not plan.columns[0].width:
         raise LidstoneError("refine improves text, and no column is text. Leave it off.")
     tuned = not settings.textbook or settings.alpha == "auto"
-    size = sample_rows(settings) if tuned or not corpus.glimpse_is_fair else 0
+    size = sample_rows(settings) if tuned else 0 if corpus.glimpse_is_fair else _FEW_ROWS
 
     def first_pass(plan: Plan) -> Pass:
         blank = Statistics(NO_CLASSES, plan.families(0))
@@ -74,7 +75,7 @@ def run(corpus: Corpus, blank: Pass) -> Pass:
     done = corpus.run(blank)
     if not done.statistics.rows:
         cause = (
-            "Input y contains NaN or nothing in every row"
+            "Every label is empty or NaN"
             if done.unlabelled
             else "There are no rows, or every weight is zero"
         )
@@ -147,11 +148,11 @@ def _train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
         interactions.late = False
     done = run(
         corpus,
-        Pass(like.plan, blank, 2000 * bool(like.head), settings.n_jobs, settings.random_state),
+        Pass(like.plan, blank, _FEW_ROWS * bool(like.head), settings.n_jobs, settings.random_state),
     )
     report(done)
     model = Model(settings, like.plan, like.statistics, copy.deepcopy(like.head), like.chosen_alpha)
-    model.label = corpus.label or like.label
+    model.label, model.shard = corpus.label or like.label, True
     model.adopt(done.statistics)
     if model.head and (positions(model.classes, like.classes) < 0).any():
         online.admit_classes(model)

@@ -34,6 +34,7 @@ class Model:
     chosen_alpha: float = 1.0  # what alpha="auto" stands for
     measured: dict[str, Any] | None = None  # the last estimate, which may have gone stale
     label: str | None = None  # the name of the label's column, if it had one
+    shard: bool = False  # trained like another model, whose pairs it keeps so that they can merge
     gate: Gate = field(default_factory=Gate, repr=False)
 
     @property

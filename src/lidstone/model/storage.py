@@ -59,6 +59,7 @@ def _disassemble(model: Model, head: Head | None) -> tuple[dict[str, Any], State
         "alpha": model.chosen_alpha,
         "estimate": model.measured,
         "label": model.label,
+        "shard": model.shard,
     }, arrays
 
 
@@ -79,6 +80,8 @@ def assemble(description: dict[str, Any], arrays: State) -> Model:
         if name.startswith(REFINEMENT):
             families[name] = Residual(families[name.partition(".")[2]], n_classes)  # type: ignore[arg-type]
     statistics = Statistics(classes, families)
+    counted = description["rows"], *description["families"].values()
+    require(all(0 <= rows < 1 << 62 for rows in counted), "rows")
     statistics.rows = int(description["rows"])
     statistics.class_weight = checked(arrays, "class_weight", float, n_classes)
     require(statistics.class_weight.all() and bool(n_classes) == bool(statistics.rows), "classes")
@@ -86,7 +89,7 @@ def assemble(description: dict[str, Any], arrays: State) -> Model:
         _restore(family, _under(name, arrays), int(description["families"][name]), plan.textbook)
     model = Model(_settings(description["settings"]), plan, statistics)
     model.chosen_alpha, model.label = float(description["alpha"]), description["label"]
-    model.measured = description["estimate"]
+    model.measured, model.shard = description["estimate"], bool(description["shard"])
     if not plan.textbook:
         model.head = _head(_under("head", arrays), n_classes, len(model.weights))
         model.head.absorbed = int(description["absorbed"])

@@ -122,7 +122,7 @@ def smoothing(
         twin = replace(core, settings=replace(core.settings, alpha=alpha))
         if not leave_one_out:
             return scored(twin, rows, truth).summary()
-        sample = Sample.of(batch, core.plan.of_kind("text"), np.random.default_rng(0), 0)
+        sample = Sample.of(batch, core.plan.columns, np.random.default_rng(0), 0)
         card = Scorecard(core.classes.tolist())
         card.add(truth, log_probabilities(held_out(twin, sample).scores))
         return card.summary()

@@ -14,6 +14,7 @@ from lidstone.kernels.arrays import Array, Floats, Ints, Keys
 from lidstone.model.statistics import Batch
 
 _CLASS_BITS = np.uint64(0xFFFF)
+_TAG = 24  # bytes: beside other columns, a shorter text is a tag, which unrelated rows share
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -31,16 +32,16 @@ class Sample:
 
     @classmethod
     def of(
-        cls, batch: Batch, texts: Sequence[Column], random: np.random.Generator, salt: int
+        cls, batch: Batch, columns: Sequence[Column], random: np.random.Generator, salt: int
     ) -> "Sample":
         keys = random.integers(0, 1 << 64, len(batch.rows), np.uint64)
-        content = np.zeros(len(keys) * bool(texts), np.uint64)
-        for column in texts:
-            content = content * _ODD + batch.rows.texts(column).keys()
-        if texts:
-            keys = np.where(
-                content, (content + np.uint64(salt) * np.ones(1, np.uint64) * _ODD) * _ODD, keys
-            )
+        if texts := [batch.rows.texts(column) for column in columns if column.kind == "text"]:
+            content = np.zeros(len(keys), np.uint64)
+            for strings in texts:
+                content = content * _ODD + strings.keys()
+            alone = all(column.kind in ("text", "ignore") for column in columns)
+            telling = sum(strings.spans[:, 1] for strings in texts) >= (1 if alone else _TAG)
+            keys = np.where(telling, (content + np.full(1, salt, np.uint64) * _ODD) * _ODD, keys)
         classes, weights = batch.labels.classes, batch.weights_of(slice(0, len(keys)))
         bounds = np.full(len(classes), 2**64 - 1, np.uint64)
         return cls(
