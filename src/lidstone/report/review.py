@@ -70,11 +70,11 @@ class Review:
         texts = {n: f for n, f in model.counting().items() if isinstance(f, Text)}
         if not texts or any(f.pruned or f.grams.words[1] < 2 for f in texts.values()):
             return 0.0  # single words are often all familiar in a new row
-        learned, held = Statistics(model.classes, dict(texts)), []
+        learned, held = Statistics(model.classes, {**texts}), []
         for at in np.random.default_rng(0).permutation(len(sample))[:_TRACED]:
             row = sample.take(np.array([at]))
             own = learned.counted(Batch(row.rows, Labels(model.classes, row.y), row.weights), 1)
-            held.append(not any(texts[name].lacks(own.families[name]) for name in texts))
+            held.append(not any(f.lacks(own.families[n]) for n, f in learned.families.items()))
         return float(np.mean(held))
 
     def count_confidence(self, truth: Ints, log_proba: Floats2, weights: Floats) -> None:
