@@ -26,7 +26,7 @@ class Multinomial(Counts):
         rates = np.exp(Multinomial.line(self, self.totals(alpha))[0]) * lengths[:, None]
         if self.columns[0].width:
             offsets = offsets_of(random.poisson(lengths[y]))
-            features = draw(rates.T, y[owners_of(offsets)], random)
+            features = draw(rates.T, y[owners_of(offsets)], random).astype(np.int32)
             return [Sparse(offsets, features, np.ones(len(features))).summed(self.width)]
         return [random.poisson(rates[y, j]) for j in range(self.width)]
 

@@ -131,8 +131,8 @@ class Presence(Ngrams):
     def read(self, rows: Rows) -> Tokens:
         data = rows.matrix(self.columns)
         if not isinstance(data, Sparse):
-            where = np.nonzero(data)
-            data = Sparse(offsets_of(np.count_nonzero(data, axis=1)), where[1], data[where])
+            where, sizes = np.nonzero(data), np.count_nonzero(data, axis=1)
+            data = Sparse(offsets_of(sizes), where[1].astype(np.int32), data[where])
         data = data.summed(self.width)
         refuse_extremes(self, data)
         refuse_where(self, data, data.values < 0, "Negative values in data: {} is no count.")

@@ -118,8 +118,8 @@ class Text(Family[Tokens]):
 
     def _keep(self, sizes: list[Floats]) -> None:
         """Drop the features whose size is 0."""
-        self.lexicon, kept = self.lexicon.tidied(sizes)
-        same = np.arange(len(self.class_weight))
+        kept = self.lexicon.tidy_order(sizes)
+        self.lexicon, same = self.lexicon.only(kept), np.arange(len(self.class_weight))
         for (kind, level), tally in self.tallies.items():
             self.tallies[kind, level] = tally.rebuilt(kept[level], same, len(same))
 
@@ -156,14 +156,14 @@ class Text(Family[Tokens]):
             self.tallies[kind, level] = tally.rebuilt(source._all(level), classes, n_classes)
 
     def state(self) -> State:
-        lexicon, kept = self.lexicon.tidied(self._sizes())
-        state: State = lexicon.state() | {
+        kept = self.lexicon.tidy_order(self._sizes())
+        state: State = self.lexicon.state(kept) | {
             "lengths": self.lengths,
             "pruned": np.array([self.pruned], np.uint8),
         }
         for (kind, level), tally in self.tallies.items():
             offsets, classes, counts = tally.cells(kept[level])
-            name = f"{lexicon.name(level)}.{kind}"
+            name = f"{self.lexicon.name(level)}.{kind}"
             state |= {f"{name}.sizes": np.diff(offsets), f"{name}.classes": classes, name: counts}
         return state
 

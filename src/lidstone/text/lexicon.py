@@ -58,51 +58,55 @@ class Lexicon:
             levels.append((runs.offsets, _ids(self.runs, runs, admit)))
         return levels
 
-    def match(self, other: "Lexicon", admit: bool, chosen: list[Ints] | None = None) -> list[Ints]:
-        """At each level, the ids here of the other's features, or of those chosen."""
+    def match(self, other: "Lexicon", admit: bool) -> list[Ints]:
+        """At each level, the ids here of the other's features."""
         found: list[Ints] = []
         for level in range(self.counted.stop):
-            which = slice(None) if chosen is None else chosen[level]
             if 0 < level <= len(self.phrases):
-                prefixes, words = phrase_parts(other._indices[level].keys[which])
-                keys, index = (
-                    phrase_keys(found[-1][prefixes], found[0][words]),
-                    self._indices[level],
-                )
-                ids = index.add(keys) if admit else index.find(keys)
+                prefixes, words = phrase_parts(other._indices[level].keys)
+                keys = phrase_keys(found[-1].take(prefixes), found[0].take(words))
+                index = self._indices[level]
+                found.append(index.add(keys) if admit else index.find(keys))
             else:
                 mine, theirs = (self.runs, other.runs) if level else (self.words, other.words)
-                ids = _ids(mine, theirs.tokens(which), admit)
-            found.append(np.full(other.size(level), -1, np.int32))
-            found[-1][which] = ids
+                found.append(_ids(mine, theirs.tokens(), admit))
         return found
 
-    def tidied(self, sizes: list[Array]) -> tuple["Lexicon", list[Ints]]:
-        """A lexicon of the features whose size is not 0, and their ids here.
+    def tidy_order(self, sizes: list[Array]) -> list[Ints]:
+        """At each level, the ids of the features whose size is not 0, and of their parts.
 
-        Its order depends on nothing but the sizes, so it does not give the training text away.
+        The order depends on nothing but the sizes, so it does not give the training text away.
         """
         needed = [size > 0 for size in sizes]
         for level in range(len(self.phrases), 0, -1):
             prefixes, words = phrase_parts(self._indices[level].keys[needed[level]])
             needed[level - 1][prefixes] = needed[0][words] = True
-        order, ranks = [], []  # type: list[Ints], list[Ints]
+        order: list[Ints] = []
         for level, mask in enumerate(needed):
             ids = np.flatnonzero(mask).astype(np.int32)
-            keys = self._indices[level].keys[ids]
             if 0 < level <= len(self.phrases):
-                prefixes, words = phrase_parts(keys)
-                order.append(ids[np.argsort(phrase_keys(ranks[-1][prefixes], ranks[0][words]))])
+                order.append(ids[np.argsort(phrase_keys(*self._parts(level, ids, order)))])
             else:
-                by_key = ids[np.argsort(keys)]
+                by_key = ids[np.argsort(self._indices[level].keys[ids])]
                 order.append(by_key[np.argsort(-sizes[level][by_key], kind="stable")])
-            ranks.append(np.zeros(len(mask), np.int32))
-            ranks[-1][order[-1]] = np.arange(len(ids))
-        tidy = Lexicon(self.grams)
-        for level, ids in enumerate(order):
-            tidy._indices[level].reserve(len(ids))
-        tidy.match(self, True, order)
-        return tidy, order
+        return order
+
+    def _parts(self, level: int, ids: Ints, order: list[Ints]) -> tuple[Ints, Ints]:
+        """The places in `order` of these phrases' prefixes, and of their last words."""
+
+        def places(level: int) -> Ints:
+            table = np.zeros(self.size(level), np.int32)
+            table[order[level]] = np.arange(len(order[level]))
+            return table
+
+        prefixes, words = phrase_parts(self._indices[level].keys[ids])
+        return places(level - 1).take(prefixes), places(0).take(words)
+
+    def only(self, order: list[Ints]) -> "Lexicon":
+        """A lexicon of these features, numbered in this order."""
+        lexicon = Lexicon(self.grams)
+        lexicon.restore(self.state(order))
+        return lexicon
 
     def spell(self, level: int, ids: Ints) -> pl.Series:
         if not 0 < level <= len(self.phrases):
@@ -111,12 +115,17 @@ class Lexicon:
         phrases = self.spell(level - 1, prefixes) + " " + self.words.spell(words)
         return phrases.str.replace_all(rf"({_UNSPACED}\p{{M}}*) ({_UNSPACED})", "${1}${2}")
 
-    def state(self) -> dict[str, Array]:
-        state = {}
-        for name, vocabulary in (("words", self.words), ("characters", self.runs)):
-            state[f"{name}.text"], state[f"{name}.lengths"] = vocabulary.spellings()
-        for level, index in enumerate(self.phrases, 1):
-            prefixes, state[f"{self.name(level)}.words"] = phrase_parts(index.keys)
+    def state(self, order: list[Ints] | None = None) -> dict[str, Array]:
+        """Arrays that hold all features, or those in `order`."""
+        order = order or [np.arange(self.size(at)) for at in range(self.counted.stop)]
+        runs, state = order[-1] if self.grams.characters else order[0][:0], {}
+        for name, vocabulary, ids in (
+            ("words", self.words, order[0]),
+            ("characters", self.runs, runs),
+        ):
+            state[f"{name}.text"], state[f"{name}.lengths"] = vocabulary.spellings(ids)
+        for level in range(1, len(self.phrases) + 1):
+            prefixes, state[f"{self.name(level)}.words"] = self._parts(level, order[level], order)
             state[f"{self.name(level)}.prefixes"] = np.diff(prefixes, prepend=np.int32(0))
         return state
 

@@ -375,6 +375,7 @@ def _gather(
 ) -> int:
     written = offsets[0] = 0
     for i in range(len(ids)):
+        look_ahead(ids, i, runs, classes, counts)
         start, size = run_of(runs, ids[i])
         for cell in range(start, start + size):
             out_classes[written], out_counts[written] = classes[cell], counts[cell]

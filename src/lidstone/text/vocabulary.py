@@ -39,10 +39,11 @@ class Vocabulary:
         vocabulary.index = Index(keys)
         return vocabulary
 
-    def spellings(self) -> tuple[Bytes, Ints]:
-        """All tokens end to end, and their lengths."""
-        offsets = self._offsets[: self.index.size + 1]
-        return self._text[: offsets[-1]], np.diff(offsets)
+    def spellings(self, ids: Array) -> tuple[Bytes, Ints]:
+        """These tokens end to end, and their lengths."""
+        text, offsets = np.empty_like(self._text), np.zeros(len(ids) + 1, np.int32)
+        _append(*self.tokens()[:2], ids.astype(np.int32), 0, text, offsets)
+        return text[: offsets[-1]], np.diff(offsets)
 
     def spell(self, ids: Ints) -> pl.Series:
         """Tokens as people write them, with accents and syllables composed again."""
@@ -63,10 +64,10 @@ class Vocabulary:
                 self._text = grown(self._text, need)
         return ids
 
-    def tokens(self, ids: Array | slice = slice(None)) -> Tokens:
-        """The chosen tokens as one row, which another vocabulary can add or find."""
-        offsets, keys = self._offsets[: self.index.size + 1], self.index.keys[ids]
-        spans = np.stack([offsets[:-1][ids], offsets[1:][ids]])
+    def tokens(self) -> Tokens:
+        """All tokens as one row, which another vocabulary can add or find."""
+        offsets, keys = self._offsets[: self.index.size + 1], self.index.keys
+        spans = np.stack([offsets[:-1], offsets[1:]])
         return Tokens(self._text, spans, keys, np.array([0, len(keys)]))
 
 

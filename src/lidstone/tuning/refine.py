@@ -65,7 +65,7 @@ def _frequent(family: Ngrams, sample: Sample, n_classes: int) -> Lexicon:
             np.add.at(sizes[level], ids, 1.0)
     pooled, most = np.concatenate(sizes), _MOST_CELLS // n_classes
     floor = max(np.partition(pooled, -most)[-most], 1) if len(pooled) > most else 1
-    return lexicon.tidied([size * (size > floor) for size in sizes])[0]
+    return lexicon.only(lexicon.tidy_order([size * (size > floor) for size in sizes]))
 
 
 def _features(residual: Residual, rows: Rows, n_jobs: int | None) -> tuple[Longs, Ints]:
