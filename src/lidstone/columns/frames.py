@@ -246,7 +246,7 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
     kind = type(series.dtype).__name__
     if kind == "CategoricalDtype":  # of numbers or intervals too
         values = _series(name, [*map(str, series.cat.categories), None])
-        return values.cast(pl.Categorical)[series.cat.codes.to_numpy(np.int64) % len(values)]
+        return values.cast(pl.Categorical).gather(series.cat.codes.to_numpy(np.int64))
     if kind == "SparseDtype":
         return _from_pandas(name, series.sparse.to_dense())
     if kind == "PeriodDtype":

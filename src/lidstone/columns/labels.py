@@ -24,7 +24,7 @@ class Labels(NamedTuple):
         present = [i for i, label in enumerate(found.values) if not _is_missing(label)]
         values = [found.values[i] for i in present]
         _check(values)
-        classes, ranks = _as_array(values, dtype), range(len(values))
+        classes, ranks = _as_array(values, dtype), np.zeros(len(values), np.intp)
         if len(values) > 1:
             classes, ranks = np.unique(classes, return_inverse=True)
         elif len(found.values) == len(values):  # as in every update by one row

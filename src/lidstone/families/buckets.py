@@ -114,9 +114,9 @@ def _locate(
         for row in range(len(values)):
             value = values[row, j]
             key = _key(value) & mask
-            at = np.int64(guesses[home_of(key, slots)])
-            level = 2 * at + 2
-            if at >= len(keys) or keys[np.uint64(at)] != key:
+            guess = np.int64(guesses[home_of(key, slots)])
+            level = int(2 * guess + 2)
+            if guess >= len(keys) or keys[np.uint64(guess)] != key:
                 level = _place(keys, key) if value == value else 0
                 gaps += level & 1
                 extreme |= abs(value) > LARGEST

@@ -31,6 +31,9 @@ class Codes(Categorical):
         codes = np.nan_to_num(values).clip(-(2.0**62), 2.0**62).astype(np.int64)
         return np.where(np.isnan(values), _MISSING, codes)
 
+    def cell_text(self, data: Any, row: int, slot: int) -> str:
+        return "" if data[row, slot] == _MISSING else str(data[row, slot])
+
     def validate(self, data: Any) -> None:
         self._refuse_negative(data)
         needed = np.where(data == _MISSING, 0, data).max(axis=0, initial=0) + 1.0

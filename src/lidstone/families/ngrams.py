@@ -30,6 +30,7 @@ from lidstone.text.views import VIEWS, WORK, fill_amounts, fill_views
 _WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0.5, 0), (0.18, 0, 0.5, 0, 0, 0)  # the views' default weights
 _NO_COPIES = np.zeros((0, 0))
 
+Memos = tuple[Ints2, Shorts, Floats, Floats, int, Floats, float, Floats, int, Shorts, Floats]
 Weighed = tuple[Longs, Ints, Ints2, Shorts, Floats, Floats]
 
 
@@ -84,8 +85,8 @@ class Ngrams(Text):
         work, unit = np.zeros((len(self.class_weight), WORK)), self.unit
         out = np.empty((len(sets[0][0]) - 1, len(work), len(VIEWS) * len(sets)))
         for i, level in enumerate(self.lexicon.counted):
-            statistics = self._statistics(level, unit)
-            fill_views(*sets[i], *statistics, copies, counted[i][0], work, len(VIEWS) * i, out)
+            (offsets, ids), statistics = sets[i], self._statistics(level, unit)
+            fill_views(offsets, ids, *statistics, copies, counted[i][0], work, len(VIEWS) * i, out)
         return out
 
     def count_after_evidence(self, data: Tokens, y: Ints, weights: Floats, alpha: float) -> Floats3:
@@ -107,7 +108,8 @@ class Ngrams(Text):
                 for i, (at, memo) in enumerate(self._memos.items())
             ]
         work = np.zeros((len(self.class_weight), WORK))
-        for (offsets, ids), memo in zip(self.sets(data), self.derived["memos"], strict=True):
+        memos: list[Memos] = self.derived["memos"]
+        for (offsets, ids), memo in zip(self.sets(data), memos, strict=True):
             absent = np.empty(len(work))
             weigh_features(ids, *memo, work, np.empty(len(ids), np.int32), absent)
             yield offsets, ids, memo[0], memo[1], memo[-1], absent

@@ -74,7 +74,7 @@ class Review:
         for at in np.random.default_rng(0).permutation(len(sample))[:_TRACED]:
             row = sample.take(np.array([at]))
             own = learned.counted(Batch(row.rows, Labels(model.classes, row.y), row.weights), 1)
-            held.append(not any(f.lacks(own.families[n]) for n, f in learned.families.items()))
+            held.append(not any(learned.families[n].lacks(f) for n, f in own.families.items()))
         return float(np.mean(held))
 
     def count_confidence(self, truth: Ints, log_proba: Floats2, weights: Floats) -> None:

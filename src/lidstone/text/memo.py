@@ -96,9 +96,9 @@ def weigh_features(
         start, size = run_of(runs, stale[i])
         total, per_share, decisive = survey(classes, counts, start, size, scale, work)
         for j in range(size):
-            k = np.uint64(j if size == width else classes[np.uint64(start + j)])
-            x, evidence = work[k, LEFT], 0.0
-            share = x * work[k, RARITY] * per_share
+            at = np.uint64(j if size == width else classes[np.uint64(start + j)])
+            x, evidence = work[at, LEFT], 0.0
+            share = x * work[at, RARITY] * per_share
             if x:
                 evidence = share * (weights[3] + weights[4] * decisive)
                 evidence += weights[0] * math.log(1 + x * (1 / LIGHT))
