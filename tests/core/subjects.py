@@ -83,8 +83,8 @@ class Subject:
         kinds = None if self.width else dict(zip("ab", self.kinds, strict=True))
         return NaiveBayes(kinds=kinds, **self.settings).fit(**self.data(self.many(600)))
 
-    def fit(self, rows, **settings):
-        return NaiveBayes(**settings).fit(**self.data(rows), like=self.plan)
+    def fit(self, rows, like=None):
+        return NaiveBayes().fit(**self.data(rows), like=like or self.plan)
 
     @cached_property
     def probe(self):

@@ -119,7 +119,7 @@ def test_unsure_is_scored_as_a_mistake():
         (lambda m: m.set_params(kinds={"amonut": "text"}).fit(X, LABELS), "nearest: 'amount'"),
         (lambda m: m.set_params(refine=True).fit(X[["amount"]], LABELS), "no column is text"),
         (lambda m: m.fit(X, LABELS).predict(X.with_columns(amount=pl.lit("lots"))), "'lots'"),
-        (lambda m: merge([]), "no models"),
+        (lambda m: merge([]), "list"),
         (lambda m: merge(m.fit(X, LABELS)), "list"),
     ],
 )

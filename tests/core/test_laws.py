@@ -111,14 +111,16 @@ def test_any_history_equals_one_fit(subject, path, data):
             model = load(path)
         else:
             assert_allclose(model.predict_proba(subject.probe).sum(axis=1), 1)
-    assert_same(subject, model, subject.fit(rows))
+    # A category whose last row is forgotten leaves the plan's pairs for good.
+    assert_same(subject, model, subject.fit(rows, like=model))
 
 
 @law
 @given(st.data())
 def test_leaving_a_row_out_equals_a_refit_without_it(subject, data):
     stay = [(*row[:2], label, 1.0) for row, label in zip(subject.many(3), LABELS, strict=True)]
-    rows = data.draw(subject.rows((1.0, 2.5)))
+    # A histogram's bandwidth is set once for all rows, as if the one left out had weight 1.
+    rows = data.draw(subject.rows((1.0,) if "histogram" in subject.kinds else (1.0, 2.5)))
     own = Own(
         np.array([LABELS.index(row[2]) for row in rows], np.int32), np.array([r[3] for r in rows])
     )
@@ -153,7 +155,7 @@ def test_a_model_that_forgot_everything_learns_anew(subject, path):
         model.predict(subject.probe)
     for row in rows[20:]:
         model.partial_fit(**subject.data([row]))
-    assert_same(subject, model, subject.fit(rows[20:]))
+    assert_same(subject, model, subject.fit(rows[20:], like=model))
 
 
 @pytest.mark.parametrize("textbook", [True, False])

@@ -62,7 +62,9 @@ def test_no_unit_changes_any_answer(numeric, unit):
 
 def test_a_constant_column_is_no_evidence(numeric):
     alone = second(numeric.fit(X4, Y4), 4)
-    assert second(numeric.fit(np.column_stack([X4, [7] * 4]), Y4), 4, 100000) == approx(alone, 0.01)
+    numeric.fit(np.column_stack([X4, [7] * 4]), Y4)
+    assert second(numeric, 4, 100000) == approx(second(numeric, 4, 7))
+    assert second(numeric, 4, 7) == approx(alone, 0.03 if is_tuned(numeric) else 1e-9)
 
 
 @pytest.mark.parametrize("constant", [7, 0.1, 0, 1e15 / 3])
