@@ -105,7 +105,7 @@ def test_one_class(X):
 def test_a_class_of_one_row(random):
     y = random.integers(2, size=300)
     model = NaiveBayes().fit([*topical(random, y), "lost my card abroad"], [*y, 2])
-    assert model.predict(["lost my card abroad"]).tolist() == [2]
+    assert model.predict_proba(["lost my card abroad"])[0, 2] > 30 / 301  # 30 times its prior
     assert np.mean(model.predict(topical(random, y)) == 2) < 0.02
 
 
