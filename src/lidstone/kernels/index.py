@@ -34,12 +34,17 @@ class Index:
 
     def add(self, keys: Keys) -> Ints:
         """The id of each key. New keys get the next ids."""
-        ids = np.empty(len(keys), np.int32)
-        done = 0
+        return self.add_noting(keys)[0]
+
+    def add_noting(self, keys: Keys) -> tuple[Ints, Ints]:
+        """`add`, and for each new id the first position that has it."""
+        ids, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
+        known, done = self.size, 0
         while True:
-            done, self.size = _add(self._slots, self._keys, self.size, keys, ids, done)
+            table = self._slots, self._keys, self.size
+            done, self.size = _add(*table, keys, ids, firsts[self.size - known :], done)
             if done == len(keys):
-                return ids
+                return ids, firsts[: self.size - known]
             self.reserve(self.size + 1 + min(3 * self.size, 1 << 21))
 
     def reserve(self, size: int) -> None:
@@ -47,29 +52,14 @@ class Index:
         if size > len(self._keys):
             room = 1 << (size - 1).bit_length()
             keys, slots = grown(self._keys, room), np.zeros((2 * room, 2), np.uint64)
-            _add(slots, keys, 0, self.keys, np.empty(self.size, np.int32), 0)
+            unused = np.empty(self.size, np.int32)
+            _add(slots, keys, 0, self.keys, unused, unused, 0)
             self._keys, self._slots = keys, slots
 
 
 def factorise(keys: Keys) -> tuple[Ints, Ints]:
     """A code for each key (-1 for NO_KEY), and for each code the first position that has it."""
-    index = Index()
-    codes = index.add(keys)
-    firsts = np.empty(index.size, np.int32)
-    find_firsts(codes, 0, firsts)
-    return codes, firsts
-
-
-@kernel
-def find_firsts(ids: Ints, lowest: int, firsts: Out[Ints]) -> None:
-    """Where the ids lowest, lowest + 1, ... first appear, given that they do so in order."""
-    found = 0
-    for i in range(len(ids)):
-        if found == len(firsts):
-            return
-        if ids[i] == lowest + found:
-            firsts[found] = i
-            found += 1
+    return Index().add_noting(keys)
 
 
 @helper
@@ -99,15 +89,22 @@ def _find(slots: Keys2, keys: Keys, ids: Out[Ints]) -> None:
 
 @kernel
 def _add(
-    slots: Out[Keys2], known: Out[Keys], size: int, keys: Keys, ids: Out[Ints], start: int
+    slots: Out[Keys2],
+    known: Out[Keys],
+    size: int,
+    keys: Keys,
+    ids: Out[Ints],
+    firsts: Out[Ints],
+    start: int,
 ) -> tuple[int, int]:
+    before = size
     for i in range(start, len(keys)):
         slot, key = _probe(slots, keys, i), keys[np.uint64(i)]
         if slots[slot, 0] != key:
             if size == len(known):
                 return i, size
             known[size] = slots[slot, 0] = key
-            size += 1
+            firsts[size - before], size = i, size + 1
             slots[slot, 1] = size
         ids[np.uint64(i)] = np.int64(slots[slot, 1]) - 1
     return len(keys), size

@@ -10,6 +10,7 @@ from lidstone.columns.labels import Labels, positions, union
 from lidstone.columns.rows import PIECE_CELLS, Rows
 from lidstone.errors import CellError
 from lidstone.families.family import Family, add_by_class, combined, exceeds, moved
+from lidstone.families.text import Text
 from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints
 from lidstone.kernels.products import fill_rows
 from lidstone.kernels.threads import in_parallel, shares
@@ -60,6 +61,11 @@ class Statistics:
         """New statistics of the batch alone, over these classes and the batch's."""
         classes = union(self.classes, batch.labels.classes)
         y = batch.labels.among(classes)
+        if len(y) > 1000 and self._only_text():
+            # A class's texts share their words, so taken together they stay in the cache.
+            order = np.argsort(y.astype(np.uint16), kind="stable")
+            weights = None if batch.weights is None else batch.weights[order]
+            batch, y = Batch(batch.rows[order], batch.labels, weights), y[order]
 
         def count(share: Sequence[slice]) -> Statistics:
             partial = self.blank(classes)
@@ -73,6 +79,10 @@ class Statistics:
             pairs = [partials[i : i + 2] for i in range(0, len(partials), 2)]
             partials = in_parallel(lambda p: p[0].plus(p[1]) if p[1:] else p[0], pairs, n_jobs)
         return partials[0] if partials else self.blank(classes)
+
+    def _only_text(self) -> bool:
+        """Whether no cell can be refused while counting, so that rows may go in any order."""
+        return all(isinstance(f, Text) and not f.columns[0].width for f in self.families.values())
 
     def _count(self, rows: Rows, y: Ints, weights: Floats) -> None:
         for family in self.families.values():

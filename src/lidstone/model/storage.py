@@ -157,6 +157,7 @@ def _head(state: State, n_classes: int, n_terms: int) -> Head:
     free = checked(state, "free", np.int64, -1, below=n_terms)
     size = len(free) + biases(n_classes)
     mean, curvature = _numbers(state, "mean", size), _numbers(state, "curvature", size, size)
+    require(np.allclose(curvature, curvature.T) and (curvature.diagonal() >= 0).all(), "curvature")
     recent = checked(state, "recent", float, n_classes)
     return Head(_numbers(state, "bias", n_classes), free, mean, curvature, recent)
 

@@ -73,6 +73,9 @@ def add_multinomial(
                 starts[np.uint64(full)], others[np.uint64(sparse)] = start, feature
                 full, sparse = full + (size == width), sparse + ((size > 0) & (size != width))
                 prefetch(counts, start)
+                if width > LANES:
+                    prefetch(counts, start + (size - 1) // 2)
+                    prefetch(counts, start + size - 1)
             for block in range(0, width, 3 * LANES):
                 _multiply(counts, starts[:full], block, width, inverse, product)
             for feature in others[:sparse]:

@@ -17,7 +17,8 @@ from lidstone.kernels.arrays import (
     offsets_of,
 )
 from lidstone.kernels.compiler import kernel
-from lidstone.kernels.index import Index, find_firsts
+from lidstone.kernels.index import Index
+from lidstone.kernels.lanes import load_word, store_word
 from lidstone.text.tokens import SLACK, Tokens, token_key
 
 
@@ -53,11 +54,9 @@ class Vocabulary:
 
     def add(self, tokens: Tokens) -> Ints:
         known = self.index.size
-        ids = self.index.add(tokens.keys)
-        if self.index.size > known:
+        ids, firsts = self.index.add_noting(tokens.keys)
+        if len(firsts):
             self._offsets = grown(self._offsets, self.index.size + 1)
-            firsts = np.empty(self.index.size - known, np.int32)
-            find_firsts(ids, known, firsts)
             while need := _append(*tokens[:2], firsts, known, self._text, self._offsets):
                 if need >= 1 << 31:
                     raise LidstoneError("The words of one column exceed 2 GB. Lower max_features.")
@@ -100,9 +99,10 @@ def _append(
     if need + SLACK > len(text):
         return int(need + SLACK)
     for i, token in enumerate(chosen):
-        for byte in range(spans[0, token], spans[1, token]):
-            text[at] = source[byte]
-            at += 1
+        start, length = spans[0, token], spans[1, token] - spans[0, token]
+        for byte in range(0, length, 8):  # both have slack for a whole word
+            store_word(text, at + byte, load_word(source, start + byte))
+        at += length
         offsets[known + i + 1] = at
     return 0
 

@@ -103,5 +103,5 @@ def _trust(step: Floats, mean: Floats, curvature: Floats2, growth: float) -> flo
     """The part of a step that chance and drift could explain. More means that the rows are amiss,
     mislabelled perhaps; forgetting them will mend the counts, but would not mend the head."""
     length, scale = (float(np.einsum("i,ij,j", v, curvature, v)) for v in (step, mean))
-    allowed = 2 + max(3 * len(step) * growth + (_DRIFT * growth) ** 2 * scale, 0.0)
-    return float(np.sqrt(allowed / max(length, allowed)))
+    allowed = 2 + 3 * len(step) * growth + (_DRIFT * growth) ** 2 * abs(scale)
+    return allowed**0.5 / length**0.5 if length > allowed else 1.0

@@ -53,7 +53,9 @@ class Search:
         shared = [term for term in dict.fromkeys(keys) if term.default or term.view != "exact"]
         members = np.array([[key == term for term in shared] for key in keys], np.float32, ndmin=2)
         members = members[: len(keys)]
-        problem = self._problem(np.einsum("nkt,st->nks", self.evidence, members.T.copy()))
+        problem = self._problem(self.evidence)
+        if shared != keys:
+            problem = self._problem(np.einsum("nkt,st->nks", self.evidence, members.T.copy()))
         prior = prior_for(shared, self.n_classes, self.doubt)
         # Weights that start low stay out of the flat, overconfident region.
         columns = np.sqrt(members.sum(axis=0))

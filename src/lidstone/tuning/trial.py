@@ -17,6 +17,7 @@ from lidstone.tuning.sample import Sample
 from lidstone.tuning.search import Recount, Search
 
 _SMALL = 2000  # rows
+_ROWS_A_CLASS = 6  # with fewer, no table of two columns can be filled
 
 
 class Trial(NamedTuple):
@@ -61,7 +62,8 @@ class Trials:
         search.fit_shared()
         if not all(family.few_terms for family in self.families.values()):
             search.fit_columns()
-        if self.recount and len(self.model.plan.of_kind("histogram", "categorical")) > 1:
+        pairable = len(self.model.plan.of_kind("histogram", "categorical")) > 1
+        if self.recount and pairable and len(train) >= _ROWS_A_CLASS * len(class_weight):
             search.fit_interactions(recount if final else None)
             fresh += [search.interactions] if search.interactions else []
         evidence = _beside(self.evidence[held], self._evidence(fresh, test, None, n_jobs))

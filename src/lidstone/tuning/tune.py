@@ -68,6 +68,9 @@ def tune(model: Model, sample: Sample, recount: Recount | None) -> HeldOut | Non
         return None
     folds, trials = sample.folds(_FOLDS), Trials(model, sample, recount)
     n_folds = min(math.ceil(_HELD_OUT * _FOLDS / len(sample)), int(folds.max()) + 1)
+    # With many classes a trial is dear, and a wider interval is the smaller price.
+    cells = len(sample) * len(model.classes) * min(len(model.weights), 32)
+    n_folds = max(min(n_folds, _EVIDENCE_CELLS // cells - 1), 1)
     tests = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
     if n_folds == 1:  # with rows to spare, the one trial is the result
         results = [trials.run(tests[0], True, n_jobs)]
