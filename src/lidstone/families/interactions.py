@@ -9,7 +9,7 @@ from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
 from lidstone.families.categorical import read_categories
 from lidstone.families.family import State, Term, checked, combined, exceeds, moved
-from lidstone.families.levels import SHRINKAGE, Levels, count_levels, shares_without
+from lidstone.families.levels import SHRINKAGE, Levels, shares_without
 from lidstone.families.numeric import number_text
 from lidstone.kernels.arrays import (
     Array,
@@ -107,7 +107,8 @@ class Interactions(Levels[Bytes2]):
         return levels
 
     def _count(self, data: Bytes2, y: Ints, weights: Floats) -> None:
-        count_levels(self.levels(data), y, weights, self.counts)
+        groups = self.parts, self.sizes, self.starts
+        _count(data, *groups, y, weights, np.empty(2048, np.int32), self.counts)
 
     def _add(self, other: Self, sign: int) -> None:
         self.counts, self.late = combined(self.counts, other.counts, sign), self.late or other.late
@@ -210,17 +211,39 @@ def _number(
                 block[i, group] = start + cells[i]
 
 
+@kernel
+def _count(
+    bins: Bytes2,
+    parts: Ints2,
+    sizes: Longs,
+    starts: Longs,
+    y: Ints,
+    weights: Floats,
+    work: Out[Ints],
+    counts: Out[Floats2],
+) -> None:
+    """A block of rows, group by group, so that one small table at a time is in the cache."""
+    for first in range(0, len(y), len(work)):
+        cells, classes, amounts = work[: len(y) - first], y[first:], weights[first:]
+        for group in range(len(parts)):
+            fill_cells(bins, parts[group], sizes, first, cells)
+            table = counts[starts[group] :]
+            for i in range(len(cells)):
+                table[np.uint64(cells[i] + 1), np.uint64(classes[i])] += amounts[i]
+
+
 @helper
 def fill_margins(table: Floats2, last: int, margins: Floats2) -> None:
     """The table summed over all but its last axis, and after those rows, over its last."""
     for at in range(last + len(table) // last):
         for k in range(table.shape[1]):
             margins[at, k] = 0.0
-    for cell in range(len(table)):
-        a, b = margins[cell % last], margins[last + cell // last]
-        for k in range(table.shape[1]):
-            a[k] += table[cell, k]
-            b[k] += table[cell, k]
+    for line in range(len(table) // last):
+        for at in range(last):
+            a, b, cell = margins[at], margins[last + line], table[line * last + at]
+            for k in range(len(cell)):
+                a[k] += cell[k]
+                b[k] += cell[k]
 
 
 @helper
@@ -277,7 +300,8 @@ def _ratios(
         cell, last = np.int32(level - starts[group] - 1), np.int32(lasts[group])
         if cell >= 0:
             shares_without(class_weight, y[i], own[i], inverse)
-            a, b = margins[cell % last], margins[last + cell // last]
+            line = int((cell + 0.5) / last)  # dividing floats is several times quicker
+            a, b = margins[cell - line * last], margins[last + line]
             _cell_ratios(counts[level], a, b, inverse, y[i], own[i], prior, ratios)
         for k in range(len(ratios)):
             out[i, k, 0] = ratios[k] if cell >= 0 else 1.0

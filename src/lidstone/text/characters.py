@@ -15,12 +15,12 @@ TAIL = 3  # the rest of that character, and its marks
 PUNCTUATION = 4  # like SINGLE, for tokens that the textbook model leaves out
 MARK = 5  # only in the table: a combining mark takes its role from what precedes it
 
-# An entry is 0 until it is filled. Otherwise: offset in the pool << 8 | HAS_MARKS | length.
-HAS_MARKS = 1 << 7
+# An entry is 0 until it is filled. Most hold their answer: -length << 56 | roles << 24 | bytes.
+# Those with marks or over three bytes point to it: offset in the pool << 8 | length.
 LONGEST = 64  # bytes; the longest expansion, of U+FDFA, has 33
 WANTED = 1  # a kernel met the character and asks for its entry
 
-ENTRIES = np.zeros(1 << 21, np.int32)  # all that four bytes can encode; untouched pages are free
+ENTRIES = np.zeros(1 << 21, np.int64)  # all that four bytes can encode; untouched pages are free
 POOL = np.zeros((3, 1 << 23), np.uint8)  # rows: folded bytes, roles, combining classes
 
 SYMBOLS = "#%&@"  # Unicode files these under punctuation, but people read them as symbols
@@ -52,9 +52,9 @@ def fill(points: list[int]) -> None:
     global _used
     with _lock:
         for point in points:
-            if ENTRIES[point] > WANTED:
+            if ENTRIES[point] not in (0, WANTED):
                 continue
-            start, flags = _used, 0
+            start, marks = _used, False
             for character in fold(chr(point)) if point <= 0x10FFFF else " ":
                 kind = role(character)
                 data = b" " if kind == GAP else character.encode()
@@ -63,9 +63,13 @@ def fill(points: list[int]) -> None:
                 POOL[0, span] = list(data)
                 POOL[1, span] = [kind] + [rest] * (len(data) - 1)
                 POOL[2, span] = unicodedata.combining(character)
-                flags |= HAS_MARKS if kind == MARK else 0
+                marks |= kind == MARK
                 _used += len(data)
-            ENTRIES[point] = start << 8 | flags | _used - start
+            if marks or not 0 < (length := _used - start) <= 3:
+                ENTRIES[point] = start << 8 | _used - start
+            else:
+                text, roles = (int.from_bytes(row, "little") for row in POOL[:2, start:_used])
+                ENTRIES[point] = -length << 56 | roles << 24 | text
 
 
 @functools.cache

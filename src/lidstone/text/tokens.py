@@ -19,7 +19,6 @@ from lidstone.kernels.strings import Strings, mix
 from lidstone.text import characters
 from lidstone.text.characters import (
     GAP,
-    HAS_MARKS,
     LETTER,
     LONGEST,
     MARK,
@@ -52,7 +51,7 @@ def tokenise(strings: Strings, punctuation: bool) -> Tokens:
     """A token is a run of word characters, one symbol, or one character of an unspaced script."""
     rows = len(strings.spans)
     offsets = np.empty(rows + 1, np.int64)
-    room = strings.size + strings.size // 2 + rows + 2 * SLACK
+    room = strings.size + strings.size // 2 + rows + 3 * SLACK
     while True:
         planes = np.empty((3, room), np.uint8)
         size = _fold(strings.spans, characters.ENTRIES, characters.POOL, planes, offsets)
@@ -95,13 +94,12 @@ def token_key(text: Bytes, start: int, length: int) -> np.uint64:
 
 @kernel
 def _fold(
-    spans: Longs2, entries: Out[Ints], pool: Bytes2, out: Out[Bytes2], rows: Out[Longs]
+    spans: Longs2, entries: Out[Longs], pool: Bytes2, out: Out[Bytes2], rows: Out[Longs]
 ) -> int:
     """Write folded bytes and their roles. Returns their number, -1 if they do not fit, or minus
     the highest code point whose entry is wanted."""
     text, roles, orders = out[0], out[1], out[2]
-    pool_text, pool_roles = pool[0], pool[1]
-    limit = len(text) - SLACK - LONGEST
+    limit = len(text) - 2 * SLACK - LONGEST  # room for 64 more bytes, folded, and the slack
     text[0], roles[0] = 32, GAP
     size, highest, marks, marks_end = 1, 0, 0, 0
     for row in range(len(spans)):
@@ -115,27 +113,24 @@ def _fold(
                 at, size = at + 64, size + 64
                 continue
             stop = min(at + 64, end)
-            while at < stop and size <= limit:
-                point, length = _decode(source, at)
+            while at < stop:
+                point, length = _decode(_word_at(source, at))
                 at += length
                 entry = entries[point]
-                start, length = entry >> 8, entry & (LONGEST - 1)
-                if entry <= WANTED:
+                if entry < 0:
+                    store_word(text, size, entry)
+                    store_word(roles, size, entry >> 24)
+                    size -= entry >> 56
+                elif entry <= WANTED:
                     entries[point], highest = WANTED, max(highest, int(np.int64(point)))
-                elif entry & HAS_MARKS:
+                else:
+                    start, length = entry >> 8, entry & (LONGEST - 1)
                     marks = marks if size == marks_end else size
                     for i in range(length):
                         marks = _place(pool, start + i, text, roles, orders, size + i, marks)
                     size = marks_end = size + length
-                else:
-                    store_word(text, size, load_word(pool_text, start))
-                    store_word(roles, size, load_word(pool_roles, start))
-                    for i in range(8, length):
-                        text[size + i], roles[size + i] = (
-                            pool_text[start + i],
-                            pool_roles[start + i],
-                        )
-                    size += length
+                    if size > limit:
+                        return -1
         if size > limit:
             return -1
         text[size], roles[size] = 32, GAP
@@ -170,17 +165,26 @@ def _fold_ascii(source: Bytes, text: Bytes, roles: Bytes) -> None:
 
 
 @helper
-def _decode(source: Bytes, at: int) -> tuple[np.uint64, int]:
-    """A code point and its length. Even invalid UTF-8 stays within the source and the table."""
-    last = len(source) - 1
-    a, b = np.int64(source[np.uint64(at)]), source[np.uint64(min(at + 1, last))] & 63
+def _word_at(source: Bytes, at: int) -> int:
+    """At least four bytes, or as many as are left."""
+    if at + 8 <= len(source):
+        return int(np.int64(load_word(source, at)))
+    word = 0
+    for i in range(4):
+        word |= int(np.int64(source[np.uint64(min(at + i, len(source) - 1))])) << 8 * i
+    return word
+
+
+@helper
+def _decode(word: int) -> tuple[np.uint64, int]:
+    """A code point and its length. Even invalid UTF-8 stays within the table."""
+    a, b = word & 255, word >> 8 & 63
     if a < 0xE0:  # no branch between one and two bytes, which alternate in most alphabets
         wide = a >> 7
-        return np.uint64(a + wide * (((a & 31) << 6 | b) - a)), int(1 + wide)
-    c = source[np.uint64(min(at + 2, last))] & 63
+        return np.uint64(a ^ -wide & (a ^ ((a & 31) << 6 | b))), 1 + wide
     if a < 0xF0:
-        return np.uint64((a & 15) << 12 | b << 6 | c), 3
-    return np.uint64((a & 7) << 18 | b << 12 | c << 6 | source[min(at + 3, last)] & 63), 4
+        return np.uint64((a & 15) << 12 | b << 6 | word >> 16 & 63), 3
+    return np.uint64((a & 7) << 18 | b << 12 | (word >> 16 & 63) << 6 | word >> 24 & 63), 4
 
 
 @helper

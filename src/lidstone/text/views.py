@@ -81,7 +81,7 @@ def survey(
         cell = np.uint64(start + i)
         k = np.uint64(i if size == width else classes[cell])
         count = counts[cell] - work[k, _MINE]
-        count = work[k, LEFT] = count * scale if count > ROUNDING * counts[cell] else 0.0
+        count = work[k, LEFT] = count * scale * (count > ROUNDING * counts[cell])
         ratio = count * work[k, RARITY]
         total, balanced, squares = total + count, balanced + ratio, squares + ratio * ratio
     per_share = 1 / (balanced + width)

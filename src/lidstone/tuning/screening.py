@@ -19,7 +19,8 @@ from lidstone.families.interactions import (
 )
 from lidstone.families.levels import SHRINKAGE, shares_without
 from lidstone.kernels.arrays import Bytes2, Floats, Floats2, Floats3, Ints, Ints2, Longs, Out
-from lidstone.kernels.compiler import summing_kernel
+from lidstone.kernels.compiler import helper, summing_kernel
+from lidstone.kernels.lanes import bits_of
 from lidstone.kernels.threads import in_parallel, shares
 
 Group = tuple[int, ...]  # indices of columns; the last one is set against the others
@@ -128,6 +129,31 @@ def _between(low: float, high: float) -> float:
     return middle if middle < high else low
 
 
+@helper
+def _rough_log(x: float) -> float:
+    """To within 0.006, from the float's bits. That is enough to rank groups, and far quicker."""
+    power = (np.int64(bits_of(x)) - (1023 << 52)) * 2.0**-52
+    rest = power - np.floor(power)
+    return float(power + 0.3466 * rest * (1 - rest)) * math.log(2)
+
+
+@helper
+def _weigh(
+    counts: Floats, a: Floats, b: Floats, inverse: Floats, work: Floats, own: Floats, other: Floats
+) -> None:
+    """A cell's evidence for each class, if a row of that class is left out and if another is."""
+    total = expected = 0.0
+    for k in range(len(counts)):
+        work[k] = expected_of(a[k], b[k], inverse[k], SHRINKAGE)
+        total, expected = total + counts[k], expected + work[k]
+    for k in range(len(counts) if total > 1 else 0):
+        if counts[k]:
+            less = expected_of(a[k] - 1, b[k] - 1, inverse[k], SHRINKAGE)
+            rest = max(counts[k] - 1, 0.0) * (expected - work[k] + less) / (less * SHRINKAGE)
+            own[k] = _rough_log(1 + rest)
+            other[k] = _rough_log(1 + counts[k] * expected / (work[k] * SHRINKAGE))
+
+
 @summing_kernel
 def _slopes(
     bins: Bytes2,
@@ -147,15 +173,8 @@ def _slopes(
     A cell's evidence for a class depends on whether the row left out is of that class, and
     hardly on which other class it is of. So two tables serve all rows.
     """
-    counts, margins, own, other, inverse, ratios = (
-        tables[0],
-        tables[1],
-        tables[2],
-        tables[3],
-        work[0],
-        work[1],
-    )
-    width = len(inverse)
+    counts, margins, own, other = tables[0], tables[1], tables[2], tables[3]
+    inverse, ratios, width = work[0], work[1], work.shape[1]
     shares_without(class_weight, 0, 0.0, inverse)
     for group in range(len(parts)):
         if parts[group, -1] < 0:
@@ -171,23 +190,10 @@ def _slopes(
             cells[row] = cells[row] if cells[row] >= 0 else size
             counts[np.uint64(cells[row]), np.uint64(y[row])] += importance[row]
         fill_margins(counts[:size], last, margins)
-        for cell in range(size):
-            a, b, total, expected = margins[cell % last], margins[last + cell // last], 0.0, 0.0
-            for k in range(width):
-                total += counts[cell, k]
-            if total <= 1:
-                continue
-            for k in range(width):
-                ratios[k] = expected_of(a[k], b[k], inverse[k], SHRINKAGE)
-                expected += ratios[k]
-            for k in range(width):
-                if counts[cell, k]:
-                    less = expected_of(a[k] - 1, b[k] - 1, inverse[k], SHRINKAGE)
-                    rest = max(counts[cell, k] - 1, 0.0) * (expected - ratios[k] + less) / less
-                    own[cell, k] = math.log(1 + rest / SHRINKAGE)
-                    other[cell, k] = math.log(
-                        1 + counts[cell, k] * expected / ratios[k] / SHRINKAGE
-                    )
+        for line in range(size // last):
+            for at in range(last):
+                cell, a, b = line * last + at, margins[at], margins[last + line]
+                _weigh(counts[cell], a, b, inverse, ratios, own[cell], other[cell])
         slope = variance = 0.0
         for row in range(len(y)):
             cell_of, true = np.uint64(cells[row]), np.uint64(y[row])

@@ -23,6 +23,7 @@ from lidstone.tuning.search import MOST_FREE, Recount
 from lidstone.tuning.trial import Trial, Trials
 
 TABLE_ROWS, TEXT_ROWS = 20_000, 10_000
+_TEXT_BYTES = 8 << 20  # long texts say more each, and cost more
 _EVIDENCE_CELLS = 24_000_000  # rows times classes times terms
 _FOLDS, _HELD_OUT = 5, 3600  # folds are run until so many rows have been held out
 _EACH, _SUM = 2.0, 4.0  # prior precisions of each stage's share in the blend, and of their sum
@@ -61,7 +62,10 @@ def tune(model: Model, sample: Sample, recount: Recount | None) -> HeldOut | Non
 
     With `recount`, which counts interactions on those rows' source, they are chosen anew.
     """
-    sample, n_jobs = sample.over(model.classes).thinned(sample_size(model)), model.settings.n_jobs
+    size, n_jobs = sample_size(model), model.settings.n_jobs
+    if written := sum(sample.rows.texts(column).size for column in model.plan.of_kind("text")):
+        size = min(size, max(_TEXT_BYTES * len(sample) // written, TEXT_ROWS // 2))
+    sample = sample.over(model.classes).thinned(size)
     telling = sample.telling(model.statistics.class_weight)
     if len(np.unique(sample.y)) < 2 or not telling.any():
         model.head = model.head or untuned(model)
