@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 
 # Notices say what was inferred, skipped or merged. The CLI prints INFO and above.
 notices = logging.getLogger("lidstone")
@@ -22,6 +23,11 @@ class CellError(LidstoneError):
 
     def __str__(self) -> str:
         return f"{self.place or f'Row {self.row}'}, column {self.column!r}: {self.problem}"
+
+
+def require_count(name: str, value: object) -> None:
+    if not (isinstance(value, Integral) and int(value) >= 0):
+        raise LidstoneError(f"{name} must be a whole number from 0 up, not {value!r}.")
 
 
 @contextmanager

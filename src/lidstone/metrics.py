@@ -151,6 +151,23 @@ def estimate(
     return result | {"intervals": {key: list(map(float, ends)) for key, ends in intervals.items()}}
 
 
+def labels_of(summary: dict[str, Any]) -> list[Any]:
+    """The classes of a scorecard's summary, in the order of its confusion matrix."""
+    return [row["label"] for row in summary["per_class"]]
+
+
+def mix_ups(summary: dict[str, Any]) -> list[tuple[Any, Any, float]]:
+    """True class, predicted class and rows for each kind of mistake, the commonest first."""
+    labels = labels_of(summary)
+    cells = [
+        (labels[true], labels[predicted], count)
+        for true, line in enumerate(summary["confusion"] or ())
+        for predicted, count in enumerate(line)
+        if count and true != predicted
+    ]
+    return sorted(cells, key=lambda cell: -cell[2])
+
+
 def wilson(value: float, variance: float, observations: float) -> tuple[float, float]:
     """Wilson's interval, on as many observations as would give a proportion this variance."""
     binomial = max(0, value * (1 - value))

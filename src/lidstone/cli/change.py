@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from lidstone.cli.options import Data, Jobs, Labelling, ModelFile
+from lidstone.cli.options import Data, Jobs, Labelling, ModelFile, NewModelFile
 from lidstone.cli.summary import summarise
 from lidstone.cli.terminal import counted, listed, progress
 from lidstone.errors import notices
@@ -110,7 +110,7 @@ def tune(target: Target, data: Data, labelling: Labelling) -> None:
 
 def merge(
     model_files: Annotated[list[Path], Argument(metavar="MODEL", help="Model files.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    output: NewModelFile,
     drop_refinement: DropRefinement = False,
     jobs: Jobs = None,
 ) -> None:

@@ -1,6 +1,5 @@
 """`lidstone evaluate`."""
 
-import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,9 +7,17 @@ from typer import Option
 
 from lidstone.cli.options import AsJson, Data, Decisions, Jobs, Labelling, ModelFile
 from lidstone.cli.summary import HEADLINE
-from lidstone.cli.terminal import amount, console, counted, decimal, percent, shown, table
+from lidstone.cli.terminal import (
+    amount,
+    console,
+    counted,
+    decimal,
+    percent,
+    print_json,
+    shown,
+    table,
+)
 from lidstone.errors import LidstoneError, notices
-from lidstone.files import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -52,7 +59,7 @@ def evaluate(
     if unknown := summary["unknown_labels"]:
         notices.warning(f"Counted as wrong: {counted(unknown, 'row')} whose label is no class.")
     if as_json:
-        print(printable(json.dumps(summary, ensure_ascii=False, indent=2)))
+        print_json(summary)
     else:
         screen = console()
         with screen.capture() as page:
@@ -75,7 +82,7 @@ def _sections(summary: Summary, width: int) -> Iterator["RenderableType"]:
     )
     if summary["confusion"]:
         yield ""
-        yield from _confusion([row["label"] for row in summary["per_class"]], summary, width)
+        yield from _confusion(summary, width)
 
 
 def _figures(summary: Summary) -> Iterator[list[str]]:
@@ -99,9 +106,11 @@ def _figures(summary: Summary) -> Iterator[list[str]]:
         yield ["Negative predictive value", percent(summary["npv"]), "of other answers are right"]
 
 
-def _confusion(labels: list[Any], summary: Summary, width: int) -> Iterator["RenderableType"]:
+def _confusion(summary: Summary, width: int) -> Iterator["RenderableType"]:
     """The matrix under names or else numbers; where neither fits, its largest mistakes."""
-    names, matrix = [shown(label, 30) for label in labels], summary["confusion"]
+    from lidstone.metrics import labels_of, mix_ups
+
+    names, matrix = [shown(label, 30) for label in labels_of(summary)], summary["confusion"]
     widths = [len(amount(max(column))) for column in zip(*matrix, strict=True)]
     numbers = [str(number) for number in range(1, len(names) + 1)]
     numbered = [f"{n:>{len(numbers[-1])}} {name}" for n, name in zip(numbers, names, strict=True)]
@@ -113,8 +122,8 @@ def _confusion(labels: list[Any], summary: Summary, width: int) -> Iterator["Ren
             rows = ([name, *(amount(n) if n else "." for n in row)] for name, row in lines)
             yield table(["", *top], rows, "<>")
             return
-    wrong = [(n, t, p) for t, row in enumerate(matrix) for p, n in enumerate(row) if n and t != p]
-    worst = sorted(wrong, key=lambda cell: -cell[0])[:_MOST_MISTAKES]
+    wrong = mix_ups(summary)
+    worst = wrong[:_MOST_MISTAKES]
     yield f"Confusion: the commonest {len(worst)} of {len(wrong):,} mix-ups (--json has the matrix)"
-    rows = ([shown(labels[t]), shown(labels[p]), amount(n)] for n, t, p in worst)
+    rows = ([shown(true), shown(predicted), amount(n)] for true, predicted, n in worst)
     yield table(["True", "Predicted", "Rows"], rows, "<<>")

@@ -15,6 +15,7 @@ from lidstone.columns.typed_labels import TypedLabels
 from lidstone.errors import CellError, LidstoneError, notices
 from lidstone.files.part import Given, fold
 from lidstone.files.source import Source, read
+from lidstone.insight.scoring import MOST_SCORES
 from lidstone.kernels.arrays import Floats, Ints
 from lidstone.kernels.threads import slices, thread_count
 from lidstone.learning.corpus import Corpus, usable
@@ -22,7 +23,6 @@ from lidstone.learning.streams import batches_of, from_files
 from lidstone.model.model import Model
 from lidstone.model.settings import Settings
 
-_MOST_SCORES = 1 << 22  # rows times classes in one batch
 _MANY_ROWS = 20  # in fewer, a column may be empty by chance
 
 
@@ -50,7 +50,7 @@ class Input:
         assert self._model
         wanted = [*_used(self._model), *also]
         columns = wanted if _used(self._model) and set(wanted) <= set(self.source.columns) else None
-        step, done = _MOST_SCORES // max(len(self._model.classes), 1), 0
+        step, done = MOST_SCORES // max(len(self._model.classes), 1), 0
         empty = [name for name in _used(self._model) if name in self.source.columns]
         for frame in self.source.batches(columns):
             empty = [name for name in empty if frame[name].null_count() == frame.height]

@@ -1,6 +1,5 @@
 """Commands that show why: `explain`, `inspect` and `sample`."""
 
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -18,7 +17,7 @@ from lidstone.cli.options import (
     Output,
     OutputFormat,
 )
-from lidstone.cli.terminal import console
+from lidstone.cli.terminal import console, print_json
 from lidstone.errors import LidstoneError, notices
 from lidstone.files import printable
 
@@ -142,7 +141,7 @@ def inspect(
             diagnosis = diagnose.diagnose(model, found.corpus())
     if as_json:
         parts = summary.to_dict() | ({"diagnosis": diagnosis.to_dict()} if diagnosis else {})
-        print(printable(json.dumps(parts, ensure_ascii=False, indent=2)))
+        print_json(parts)
     else:
         width = shutil.get_terminal_size((100, 0)).columns
         print("\n\n".join(part.to_text(width) for part in (summary, diagnosis) if part))

@@ -27,6 +27,7 @@ def _limit_threads(jobs: int | None) -> int | None:
 
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+NewModelFile = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
 Output = Annotated[
     Path | None,
     Option(

@@ -1,5 +1,6 @@
 """What people read: messages, tables and progress. Users' text is never markup or control codes."""
 
+import json
 import logging
 import sys
 import threading
@@ -26,6 +27,10 @@ def say(message: str, kind: str = "") -> None:
     """A message on standard error. `kind` is "Error", "Warning" or nothing."""
     prefix = typer.style(f"{kind}: ", fg=_COLOURS[kind], bold=True) if kind else ""
     typer.echo(prefix + printable(message), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(printable(json.dumps(value, ensure_ascii=False, indent=2)))
 
 
 def console() -> "Console":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lidstone.cli.options import Data, Decisions, Jobs, Labelling, assignments
+from lidstone.cli.options import Data, Decisions, Jobs, Labelling, NewModelFile, assignments
 from lidstone.cli.summary import summarise
 from lidstone.errors import LidstoneError, notices
 from lidstone.files import locked
@@ -100,7 +100,7 @@ class Recipe:
 
 def train(
     data: Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    output: NewModelFile,
     labelling: Labelling,
     recipe: Recipe,
     decisions: Decisions,

@@ -61,11 +61,10 @@ def _score(head: bytes, dialect: Dialect, options: Options, format: str | None) 
     separator = dialect.separator.encode()
     spaced = 2 * head.count(separator + b" ") > head.count(separator)
     worded = any(" " in cell.strip() for cell in split[0])
-    if dialect.separator == "\t":
-        is_table = share > 0.5 or bool(format and rows[0] is split[0])
-    elif worded and (spaced or not format):  # it may be punctuation
+    in_prose = dialect.separator != "\t"  # whether it may be punctuation
+    if in_prose and worded and (spaced or not format):
         is_table = share >= 0.9 and (agreeing >= 10 or 1 < len(sought) <= width)
-    elif spaced and len(sought) == 1:
+    elif in_prose and spaced and len(sought) == 1:
         is_table = share >= 0.9 and agreeing > 2
     else:
         is_table = share > 0.5 or bool(format and rows[0] is split[0])

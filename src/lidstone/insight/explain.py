@@ -1,14 +1,13 @@
 """Exact explanations: a row's log-odds, taken apart into a baseline and each item's evidence."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lidstone.columns.rows import Rows
-from lidstone.errors import LidstoneError
+from lidstone.errors import require_count
 from lidstone.families.family import Contrast
 from lidstone.insight.items import Items, strongest
 from lidstone.kernels.arrays import Floats2, Ints2, Longs, offsets_of
@@ -58,8 +57,8 @@ def joined(explanations: Sequence[pl.DataFrame]) -> pl.DataFrame:
 def _explain(
     model: Model, rows: Rows, top: int | None, against: Any, given: Ints2 | None, supporting: bool
 ) -> pl.DataFrame:
-    if top is not None and not (isinstance(top, Integral) and top >= 0):
-        raise LidstoneError(f"top must be a whole number from 0 up, not {top!r}.")
+    if top is not None:
+        require_count("top", top)
     rival = None if against is None else decisions.class_index(against, model.classes, "against")
     rows, baseline, items = rows.aligned(model.plan.columns), model.baseline(), Items(model)
     costs = decisions.cost_cells(model.settings.costs, model.classes)

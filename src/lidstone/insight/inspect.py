@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import polars as pl
 
-from lidstone.errors import LidstoneError
+from lidstone.errors import require_count
 from lidstone.families.interactions import Interactions
 from lidstone.families.multinomial import Multinomial
 from lidstone.families.text import Text
@@ -104,8 +103,7 @@ class Inspection(Readable):
 
 def inspect(model: Model, top: int = 10) -> Inspection:
     """The model's summary, with up to `top` telling words and values for each class."""
-    if not (isinstance(top, Integral) and top >= 0):
-        raise LidstoneError(f"top must be a whole number from 0 up, not {top!r}.")
+    require_count("top", top)
     return model.gate.reading(_inspect, model, top)
 
 

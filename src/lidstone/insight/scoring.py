@@ -11,6 +11,8 @@ from lidstone.metrics import Scorecard
 from lidstone.model.decisions import class_index, cost_cells, log_probabilities
 from lidstone.model.model import Model
 
+MOST_SCORES = 1 << 22  # rows times classes in one batch
+
 
 def scorecard(model: Model, positive: Any = None, setting: str = "positive") -> Scorecard:
     """A blank scorecard with the model's classes and costs. Errors call `positive` by `setting`."""

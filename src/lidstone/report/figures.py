@@ -12,6 +12,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from lidstone.errors import LidstoneError
+from lidstone.metrics import labels_of
 from lidstone.plot.lettering import short
 from lidstone.plot.quality import draw_confusion, draw_reliability
 from lidstone.plot.spread import draw_distributions
@@ -25,7 +26,7 @@ _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
 def confusion(found: Review) -> Markup:
-    labels = [row["label"] for row in found.summary["per_class"]]
+    labels = labels_of(found.summary)
     count, longest = min(len(labels), _CLASSES), min(max(len(str(name)) for name in labels), 32)
     slant = 0.055 * longest * (count * longest > 30)
     size = max(_WIDTH, 1.6 + 0.3 * count + 0.07 * longest), max(2.6, 0.9 + 0.3 * count) + slant

@@ -11,7 +11,7 @@ from lidstone import __version__
 from lidstone.files import printable
 from lidstone.insight.inspect import Inspection, inspect
 from lidstone.insight.layout import brief
-from lidstone.metrics import Scorecard
+from lidstone.metrics import Scorecard, mix_ups
 from lidstone.plot.variable import plottable
 from lidstone.report import figures, wording
 from lidstone.report.review import Review
@@ -51,7 +51,7 @@ def render(found: Review, title: str, data: str = "") -> str:
         telling=_telling(found, inspection),
         plotted=figures.distributions(found, [n for n in ranked if n in columns][:_PLOTTED]),
         thresholds=_thresholds(found.card) if found.summary.get("roc_auc") is not None else [],
-        mix_ups=_mix_ups(found.summary),
+        mix_ups=mix_ups(found.summary)[:_MIX_UPS],
         figures=figures,
     )
 
@@ -67,18 +67,6 @@ def _telling(found: Review, inspection: Inspection) -> list[tuple[Any, list[str]
         items[label].append(wording.item_name(found.model, column, value))
     largest = inspection.classes.sort("rows", descending=True, maintain_order=True)["label"]
     return [(label, items[label]) for label in largest if items[label]]
-
-
-def _mix_ups(summary: dict[str, Any]) -> list[tuple[Any, Any, float]]:
-    """True class, predicted class and rows, for the commonest mistakes."""
-    labels = [row["label"] for row in summary["per_class"]]
-    cells = [
-        (labels[true], labels[predicted], count)
-        for true, line in enumerate(summary["confusion"] or ())
-        for predicted, count in enumerate(line)
-        if count and true != predicted
-    ]
-    return sorted(cells, key=lambda cell: -cell[2])[:_MIX_UPS]
 
 
 def _thresholds(card: Scorecard) -> list[tuple[float, float, float, float | None]]:

@@ -3,20 +3,19 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lidstone.columns.labels import Labels
-from lidstone.errors import CellError, LidstoneError
+from lidstone.errors import CellError, LidstoneError, require_count
 from lidstone.families.text import Text
 from lidstone.files import Source
 from lidstone.insight.diagnose import diagnosis_of
 from lidstone.insight.examined import Examined, examine
 from lidstone.insight.explain import BASELINE, explain
-from lidstone.insight.scoring import score
+from lidstone.insight.scoring import MOST_SCORES, score
 from lidstone.kernels.arrays import Floats, Floats2, Ints
 from lidstone.kernels.threads import slices
 from lidstone.learning.corpus import Corpus, Pass, usable
@@ -28,7 +27,6 @@ from lidstone.report.mistakes import Answers, Mistakes
 from lidstone.tuning.smoothing import held_out
 
 LEVELS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])  # of confidence
-_MOST_SCORES = 1 << 22  # rows times classes at a time
 _EXPLAINED_CELLS, _TRACED = 30_000, 60
 
 
@@ -92,8 +90,7 @@ def review(
     source: Source | None = None,
 ) -> Review:
     """Fill a blank card. If the corpus is read from a `source`, that says where rows are."""
-    if not (isinstance(mistakes, Integral) and mistakes >= 0):
-        raise LidstoneError(f"mistakes must be a whole number from 0 up, not {mistakes!r}.")
+    require_count("mistakes", mistakes)
     if len(model.classes) < 2:
         raise LidstoneError("The model knows only one class, so there is nothing to report on.")
     worst = Mistakes(model, mistakes, partial(_place, source))
@@ -138,7 +135,7 @@ class _Scoring(Pass):
         found.unlabelled += int(np.count_nonzero(batch.labels.codes < 0))
         batch, kept = usable(batch)
         kept, truth = np.arange(size) if kept is None else kept, batch.labels.among(model.classes)
-        for part in slices(len(kept), _MOST_SCORES // len(model.classes)):
+        for part in slices(len(kept), MOST_SCORES // len(model.classes)):
             weights = batch.weights_of(part)
             try:
                 rows = batch.rows[part].aligned(model.plan.columns)

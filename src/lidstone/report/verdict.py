@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from lidstone.metrics import labels_of
 from lidstone.model.model import Model
 from lidstone.report.review import Review
 from lidstone.report.wording import interval, percent, quoted, rows
@@ -80,8 +81,8 @@ def _figures(found: Review) -> Iterator[Figure]:
                     right, f"on the {share:.0%} of rows where it is {level:.0%} sure or more"
                 )
         return
-    matrix, k = np.array(summary["confusion"]), _labels(summary).index(summary["positive"])
-    it, other = quoted(summary["positive"]), quoted(_labels(summary)[1 - k])
+    matrix, k = np.array(summary["confusion"]), labels_of(summary).index(summary["positive"])
+    it, other = quoted(summary["positive"]), quoted(labels_of(summary)[1 - k])
     support = [row["support"] for row in summary["per_class"]]
     for key, weight, meaning in (
         ("sensitivity", support[k], f"of {it} rows are found (sensitivity)"),
@@ -90,10 +91,6 @@ def _figures(found: Review) -> Iterator[Figure]:
     ):
         if (share := summary[key]) is not None:
             yield Figure(share, meaning, interval(share, weight, summary))
-
-
-def _labels(summary: dict[str, Any]) -> list[Any]:
-    return [row["label"] for row in summary["per_class"]]
 
 
 def _leaks(found: Review) -> Iterator[Point]:
@@ -113,7 +110,7 @@ def _gain(found: Review, accuracy: Figure) -> Point:
         return Point("note", lead, detail if summary["unsure"] < 1 else "")
     if costs is not None:  # such a model gives up accuracy on purpose
         fixed, paid = support @ costs / support.sum(), summary["expected_cost"]
-        always = quoted(_labels(summary)[fixed.argmin()])
+        always = quoted(labels_of(summary)[fixed.argmin()])
         detail = f"A row costs {paid:.3g}, against {fixed.min():.3g} for always saying {always}."
         if paid < fixed.min():
             return Point("good", "At the costs given, it beats any fixed answer.", detail)
@@ -121,7 +118,7 @@ def _gain(found: Review, accuracy: Figure) -> Point:
             "bad", "At the costs given, the model is no better than a fixed answer.", detail
         )
     assert accuracy.range and accuracy.value is not None
-    baseline, always = summary["baseline"], quoted(_labels(summary)[support.argmax()])
+    baseline, always = summary["baseline"], quoted(labels_of(summary)[support.argmax()])
     detail = f"Always saying {always} would be right on {percent(baseline)} of rows."
     if accuracy.range[0] <= baseline:
         clearly = "not clearly" if accuracy.value > baseline else "no"
