@@ -17,6 +17,8 @@ from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.model import decisions
 from lidstone.model.statistics import Batch, Statistics
 
+_FEW_ROWS = 1000  # up to here, checking a pandas frame takes longer than classifying it
+
 
 class MatrixClassifier(Classifier):
     _statistics: Statistics
@@ -87,6 +89,8 @@ class MatrixClassifier(Classifier):
                         f"X has no column {absent[0]!r}, which was there at fit time."
                     )
                 X = X.select(wanted) if hasattr(X, "select") else X[wanted]
+        if hasattr(X, "iloc") and X.ndim == 2 and len(X) <= _FEW_ROWS:
+            X = cells if (cells := X.to_numpy()).dtype.kind in "fiub" else X
         usual = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
         if not (usual and X.ndim == 2 and X.dtype.kind in "fiub" and all(X.shape)):
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
@@ -111,7 +115,8 @@ class MatrixClassifier(Classifier):
 
 
 def _names(X: Any) -> list[str] | None:
-    names = list(getattr(X, "column_names", getattr(X, "columns", ())))
+    columns = X.columns.tolist() if hasattr(X, "iloc") and X.ndim == 2 else None
+    names = columns or list(getattr(X, "column_names", getattr(X, "columns", ())))
     return names if names and all(isinstance(name, str) for name in names) else None
 
 

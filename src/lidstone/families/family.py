@@ -226,7 +226,9 @@ def checked(
     fits = array.ndim == len(shape) and all(
         want in (-1, have) for want, have in zip(shape, array.shape, strict=True)
     )
-    require(fits and (not array.size or 0 <= array.min() <= array.max() < below), name)
+    require(
+        fits and (not array.size or 0 <= float(array.min()) <= float(array.max()) < below), name
+    )
     return np.array(array, dtype, order="C")
 
 

@@ -164,7 +164,9 @@ class Text(Family[Tokens]):
         for (kind, level), tally in self.tallies.items():
             offsets, classes, counts = tally.cells(kept[level])
             name = f"{self.lexicon.name(level)}.{kind}"
-            state |= {f"{name}.sizes": np.diff(offsets), f"{name}.classes": classes, name: counts}
+            sizes, short = np.diff(offsets).astype(np.uint16), counts.astype(np.float32)
+            state[name] = short if (short == counts).all() else counts
+            state |= {f"{name}.sizes": sizes, f"{name}.classes": classes}
         return state
 
     def restore(self, state: Mapping[str, Array]) -> None:

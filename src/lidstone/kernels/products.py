@@ -85,13 +85,16 @@ def add_levels(levels: Ints2, table: Floats, out: Out[Floats2]) -> None:
 
 @kernel
 def add_dense(left: Floats2, transpose: bool, table: Floats, out: Out[Floats2]) -> None:
-    """out += left @ table, or left.T @ table. Unlike BLAS, it brings no threads of its own."""
+    """out += left @ table. Unlike BLAS, it brings no threads of its own.
+
+    With `transpose` it is left.T @ table, taken as symmetric: only the upper triangle is right.
+    """
     rows, width = out.shape
     depth = left.shape[0 if transpose else 1]
     for first in range(0, depth, 256):  # a panel of the table stays in the cache
         for block in range(0, width, 2 * LANES):
             second = LANES if block + LANES < width else 0
-            for r0 in range(0, rows, 4):
+            for r0 in range(0, min(rows, block + 2 * LANES) if transpose else rows, 4):
                 r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
                 a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0.0)
                 for j in range(first, min(first + 256, depth)):

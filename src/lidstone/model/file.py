@@ -22,13 +22,13 @@ from lidstone.model.model import Model
 
 FORMAT = 1
 LARGEST = 16 << 30  # bytes, unpacked
-_PACK_FROM = 1 << 16  # bytes
+_PACK_FROM, _THREADS_FROM = 1 << 16, 1 << 23  # bytes
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the file in one step: a reader finds the old model or the new one, never a part."""
     description, arrays = storage.disassemble(model)
-    if sum(array.nbytes for array in arrays.values()) > LARGEST:
+    if (size := sum(array.nbytes for array in arrays.values())) > LARGEST:
         raise LidstoneError(
             f"The model exceeds the limit of {LARGEST >> 30} GB. Lower max_features."
         )
@@ -36,7 +36,8 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     # Words and categories stay readable, so that anyone can check what a file holds.
     large = [n for n, a in arrays.items() if a.nbytes >= _PACK_FROM and not n.endswith(".text")]
     description["packed"] = {name: (arrays[name].dtype.str, arrays[name].shape) for name in large}
-    packed = in_parallel(_pack, [arrays[name] for name in large], model.settings.n_jobs)
+    n_jobs = model.settings.n_jobs if size > _THREADS_FROM else 1
+    packed = in_parallel(_pack, [arrays[name] for name in large], n_jobs)
     arrays |= zip(large, packed, strict=True)
     text = json.dumps(description, default=_plain, ensure_ascii=False, separators=(",", ":"))
     arrays["description"] = np.frombuffer(text.encode(), np.uint8)
@@ -58,16 +59,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         if version != str(FORMAT) or checksum != _checksum(arrays):
             raise LidstoneError("its checksum does not match")
         description = json.loads(arrays["description"].tobytes())
-        packed = description["packed"]
-        if (
-            sum(math.prod(shape) * np.dtype(kind).itemsize for kind, shape in packed.values())
-            > LARGEST
-        ):
-            raise LidstoneError(f"it claims to be over the limit of {LARGEST >> 30} GB")
-        unpacked = in_parallel(
-            lambda name: _unpack(arrays[name], *packed[name]), list(packed), None
-        )
-        return storage.assemble(description, arrays | dict(zip(packed, unpacked, strict=True)))
+        return storage.assemble(description, arrays | _unpacked(arrays, description["packed"]))
     except _NewerError:
         raise
     except (
@@ -113,6 +105,15 @@ def _pack(array: Array) -> Array:
     """All first bytes, then all second bytes, and so on: counts differ in few of theirs."""
     planes = np.ascontiguousarray(array.reshape(-1, 1).view(np.uint8).T)
     return np.frombuffer(pa.compress(planes.reshape(-1), "zstd"), np.uint8)
+
+
+def _unpacked(arrays: State, packed: dict[str, Any]) -> State:
+    size = sum(math.prod(shape) * np.dtype(kind).itemsize for kind, shape in packed.values())
+    if size > LARGEST:
+        raise LidstoneError(f"it claims to be over the limit of {LARGEST >> 30} GB")
+    names, n_jobs = list(packed), None if size > _THREADS_FROM else 1
+    unpacked = in_parallel(lambda name: _unpack(arrays[name], *packed[name]), names, n_jobs)
+    return dict(zip(names, unpacked, strict=True))
 
 
 def _unpack(packed: Array, dtype: str, shape: list[int]) -> Array:

@@ -75,7 +75,7 @@ class Lexicon:
     def tidy_order(self, sizes: list[Array]) -> list[Ints]:
         """At each level, the ids of the features whose size is not 0, and of their parts.
 
-        The order depends on nothing but the sizes, so it does not give the training text away.
+        Common words come first. The order does not give the training text away.
         """
         needed = [size > 0 for size in sizes]
         for level in range(len(self.phrases), 0, -1):
@@ -88,7 +88,8 @@ class Lexicon:
                 order.append(ids[np.argsort(phrase_keys(*self._parts(level, ids, order)))])
             else:
                 by_key = ids[np.argsort(self._indices[level].keys[ids])]
-                order.append(by_key[np.argsort(-sizes[level][by_key], kind="stable")])
+                rarity = -np.frexp(sizes[level][by_key])[1].astype(np.int16)
+                order.append(by_key[np.argsort(rarity, kind="stable")])
         return order
 
     def _parts(self, level: int, ids: Ints, order: list[Ints]) -> tuple[Ints, Ints]:

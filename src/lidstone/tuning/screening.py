@@ -25,6 +25,7 @@ from lidstone.kernels.threads import in_parallel, shares
 
 Group = tuple[int, ...]  # indices of columns; the last one is set against the others
 _MOST_BINS = 16
+_MOST_GROWN = 1000  # their tables are large, so each costs as much as several pairs
 _WORK = 60_000_000  # candidates times rows, for one screening
 
 
@@ -60,7 +61,7 @@ class Screen:
             for column in range(len(self.axes))
             if column not in parent
         )
-        return list(itertools.islice(children, self.budget))
+        return list(itertools.islice(children, min(self.budget, _MOST_GROWN)))
 
     def promise(
         self, groups: Sequence[Group], proba: Floats2, n_jobs: int | None
