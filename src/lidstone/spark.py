@@ -168,11 +168,10 @@ def _unpacked(pieces: Iterable[_Piece]) -> _Outcome:
 def _columns_for(model: Model, names: list[str]) -> list[str]:
     """Those that the model reads, so that the others need not leave the JVM."""
     try:
-        return [
-            find_column(c.name, names) for c in model.plan.columns if c.kind != "ignore"
-        ] or names
+        used = [find_column(c.name, names) for c in model.plan.columns if c.kind != "ignore"]
     except LidstoneError:  # they may match by position; if not, `aligned` says what is missing
         return names
+    return used or names
 
 
 def _answers(model: Model, table: pa.Table) -> pa.StructArray:

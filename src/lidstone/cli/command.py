@@ -24,9 +24,10 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
     flat: list[inspect.Parameter] = []
     for name, parameter in own.items():
-        flat += (
-            inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
-        )
+        if name in groups:
+            flat += inspect.signature(groups[name]).parameters.values()
+        else:
+            flat.append(parameter)
     flat.append(inspect.Parameter("quiet", _NAMED, default=False, annotation=Quiet))
 
     def run(quiet: bool, **given: Any) -> None:

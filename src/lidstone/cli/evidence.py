@@ -70,9 +70,8 @@ def _coloured(family: TextFamily, text: str, lines: pl.DataFrame) -> Text:
             shades = _FOR if evidence > 0 else _AGAINST
             shade = shades[math.ceil(abs(evidence) / full * len(shades)) - 1]
             coloured.append(printable(start[done:first]))
-            coloured.append(
-                printable(start[max(first, done) : end]), f"color(16) on color({shade})"
-            )
+            word = start[max(first, done) : end]
+            coloured.append(printable(word), f"color(16) on color({shade})")
             done = end
     return coloured.append(printable(start[done:]) + "…" * (len(text) > _LONGEST_TEXT))
 

@@ -70,9 +70,8 @@ def _show(model: "Model", found: "Input", top: int, against: str | None) -> None
 
     screen, room = console(), _SHOWN_ROWS
     for frame in found.frames():
-        for row, picture in enumerate(
-            pictures(model, frame.head(room), top, against, screen.width)
-        ):
+        drawn = pictures(model, frame.head(room), top, against, screen.width)
+        for row, picture in enumerate(drawn):
             screen.print(f"\n{printable(found.place(row))}", style="dim")
             screen.print(picture)
         if (room := room - frame.height) < 0:

@@ -32,8 +32,9 @@ def decide(model: Model, decisions: Decisions) -> None:
     if decisions.min_confidence is not None:
         changes["min_confidence"] = decisions.min_confidence
     model.settings = replace(model.settings, **changes)
-    if changes:
-        model.prior(), model.decider()  # both refuse what makes no sense
+    if changes:  # both refuse what makes no sense
+        model.prior()
+        model.decider()
 
 
 def _priors(decisions: Decisions, model: Model) -> Any:

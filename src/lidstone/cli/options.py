@@ -160,7 +160,9 @@ class Decisions:
     ] = None
 
     def __post_init__(self) -> None:
-        self.shares(), self.mistakes()  # a slip is better refused before training than after
+        # A slip is better refused before training than after.
+        self.shares()
+        self.mistakes()
 
     def shares(self) -> list[tuple[str, float]]:
         given = [] if self.priors in (["uniform"], ["learned"]) else self.priors

@@ -105,10 +105,10 @@ class Delimited(TextPart):
         if self.options.quote is None and bare_quotes(data, dialect, len(self.fields)):
             dialect = dialect._replace(quote=False)
             self.tell(_BARE_QUOTES)
-        if not quotes_checked and (
-            (quotes := plain_quotes(data, dialect)) is None or len(quotes) % 2
-        ):
-            return None
+        if not quotes_checked:
+            quotes = plain_quotes(data, dialect)
+            if quotes is None or len(quotes) % 2:
+                return None
         try:
             table = pa.csv.read_csv(
                 pa.BufferReader(data),

@@ -1,4 +1,4 @@
-"""Which reader a file or folder gets. Readers are imported on demand, to start quickly."""
+"""Which reader a file or folder gets. The slow ones to import are loaded on demand."""
 
 import os
 import re

@@ -35,9 +35,8 @@ class Parquet(Part):
             if not equals:
                 break
             self.partitions[name] = None if value == "__HIVE_DEFAULT_PARTITION__" else value
-        self.schema = self.stored | {
-            n: pl.String() for n in self.partitions if n not in self.stored
-        }
+        moved = {name: pl.String() for name in self.partitions if name not in self.stored}
+        self.schema = self.stored | moved
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:

@@ -67,10 +67,8 @@ def plain_quotes(data: bytes, dialect: Dialect) -> NDArray[np.intp] | None:
     border = np.zeros(256, bool)
     border[list(b'"\r\n' + dialect.separator.encode())] = True
     # At either end of the data, clipping makes a quote its own neighbour, which passes.
-    before, after = (
-        text.take(quotes[::2] - 1, mode="clip"),
-        text.take(quotes[1::2] + 1, mode="clip"),
-    )
+    before = text.take(quotes[::2] - 1, mode="clip")
+    after = text.take(quotes[1::2] + 1, mode="clip")
     return quotes if border.take(before).all() and border.take(after).all() else None
 
 

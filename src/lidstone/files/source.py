@@ -234,11 +234,10 @@ def _match_names(part: Part, first: Part) -> dict[str, str]:
     own = {n: n if n in part.schema else spare.pop(fold(n), None) for n in first.schema}
     missing = [name for name, spelling in own.items() if spelling is None]
     if missing or spare:
-        difference = (
-            f"lacks the column {missing[0]!r} of"
-            if missing
-            else (f"has a column {next(iter(spare.values()))!r} that is not in")
-        )
+        if missing:
+            difference = f"lacks the column {missing[0]!r} of"
+        else:
+            difference = f"has a column {next(iter(spare.values()))!r} that is not in"
         raise part.error(
             f"it {difference} {first.name}. Files read together need the same columns."
         )

@@ -51,9 +51,8 @@ class _Draw(Pass):
         self.class_weight += np.bincount(drawn.y, drawn.weights, len(classes))
         numbers = first + (np.arange(len(drawn)) if kept is None else kept)
         self.sample = self._grown(self.sample, replace(drawn, rows=batch.rows))
-        self.numbers = self._grown(
-            self.numbers, replace(drawn, rows=FrameRows(pl.DataFrame(numbers)))
-        )
+        numbered = replace(drawn, rows=FrameRows(pl.DataFrame(numbers)))
+        self.numbers = self._grown(self.numbers, numbered)
 
     def _grown(self, sample: Sample | None, more: Sample) -> Sample:
         more = more.thinned(self.sample_size)

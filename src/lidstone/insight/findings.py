@@ -102,7 +102,7 @@ def _quoted(name: str) -> str:
 
 
 def _listed(items: Sequence[str]) -> str:
-    *first, last = (
-        items if len(items) <= _MOST + 1 else [*items[:_MOST], f"{len(items) - _MOST} more"]
-    )
+    if len(items) > _MOST + 1:
+        items = [*items[:_MOST], f"{len(items) - _MOST} more"]
+    *first, last = items
     return f"{', '.join(first)} and {last}" if first else last

@@ -94,10 +94,8 @@ def _of_buckets(column: Column, centres: Floats, counts: Floats2) -> Profile:
     lasts = np.unique(np.searchsorted(below, _SHARES * below[-1]).clip(0, len(centres) - 2))
     starts, cuts = np.append(0, lasts + 1), _rounded(centres[lasts], centres[lasts + 1])
     single = (np.diff(starts, append=len(centres)) == 1) & (centres[starts] % 1 == 0)
-    values = [
-        number_text(column, x) * one
-        for x, one in zip(centres[starts], single.tolist(), strict=True)
-    ]
+    ranges = zip(centres[starts], single, strict=True)
+    values = [number_text(column, first) if alone else "" for first, alone in ranges]
     return Profile(column, np.add.reduceat(counts, starts), values, cuts)
 
 

@@ -22,9 +22,8 @@ def column_weights(model: Model) -> dict[str, float]:
         if name == INTERACTIONS:
             continue
         names = [column.name for column in family.columns]
-        tuned, plain = (
-            w.reshape(len(names), -1) for w in (family.weights, family.default_weights())
-        )
+        tuned = family.weights.reshape(len(names), -1)
+        plain = family.default_weights().reshape(tuned.shape)
         if family.columns[0].width or np.array_equal(tuned, plain):
             ratios = np.ones(len(names))
         elif tuned.shape[1] == 1:

@@ -113,9 +113,8 @@ def smoothing(
     if not (len(alphas) and all(alpha > 0 for alpha in alphas)):
         raise LidstoneError(f"alphas must be above 0, to fit a logarithmic axis, not {alphas!r}.")
     batch = Batch(rows, Labels(core.classes, truth))
-    if leave_one_out and (
-        truth.min() < 0 or core.statistics.lacks(core.statistics.counted(batch, None))
-    ):
+    learned = core.statistics
+    if leave_one_out and (truth.min() < 0 or learned.lacks(learned.counted(batch, None))):
         raise LidstoneError("leave_one_out needs rows that the model has learned.")
 
     def summary(alpha: float) -> dict[str, Any]:

@@ -41,9 +41,8 @@ def evidence(
     ax.use_sticky_edges = False
     ax.margins(x=0.2)
     ax.locator_params(axis="x", nbins=6)
-    ax.set(
-        ylim=(len(lines) - 0.4, -0.6), xlabel=f"Evidence, in log-odds: {amounts.sum():+.2f} in all"
-    )
+    ax.set_ylim(len(lines) - 0.4, -0.6)
+    ax.set_xlabel(f"Evidence, in log-odds: {amounts.sum():+.2f} in all")
     label, rival = short(lines["label"][0], 28), short(lines["against"][0], 28)
     space = "\n" if len(label + rival) > 24 else " "
     literal(ax.set_title(f"For “{label}”{space}against “{rival}”", fontsize="medium", loc="left"))

@@ -102,10 +102,8 @@ def _edges(variable: Variable) -> Floats:
 def _bells(model: Model, variable: Variable, x: Floats) -> Array | None:
     """The fitted density, by x and class, if the column is Gaussian."""
     for family in model.counting().values():
-        if isinstance(family, Gaussian) and (
-            by_position(model) or variable.column in family.columns
-        ):
-            columns = model.plan.columns if by_position(model) else family.columns
+        columns = model.plan.columns if by_position(model) else family.columns
+        if isinstance(family, Gaussian) and variable.column in columns:
             j, normals = columns.index(variable.column), family.normals()
             if normals.varies[0, j]:
                 return np.exp(normals.log_density(x[:, None, None])[:, :, j])

@@ -40,13 +40,13 @@ def _against_rest(classes: Array, k: int, truth: Ints, log_proba: Floats2) -> Sc
 
 
 def draw_roc(cards: Sequence[Scorecard], ax: Axes | None) -> Axes:
-    scored = [(card.summary(), card) for card in cards]
-    if any(summary["roc_auc"] is None for summary, _ in scored):
+    ranked = [(card.summary(), card) for card in cards]
+    if any(summary["roc_auc"] is None for summary, _ in ranked):
         raise LidstoneError("A ROC curve needs rows of the positive class, and rows of others.")
-    scored.sort(key=lambda pair: pair[0]["roc_auc"])
+    ranked.sort(key=lambda pair: pair[0]["roc_auc"])
     ax, lines, names = style.axes(ax, 4.8, 4.4), [], []
     ax.axline((0, 0), slope=1, color=style.GREY, linewidth=1, linestyle="--")
-    for rank, (summary, card) in enumerate(scored):
+    for rank, (summary, card) in enumerate(ranked):
         alarms, hits = (np.append(0, counts / counts[-1]) for counts in card.curve()[1:])
         if rank < _NAMED:
             lines += ax.plot(alarms, hits, color=style.PALETTE[rank], linewidth=2, zorder=3)

@@ -31,10 +31,8 @@ def render(found: Review, title: str, data: str = "") -> str:
     )
     templates.filters |= {"percent": wording.percent, "rows": wording.rows, "brief": brief}
     templates.filters |= {"quoted": wording.quoted, "label": wording.breakable}
-    model, inspection = (
-        found.model,
-        inspect(found.model, 12 if len(found.model.classes) <= 4 else 8),
-    )
+    model = found.model
+    inspection = inspect(model, 12 if len(model.classes) <= 4 else 8)
     several = sum(column.kind != "ignore" for column in model.plan.columns) > 1
     influence = found.influence().rows() if several else []
     columns = [column.name for column in plottable(model)]
@@ -73,9 +71,8 @@ def _thresholds(card: Scorecard) -> list[tuple[float, float, float, float | None
     """Sensitivity, specificity and precision at a few thresholds."""
     falling, alarms, hits = card.curve()
     at = np.searchsorted(-falling, np.negative(_THRESHOLDS), "right")
+    hits_at, alarms_at = np.append(0, hits)[at], np.append(0, alarms)[at]
     return [
         (t, hit / hits[-1], 1 - alarm / alarms[-1], hit / (hit + alarm) if hit + alarm else None)
-        for t, hit, alarm in zip(
-            _THRESHOLDS, *(np.append(0, n)[at] for n in (hits, alarms)), strict=True
-        )
+        for t, hit, alarm in zip(_THRESHOLDS, hits_at, alarms_at, strict=True)
     ]

@@ -77,9 +77,8 @@ class Review:
 
     def count_confidence(self, truth: Ints, log_proba: Floats2, weights: Floats) -> None:
         reached = np.exp(log_proba.max(axis=1))[:, None] >= LEVELS
-        self._at_least += (
-            np.stack([weights, weights * (log_proba.argmax(axis=1) == truth)]) @ reached
-        )
+        right = log_proba.argmax(axis=1) == truth
+        self._at_least += np.stack([weights, weights * right]) @ reached
 
 
 def review(
@@ -144,7 +143,6 @@ class _Scoring(Pass):
                 error.row = int(kept[part][error.row])
                 raise
             found.count_confidence(truth[part], log_proba, weights)
-            found.worst.offer(
-                Answers(rows, self.seen + kept[part], truth[part], decided, log_proba)
-            )
+            numbers = self.seen + kept[part]
+            found.worst.offer(Answers(rows, numbers, truth[part], decided, log_proba))
         self.seen += size

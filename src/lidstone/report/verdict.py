@@ -77,9 +77,8 @@ def _figures(found: Review) -> Iterator[Figure]:
         yield Figure(summary["macro_f1"], "when every class counts equally (macro F1)")
         for level, share, right in found.by_confidence():
             if level == _SURE:
-                yield Figure(
-                    right, f"on the {share:.0%} of rows where it is {level:.0%} sure or more"
-                )
+                meaning = f"on the {share:.0%} of rows where it is {level:.0%} sure or more"
+                yield Figure(right, meaning)
         return
     matrix, k = np.array(summary["confusion"]), labels_of(summary).index(summary["positive"])
     it, other = quoted(summary["positive"]), quoted(labels_of(summary)[1 - k])
@@ -114,9 +113,8 @@ def _gain(found: Review, accuracy: Figure) -> Point:
         detail = f"A row costs {paid:.3g}, against {fixed.min():.3g} for always saying {always}."
         if paid < fixed.min():
             return Point("good", "At the costs given, it beats any fixed answer.", detail)
-        return Point(
-            "bad", "At the costs given, the model is no better than a fixed answer.", detail
-        )
+        lead = "At the costs given, the model is no better than a fixed answer."
+        return Point("bad", lead, detail)
     assert accuracy.range and accuracy.value is not None
     baseline, always = summary["baseline"], quoted(labels_of(summary)[support.argmax()])
     detail = f"Always saying {always} would be right on {percent(baseline)} of rows."
