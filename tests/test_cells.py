@@ -112,6 +112,12 @@ def test_missing_cells(spelling):
         assert detect(cells, ["unknown"]) is None
 
 
+def test_a_bound_is_read_as_its_number():
+    cells = column("<8", "> 17", "<=0.5", ">=1,200", "≤-3", "≥ 5%", "8")
+    assert_array_equal(parse(cells, "1.5"), [8, 17, 0.5, 1200, -3, 0.05, 8])
+    assert_array_equal(parse(column("<8", "8"), "1.5", ["<8"]), [NAN, 8])
+
+
 def test_declared_values_are_missing_in_any_type():
     for cells in (column("-999.0", "inf", "1"), column(-999.0, np.inf, 1.0)):
         assert_array_equal(parse(cells, "1.5", ["-999", "inf"]), [NAN, NAN, 1])
@@ -132,7 +138,12 @@ def test_declared_values_are_missing_in_any_type():
         ([*PRICES[:19], "oops"], "1.5"),
         (["0", "1"] * 10 + ["l"], "1.5"),
         (["unknown"] * 20 + PRICES, "1.5"),
-        (["unknown"] * 50 + PRICES, None),
+        (["unknown"] * 50 + PRICES, "1.5"),
+        (["not done"] * 5000 + PRICES[:30], "1.5"),
+        (["<8", ">17"] * 500 + PRICES[:30], "1.5"),
+        ([f"PC {n}" for n in range(200)] + PRICES, None),
+        (["<30", ">30"] * 20, None),
+        (["1", "2", ">2"] * 20, None),
         (["1", "2", "3", "4", "more"], None),
         (["0", "1", "2"] * 300 + ["3+"] * 5, None),
         (["10001", "94105", "02134"], None),

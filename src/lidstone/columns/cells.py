@@ -4,6 +4,7 @@ import reprlib
 import shlex
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 from math import nan
 
 import numpy as np
@@ -11,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lidstone.columns.dates import DAY_FIRST, ISO, MICROSECONDS_A_DAY, MONTH_FIRST, read_date
-from lidstone.columns.numbers import COMMA, POINT, cast_numbers, read_number
+from lidstone.columns.numbers import BOUND, COMMA, POINT, cast_numbers, read_number
 from lidstone.errors import CellError, notices
 
 SPELLINGS = frozenset({POINT, COMMA, ISO, DAY_FIRST, MONTH_FIRST})
@@ -22,6 +23,8 @@ MISSING = frozenset(
 
 _LONGEST_CELL = 80
 _STRAY_SHARE = 0.02
+_MOST_LEVELS = 12  # more different numbers than this are a measurement
+_FEW_WORDS = 8  # different ones, such as "not done", that may stand among measurements
 _CODE = r"^\s*0\d+\s*$"
 # Multiples of the golden ratio cover a column evenly, and no period in the rows lines up with them.
 _PROBES = np.arange(1, 17) * 0.6180339887 % 1
@@ -132,7 +135,8 @@ def _probe(text: pl.Series) -> list[str]:
 
 def _detect_numbers(text: pl.Series, probe: list[str], missing: Sequence[str]) -> str | None:
     glimpse = _Readings(probe, False, missing)
-    if glimpse.mostly_stray():
+    words = set(compress(probe, glimpse.stray))
+    if glimpse.mostly_stray() and (len(words) > _FEW_WORDS or text.n_unique() <= _MOST_LEVELS):
         return None
     padded = text.str.contains(_CODE)
     if padded.any() and not text.filter(padded).str.strip_chars().is_in(list(missing)).all():
@@ -144,10 +148,13 @@ def _detect_numbers(text: pl.Series, probe: list[str], missing: Sequence[str]) -
     values = cast_numbers(text, glimpse.favourite() or POINT)
     failed = np.isnan(values)
     rest, indices = _read_distinct(text.filter(failed), False, missing)
-    values[failed] = rest.values(POINT)[indices]
+    # Among few numbers, a bound is a level like any word: <30 and >30 must stay apart.
+    bounds = rest.readable & np.array([bool(BOUND.match(cell)) for cell in rest.cells], bool)
+    values[failed] = np.where(bounds, nan, rest.values(POINT))[indices]
     values = values[~np.isnan(values)]
-    strays = indices[rest.stray[indices]]
-    if not _few_enough(len(strays), len(values)) or _is_level(strays, values):
+    strays = indices[(rest.stray | bounds)[indices]]
+    slips = _few_enough(len(strays), len(values)) and not _is_level(strays, values)
+    if not (slips or _is_measurement(values, np.count_nonzero(rest.stray))):
         return None
     spelling = glimpse.favourite() or rest.favourite()
     doubt = rest.example(rest.ambiguous) or glimpse.example(glimpse.ambiguous)
@@ -175,10 +182,18 @@ def _few_enough(strays: int, readable: int) -> bool:
     return readable > strays and strays <= max(1, _STRAY_SHARE * (readable + strays))
 
 
+def _is_measurement(values: NDArray[np.float64], words: int | np.integer) -> bool:
+    """Whether there are many different numbers and few different words, in however many rows."""
+    return bool(words <= _FEW_WORDS and len(np.unique(values)) > max(_MOST_LEVELS, 3 * words))
+
+
 def _is_level(strays: NDArray[np.intp], values: NDArray[np.float64]) -> bool:
     """Whether the words among small whole numbers are a level of their own, as in 1, 2, more."""
     regular = len(strays) > len(set(strays.tolist())) or (len(strays) > 0 and len(values) < 10)
-    return regular and len(codes := np.unique(values)) <= 12 and set(codes) <= set(range(-9, 100))
+    if not regular:
+        return False
+    codes = set(np.unique(values))
+    return len(codes) <= _MOST_LEVELS and codes <= set(range(-9, 100))
 
 
 def _warn_of_guess(text: pl.Series, cell: str, choice: str, rival: str) -> None:
@@ -244,7 +259,8 @@ def _parse_text(text: pl.Series, spelling: str, missing: Sequence[str]) -> NDArr
 
 @lru_cache(maxsize=32)
 def declared_values(missing: tuple[str, ...], spelling: str) -> NDArray[np.float64]:
-    values = _Readings(list(missing), is_date(spelling), ()).values(spelling)
+    exact = [word for word in missing if not BOUND.match(word)]  # <8 does not cover 8
+    values = _Readings(exact, is_date(spelling), ()).values(spelling)
     if is_date(spelling):
         return values
     return np.append(values, cast_numbers(pl.Series(missing), spelling))  # the cast reads "inf"

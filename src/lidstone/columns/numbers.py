@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 POINT, COMMA = "1.5", "1,5"
+BOUND = re.compile(r"^\s*(?:[<>＜＞]=?|[≤≥])")  # as in <8, which is read as 8
 
 # Not NFKC, which would turn 10² into 102.
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -46,7 +47,7 @@ def cast_numbers(text: pl.Series, spelling: str) -> NDArray[np.float64]:
 
 def read_number(cell: str) -> tuple[float, float]:
     """A cell's value with a decimal point and with a decimal comma; NaN where it has none."""
-    cell = cell.translate(_TO_ASCII)
+    cell = BOUND.sub("", cell).translate(_TO_ASCII)
     match = _AFFIXED.fullmatch(_CURRENCY.sub("¤", cell))
     if not match:
         hours = read_clock(cell) / 3600
