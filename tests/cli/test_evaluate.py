@@ -94,3 +94,8 @@ def test_nothing_to_score_is_refused(cli):
     Path("bare.csv").write_text("text,id\nwin cash,1\n")
     assert "no column 'label'" in cli.refusal("evaluate", "messages.lid", "bare.csv")
     assert "no labelled rows" in cli.refusal("evaluate", "messages.lid", "-", stdin="text,label\n")
+
+
+def test_the_models_label_is_found_however_its_words_are_joined(cli):
+    cli("train", "-", "-l", "is_spam", "-o", "m.lid", stdin="text,is_spam\nwin,y\nlunch,n\n")
+    assert scores(cli, "m.lid", "-", stdin="text,Is Spam\nwin,y\nlunch,n\n")["accuracy"] == 1

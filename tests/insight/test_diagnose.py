@@ -6,6 +6,7 @@ from scipy import sparse
 from lidstone import LidstoneError, NaiveBayes, read
 from lidstone.insight import examined
 from lidstone.learning import streams
+from lidstone.learning.corpus import Batches, batch_of
 
 BOTH = pytest.mark.parametrize("textbook", [False, True])
 
@@ -159,6 +160,16 @@ def test_arrays_and_weights(textbook, X):
     y, weights = clean()[1], np.arange(1500) % 3
     found = NaiveBayes(textbook=textbook).fit(X, y, weights).diagnose(X, y, weights)
     assert (found.rows, found.learned) == (1000, True)
+
+
+def test_learned_rows_are_recognised_in_a_batch_that_lacks_a_class():
+    X, y = clean(200)
+    labelled = X.with_columns(label=np.take(["no", "yes"], y)).sort("label")
+    unlabelled = labelled[:1].with_columns(label=pl.lit(None, pl.String))
+    batches = [labelled.filter(label="no"), pl.concat([labelled.filter(label="yes"), unlabelled])]
+    core = NaiveBayes().fit(labelled, "label")._fitted()
+    corpus = Batches(lambda: (batch_of(b.drop("label"), b["label"]) for b in batches))
+    assert examined.examine(core, corpus).learned
 
 
 def test_rows_without_a_known_label_are_refused():

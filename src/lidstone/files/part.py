@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -88,8 +89,8 @@ class Given(Part):
 
 
 def fold(name: str) -> str:
-    """A column's name without the differences of case and spacing."""
-    return "".join(name.split()).casefold()
+    """A column's name without the differences of case, spacing, _ and -. A bare - stays itself."""
+    return (re.sub(r"[\s_-]+", "", name) or name.strip()).casefold()
 
 
 def common_type(dtypes: Iterable[pl.DataType]) -> pl.DataType:

@@ -230,14 +230,16 @@ def _file(path: Path) -> File:
 
 def _match_names(part: Part, first: Part) -> dict[str, str]:
     """The part's own spelling of each column of the first part."""
-    spare = {fold(name): name for name in part.schema if name not in first.schema}
-    own = {n: n if n in part.schema else spare.pop(fold(n), None) for n in first.schema}
+    alike = {fold(name): name for name in part.schema if name not in first.schema}
+    own = {n: n if n in part.schema else alike.pop(fold(n), None) for n in first.schema}
     missing = [name for name, spelling in own.items() if spelling is None]
+    taken = set(own.values())
+    spare = [name for name in part.schema if name not in taken]
     if missing or spare:
         if missing:
             difference = f"lacks the column {missing[0]!r} of"
         else:
-            difference = f"has a column {next(iter(spare.values()))!r} that is not in"
+            difference = f"has a column {spare[0]!r} that is not in"
         raise part.error(
             f"it {difference} {first.name}. Files read together need the same columns."
         )

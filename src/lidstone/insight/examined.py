@@ -47,7 +47,7 @@ class _Draw(Pass):
             return
         self.total += len(batch.rows)
         aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
-        drawn = Sample.of(aligned, self.plan.columns, random, self.seed or 0)
+        drawn = Sample.of(aligned, self.plan.columns, random, self.seed or 0).over(classes)
         self.class_weight += np.bincount(drawn.y, drawn.weights, len(classes))
         numbers = first + (np.arange(len(drawn)) if kept is None else kept)
         self.sample = self._grown(self.sample, replace(drawn, rows=batch.rows))
@@ -69,7 +69,7 @@ def examine(model: Model, corpus: Corpus) -> Examined:
         raise LidstoneError("There are no rows to diagnose: none has one of the model's labels.")
     assert isinstance(draw.numbers.rows, FrameRows)
     numbers, whole = draw.numbers.rows.frame.to_series().to_numpy(), draw.sample.rows
-    sample = replace(draw.sample.over(model.classes), rows=whole.aligned(model.plan.columns))
+    sample = replace(draw.sample, rows=whole.aligned(model.plan.columns))
     try:
         learned = _is_learned(model, sample, draw.class_weight)
     except CellError as error:
