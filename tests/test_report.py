@@ -21,6 +21,7 @@ from lidstone import LidstoneError, NaiveBayes
 from lidstone.cli.app import app
 from lidstone.files import source, stream
 from lidstone.insight.scoring import scorecard
+from lidstone.metrics import effective_rows, supports
 
 pytest.importorskip("jinja2")
 pytest.importorskip("matplotlib")
@@ -171,6 +172,19 @@ def test_the_verdict_tells_of_trouble(before, after, parameters, expected):
         f(patients(seed)) if f else patients(seed) for seed, f in enumerate([before, after])
     )
     assert expected in told(fitted(old, **parameters), new).split("What it relies on")[0]
+
+
+@pytest.mark.parametrize("seed", [0, 1], ids=["learned", "new"])
+def test_the_verdict_is_for_the_prior(seed):
+    model, rows = fitted(patients(0), priors={"ill": 0.02}), patients(seed)
+    found = reviewed(model, rows)
+    assert found.summary["baseline"] == pytest.approx(0.98) and found.summary["ece"] < 0.02
+    assert found.by_confidence()[0][2] == pytest.approx(found.summary["accuracy"])
+    size = effective_rows(found.summary, supports(found.summary) * [1, 0])
+    assert size == pytest.approx(rows.filter(label="ill").height)
+    text = told(model, rows)
+    assert "It tells the classes apart" in text and "(ill 2%, well 98%)" in text
+    assert "surer than it should be" not in text
 
 
 def test_weights_do_not_narrow_the_intervals():

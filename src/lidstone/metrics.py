@@ -34,6 +34,22 @@ class Scorecard:
         self._confusion = np.zeros((size, size)) if size <= MAX_CONFUSION_CLASSES else None
         self._ranking = _Ranking()
         self._cost = self._costed_weight = 0.0
+        self._factors: Floats | None = None
+
+    def reweight(self, prior: Floats, class_weight: Floats) -> None:
+        """Let rows to come, whose classes weigh this much, count as if mixed as in `prior`.
+
+        The classes that occur share their total weight in the prior's proportions.
+        """
+        wanted = np.where(class_weight > 0, prior, 0)
+        if wanted.any():
+            wanted = wanted * class_weight.sum() / wanted.sum()
+            self._factors = wanted / np.where(class_weight > 0, class_weight, 1)
+
+    def weighted(self, truth: Indices, weights: Floats | None) -> Floats:
+        """What each row counts for on this card."""
+        weights = np.ones(len(truth)) if weights is None else weights
+        return weights if self._factors is None else weights * np.append(self._factors, 1)[truth]
 
     def add(
         self,
@@ -43,7 +59,7 @@ class Scorecard:
         weights: Floats | None = None,
     ) -> None:
         """Score a batch. -1 is an unknown label in `truth`, and "unsure" in `decisions`."""
-        rows = _judge(truth, log_proba, decisions, weights)
+        rows = _judge(truth, log_proba, decisions, self.weighted(truth, weights))
         self._totals.add(rows)
         known = rows.truth >= 0
         decided = known & (rows.decisions >= 0)
@@ -87,6 +103,8 @@ class Scorecard:
             "confusion": None if self._confusion is None else _counts(self._confusion),
             "reliability": reliability,
         }
+        if self._factors is not None:
+            summary["reweighted"] = self._factors.tolist()
         if totals.unsure:
             summary["unsure"] = _ratio(totals.unsure, totals.weight)
             summary["accuracy_when_sure"] = _ratio(totals.hits.sum(), totals.predicted.sum())
@@ -154,6 +172,21 @@ def estimate(
 def labels_of(summary: dict[str, Any]) -> list[Any]:
     """The classes of a scorecard's summary, in the order of its confusion matrix."""
     return [row["label"] for row in summary["per_class"]]
+
+
+def supports(summary: dict[str, Any]) -> Floats:
+    """The weight of each class on a scorecard."""
+    return np.array([row["support"] for row in summary["per_class"]], float)
+
+
+def effective_rows(summary: dict[str, Any], by_class: Floats) -> float:
+    """How many observations stand behind these weights of true classes (Kish's effective size).
+
+    The rows' own weights add no certainty, and reweighting to a prior takes some away.
+    """
+    total = sum(bin["rows"] for bin in summary["reliability"])
+    squares = (by_class * np.asarray(summary.get("reweighted", 1))).sum()
+    return float(by_class.sum() ** 2 / squares * summary["rows"] / total)
 
 
 def mix_ups(summary: dict[str, Any]) -> list[tuple[Any, Any, float]]:

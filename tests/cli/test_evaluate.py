@@ -45,6 +45,18 @@ def test_the_page_shows_the_same_figures(cli):
         assert line in page
 
 
+def test_a_prior_reweights_the_rows(cli, small_batches):
+    arguments = "patients.lid patients.csv --positive ill --prior ill=0.02 --cost ill:well=20"
+    found = scores(cli, *arguments.split())
+    hits, alarms = 0.02 * found["sensitivity"], 0.98 * (1 - found["specificity"])
+    assert found["ppv"] == pytest.approx(hits / (hits + alarms))
+    assert found["expected_cost"] == pytest.approx(20 * (0.02 - hits) + alarms)
+    assert (found["rows"], found["baseline"]) == (120, pytest.approx(0.98))
+    assert (
+        "reweighted to the prior (ill 2%, well 98%)" in cli("evaluate", *arguments.split()).stderr
+    )
+
+
 def test_costs_move_the_decisions(cli):
     arguments = "patients.lid", "patients.csv", "--positive", "ill"
     plain, wary = scores(cli, *arguments), scores(cli, *arguments, "--cost", "ill:well=50")

@@ -41,16 +41,20 @@ def evaluate(
 ) -> None:
     """Score a model on labelled rows that it has not learned.
 
+    With priors, the rows are reweighted so that the figures are for that mix of classes.
+
     Examples:
       lidstone evaluate spam.lid held_out.csv
       lidstone evaluate risk.lid trial.csv --positive ill --cost ill:well=20 --json
     """
     from lidstone.cli import inputs, models
-    from lidstone.insight.scoring import score, scorecard
+    from lidstone.insight.scoring import reweighting, score, scorecard
 
     model = models.load(model_file, decisions, jobs)
     card = scorecard(model, positive, "--positive")
     with inputs.opened(data, model, "Evaluating", labelling) as found:
+        if model.settings.priors is not None:
+            card.reweight(model.prior(), found.class_weight())
         for batch in found.labelled():
             score(model, card, *batch)
     summary = card.summary()
@@ -58,6 +62,8 @@ def evaluate(
         raise LidstoneError("There are no labelled rows to evaluate on.")
     if unknown := summary["unknown_labels"]:
         notices.warning(f"Counted as wrong: {counted(unknown, 'row')} whose label is no class.")
+    if "reweighted" in summary:
+        notices.info(reweighting(summary))
     if as_json:
         print_json(summary)
     else:

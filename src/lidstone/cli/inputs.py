@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +69,7 @@ class Input:
         assert self._model
         label, weight, unlabelled = self.label(), self._weight(), 0
         frames = self.frames([label, *filter(None, [weight])])
-        for batch in batches_of(frames, label, weight, self._labels().read):
+        for batch in batches_of(frames, label, weight, self._labels.read):
             unlabelled += int(np.count_nonzero(batch.labels.codes < 0))
             (rows, labels, weights), self._kept = usable(batch)
             assert isinstance(rows, FrameRows)
@@ -77,9 +78,20 @@ class Input:
         if unlabelled:
             notices.warning(f"Skipped {counted(unlabelled, 'row')} without a label.")
 
+    def class_weight(self) -> Floats:
+        """The weight of each of the model's classes, from a pass over the labels alone."""
+        assert self._model
+        label, weight, classes = self.label(), self._weight(), self._model.classes
+        names, total = [label, *filter(None, [weight])], np.zeros(len(classes))
+        spare = " ".join(["row", *names])  # a batch needs one more column, under an unused name
+        frames = (frame.with_row_index(spare) for frame in self.source.batches(names))
+        for _, labels, weights in batches_of(frames, label, weight, self._labels.read):
+            total += np.bincount(labels.among(classes) + 1, weights, len(classes) + 1)[1:]
+        return total
+
     def corpus(self) -> Corpus:
         """The labelled rows, to learn from."""
-        return from_files(self.source, self.label(), self._weight(), self._labels())
+        return from_files(self.source, self.label(), self._weight(), self._labels)
 
     def label(self) -> str:
         """The name of the label's column."""
@@ -115,6 +127,7 @@ class Input:
             raise LidstoneError(f"{option} {name}: the model predicts from that column.")
         return name
 
+    @cached_property
     def _labels(self) -> TypedLabels:
         classes = self._model.classes if self._model else None
         return TypedLabels(classes, self._missing, self._labelling.exact_labels)

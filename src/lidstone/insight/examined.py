@@ -26,6 +26,7 @@ class Examined(NamedTuple):
     whole: Rows  # the same rows as they were given, with ignored columns too
     numbers: Array  # where each stands in the data
     total: int  # rows that the sample was drawn from
+    class_weight: Floats  # of all those rows
     learned: bool
     log_proba: Floats2  # leave-one-out, if the rows were learned
 
@@ -79,8 +80,11 @@ def examine(model: Model, corpus: Corpus) -> Examined:
         plain = replace(model, settings=replace(settings, priors=None))
         log_proba = log_probabilities(left_out_scores(plain, sample.rows, sample.own()))
     else:
+        if settings.priors is not None:  # likewise; one row more leaves no class impossible
+            mix = draw.class_weight / draw.class_weight.sum() * draw.total + 1 / len(model.classes)
+            model = replace(model, settings=replace(settings, priors=(mix / mix.sum()).tolist()))
         log_proba = model.apply(sample.rows, log_probabilities)
-    return Examined(sample, whole, numbers, draw.total, learned, log_proba)
+    return Examined(sample, whole, numbers, draw.total, draw.class_weight, learned, log_proba)
 
 
 def _is_learned(model: Model, sample: Sample, class_weight: Floats) -> bool:

@@ -77,7 +77,7 @@ class Review:
 
     def count_confidence(self, truth: Ints, log_proba: Floats2, weights: Floats) -> None:
         reached = np.exp(log_proba.max(axis=1))[:, None] >= LEVELS
-        right = log_proba.argmax(axis=1) == truth
+        right, weights = log_proba.argmax(axis=1) == truth, self.card.weighted(truth, weights)
         self._at_least += np.stack([weights, weights * right]) @ reached
 
 
@@ -97,6 +97,8 @@ def review(
     if found.left_out:
         _score_left_out(found)
     else:
+        if model.settings.priors is not None:
+            card.reweight(model.prior(), found.examined.class_weight)
         corpus.run(_Scoring(model.plan, model.statistics, found=found))
     return found
 
@@ -112,10 +114,11 @@ def _place(source: Source | None, row: int) -> str:
 
 def _score_left_out(found: Review) -> None:
     model, sample = found.model, found.examined.sample
-    log_proba = found.examined.log_proba
+    log_proba, weights = found.examined.log_proba, sample.importance()
     if model.settings.priors is not None:  # which the diagnostics set aside
         log_proba = log_probabilities(held_out(model, sample).scores)
-    decided, weights = model.decider()(np.exp(log_proba)), sample.importance()
+        found.card.reweight(model.prior(), np.bincount(sample.y, weights, len(model.classes)))
+    decided = model.decider()(np.exp(log_proba))
     found.card.add(sample.y, log_proba, decided, weights)
     found.count_confidence(sample.y, log_proba, weights)
     answers = Answers(sample.rows, found.examined.numbers, sample.y, decided, log_proba)

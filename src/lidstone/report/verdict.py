@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lidstone.metrics import labels_of
+from lidstone.insight.scoring import reweighting
+from lidstone.metrics import effective_rows, labels_of, supports
 from lidstone.model.model import Model
 from lidstone.report.review import Review
 from lidstone.report.wording import interval, percent, quoted, rows
@@ -13,6 +14,7 @@ from lidstone.report.wording import interval, percent, quoted, rows
 _FEW_ROWS, _FEW_OF_A_CLASS = 100, 5
 _SURE = 0.9
 _FAMILIAR = 0.4  # fewer rows than this can be short, or ordinary repeats
+_TELLING = 0.75  # a ROC AUC at which some threshold is of use
 _CLOSE = 0.02  # a gap between confidence and accuracy that changes no decision
 
 
@@ -45,6 +47,11 @@ def verdict(found: Review) -> Verdict:
     plain = f"The model is right on {right} of rows."
     if _estimate(found):
         plain = f"Expect the model to be right on {right} of new rows."
+    elif "reweighted" in found.summary:
+        guess = percent(found.summary["baseline"])
+        plain = (
+            f"At the prior given, the model is right on {right} of rows, and guessing on {guess}."
+        )
     headline = points[0].lead if points[0].tone == "bad" else plain
     return Verdict(headline, [accuracy, *_figures(found)], points, trust, bool(_estimate(found)))
 
@@ -66,9 +73,10 @@ def _accuracy(found: Review) -> Figure:
         expected = "right on new rows, by training's own estimate"
         return Figure(estimate["accuracy"], expected, estimate["intervals"]["accuracy"])
     summary = found.summary
-    weight = sum(bin["rows"] for bin in summary["reliability"])
     accuracy = summary["accuracy"]
-    return Figure(accuracy, "of rows get the right answer", interval(accuracy, weight, summary))
+    return Figure(
+        accuracy, "of rows get the right answer", interval(accuracy, supports(summary), summary)
+    )
 
 
 def _figures(found: Review) -> Iterator[Figure]:
@@ -82,11 +90,11 @@ def _figures(found: Review) -> Iterator[Figure]:
         return
     matrix, k = np.array(summary["confusion"]), labels_of(summary).index(summary["positive"])
     it, other = quoted(summary["positive"]), quoted(labels_of(summary)[1 - k])
-    support = [row["support"] for row in summary["per_class"]]
+    support = np.diag(supports(summary))
     for key, weight, meaning in (
         ("sensitivity", support[k], f"of {it} rows are found (sensitivity)"),
         ("specificity", support[1 - k], f"of {other} rows are cleared (specificity)"),
-        ("ppv", matrix[:, k].sum(), f"of {it} answers are right (precision)"),
+        ("ppv", matrix[:, k], f"of {it} answers are right (precision)"),
     ):
         if (share := summary[key]) is not None:
             yield Figure(share, meaning, interval(share, weight, summary))
@@ -100,7 +108,7 @@ def _leaks(found: Review) -> Iterator[Point]:
 
 def _gain(found: Review, accuracy: Figure) -> Point:
     summary, costs = found.summary, found.card.costs
-    support = np.array([row["support"] for row in summary["per_class"]])
+    support = supports(summary)
     if np.count_nonzero(support) < 2:
         return Point("warn", "All rows have one class.", "They show only part of the picture.")
     if "unsure" in summary:
@@ -120,6 +128,10 @@ def _gain(found: Review, accuracy: Figure) -> Point:
     detail = f"Always saying {always} would be right on {percent(baseline)} of rows."
     if accuracy.range[0] <= baseline:
         clearly = "not clearly" if accuracy.value > baseline else "no"
+        if "reweighted" in summary and (summary.get("roc_auc") or 0) > _TELLING:
+            lead = "It tells the classes apart, but at this prior accuracy cannot show it."
+            detail += f" Its ROC AUC is {summary['roc_auc']:.2f}. Give it the costs of mistakes."
+            return Point("warn", lead, detail)
         return Point("bad", f"The model is {clearly} more accurate than guessing.", detail)
     spared = int(100 * (accuracy.value - baseline) / (1 - baseline))
     return Point("good", f"It makes {spared}% fewer mistakes than guessing.", detail)
@@ -130,7 +142,8 @@ def _calibration(found: Review) -> Point:
     stated, right, weight = np.array([list(bin.values()) for bin in summary["reliability"]]).T
     share = weight / weight.sum()
     # The gap that chance alone would open in these bins, if every probability were true.
-    noise = np.sqrt(share * stated * (1 - stated) * 2 / np.pi / summary["rows"]).sum()
+    size = effective_rows(summary, supports(summary))
+    noise = np.sqrt(share * stated * (1 - stated) * 2 / np.pi / size).sum()
     sure, accuracy, gap = share @ stated, share @ right, summary["ece"]
     detail = f"On average its first choice is {percent(sure)} sure, and {percent(accuracy)} right."
     if found.diagnosis.calibration["overconfident"]:
@@ -148,7 +161,11 @@ def _calibration(found: Review) -> Point:
 
 
 def _weakest(summary: dict[str, Any]) -> Iterator[Point]:
-    classes = [row for row in summary["per_class"] if row["support"] >= _FEW_OF_A_CLASS]
+    factors = np.asarray(summary.get("reweighted", 1))
+    given = zip(
+        summary["per_class"], supports(summary) / np.where(factors, factors, 1), strict=True
+    )
+    classes = [row | {"support": size} for row, size in given if size >= _FEW_OF_A_CLASS]
     weakest = min(classes, key=lambda row: row["recall"], default=None)
     if weakest and weakest["recall"] < min(0.9, summary["accuracy"] - 0.05):
         missed = weakest["support"] * (1 - weakest["recall"])
@@ -184,6 +201,5 @@ def _cautions(found: Review) -> Iterator[Point]:
         yield Point("warn", lead, "They count as wrong.")
     if summary["rows"] < _FEW_ROWS:
         yield Point("warn", f"This rests on only {rows(summary['rows'])}.", "Mind the wide ranges.")
-    if found.model.settings.priors is not None:
-        detail = "Accuracy, precision and calibration here reflect the mix in these rows instead."
-        yield Point("note", "The model was told how common each class is.", detail)
+    if "reweighted" in summary:
+        yield Point("note", "The model was told how common each class is.", reweighting(summary))

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from lidstone.insight.inspect import cell_name
 from lidstone.insight.layout import brief
-from lidstone.metrics import wilson
+from lidstone.metrics import Floats, effective_rows, wilson
 from lidstone.model.model import Model
 from lidstone.plot.lettering import rounded
 
@@ -39,7 +39,6 @@ def breakable(label: Any) -> Markup:
     return Markup("<bdi>{}</bdi>").format(Markup("_<wbr>").join(brief(label, 100).split("_")))
 
 
-def interval(share: float, weight: float, summary: dict[str, Any]) -> tuple[float, float]:
-    """The 95% interval of a share of rows that weigh this much. Weights add no certainty."""
-    total = sum(bin["rows"] for bin in summary["reliability"])
-    return wilson(share, 0, weight * summary["rows"] / total)
+def interval(share: float, by_class: Floats, summary: dict[str, Any]) -> tuple[float, float]:
+    """The 95% interval of a share of rows, whose true classes weigh this much."""
+    return wilson(share, 0, effective_rows(summary, by_class))
