@@ -112,6 +112,11 @@ def test_missing_cells(spelling):
         assert detect(cells, ["unknown"]) is None
 
 
+@pytest.mark.parametrize("spelling", ["y-m-d", "d/m/y", "m/d/y"])
+def test_a_dotted_date_has_the_day_first(spelling):
+    assert_array_equal(parse(column("01.02.1970"), spelling), [31])
+
+
 def test_a_bound_is_read_as_its_number():
     cells = column("<8", "> 17", "<=0.5", ">=1,200", "≤-3", "≥ 5%", "8")
     assert_array_equal(parse(cells, "1.5"), [8, 17, 0.5, 1200, -3, 0.05, 8])

@@ -37,6 +37,14 @@ def test_update_merge_and_forget_equal_one_fit(cli, name):
     assert cli.probabilities("whole.lid", f"{name}.csv") == answers("first.lid")
 
 
+@pytest.mark.parametrize(
+    "command", ["train messages.csv m*.csv", "merge messages.lid ./messages.lid"]
+)
+def test_a_file_named_twice_counts_once(cli, command):
+    result = cli(*command.split(), "-o", "m.lid")
+    assert "Learned 120 rows" in result.stdout and "named more than once" in result.stderr
+
+
 def test_like_says_which_options_it_overrules(cli):
     result = cli("train", "messages.csv", "--like", "messages.lid", "--min-df", 3, "-o", "m.lid")
     assert "Ignoring --min-df" in result.stderr
@@ -93,11 +101,14 @@ def test_a_refinement_is_dropped_only_on_request(cli):
     [
         ("update absent.lid messages.csv", "absent.lid: No such file"),
         ("update messages.lid --text hello", "--as"),
-        ("update messages.lid messages.csv -o messages.csv", "part of the input"),
+        ("update messages.lid messages.csv -o messages.csv", "is not a model"),
         ("update messages.lid --text hello --as=", "--as needs a label"),
         ("update patients.lid patients.csv --label city", "predicts from that column"),
         ("update patients.lid messages.csv", "no column 'age'"),
         ("forget messages.lid --text unheard --as spam", "has not learned"),
+        ("update messages.lid --as spam --format mail", "Standard input is empty"),
+        ("train messages.csv -o patients.csv", "is not a model"),
+        ("predict messages.lid messages.csv -o patients.lid", "is a model"),
         ("merge messages.lid patients.lid -o m.lid", "--like"),
         ("merge messages.lid messages.lid -o messages.lid", "part of the input"),
     ],

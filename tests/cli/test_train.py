@@ -54,6 +54,7 @@ def test_the_textbook_model_gives_the_textbooks_answer(cli):
         ("--seed 7", "random_state", 7),
         ("--jobs 1", "n_jobs", 1),
         ("--prior spam=0.1", "priors", {"spam": 0.1}),
+        ("--prior spam=2%", "priors", {"spam": 0.02}),
         ("--prior uniform", "priors", "uniform"),
         ("--cost ham:spam=9", "costs", {("ham", "spam"): 9}),
         ("--min-confidence 0.8", "min_confidence", 0.8),
@@ -176,3 +177,15 @@ def test_folders_of_raw_mail_train_unchanged(cli, data):
     assert "Learned 600 rows" in cli("train", folder, "-o", "m.lid").stdout
     assert lidstone.load("m.lid").estimate_["accuracy"] > 0.95
     assert json.loads(cli("evaluate", "m.lid", folder, "--json").stdout)["rows"] == 600
+
+
+@pytest.mark.parametrize(("other", "classes"), [("b", ["a", "b"]), ("+", ["+", "-", "a"])])
+def test_a_dash_is_no_label_except_beside_a_plus(cli, other, classes):
+    cli("train", "-", "-o", "m.lid", stdin=f"text,label\nwin,a\nlunch,{other}\nsoon,-\n")
+    assert lidstone.load("m.lid").classes_.tolist() == classes
+
+
+def test_the_summary_says_when_a_model_is_no_better_than_the_baseline(cli):
+    noise = "x,label\n" + "".join(f"{n // 2 % 5},{'ab'[n % 2]}\n" for n in range(200))
+    assert "not clearly more accurate" in cli("train", "-", "-o", "m.lid", stdin=noise).stdout
+    assert "not clearly" not in cli("train", "messages.csv", "-o", "m.lid").stdout

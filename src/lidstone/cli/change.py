@@ -80,7 +80,10 @@ def update(target: Target, data: Data, labelling: Labelling) -> None:
 
 
 def forget(target: Target, data: Data, labelling: Labelling) -> None:
-    """Take learned rows out of a model. If any was never learned, nothing changes.
+    """Take learned rows out of a model.
+
+    If the model lacks their counts, nothing changes. It keeps no rows, so one that was never
+    learned is still subtracted if others of its class cover it, as is common in tables.
 
     Examples:
       lidstone forget risk.lid withdrawn.csv
@@ -122,13 +125,14 @@ def merge(
       lidstone merge north.lid south.lid -o all.lid
     """
     from lidstone.cli import models
+    from lidstone.files.source import once_each
     from lidstone.learning import change
     from lidstone.learning.merge import merge as merged
     from lidstone.model.file import save
 
     models.check_destination(output, model_files)
     with progress("Merging"):
-        parts = [models.load(path, jobs=jobs) for path in model_files]
+        parts = [models.load(path, jobs=jobs) for path in once_each(model_files)]
         for part in parts if drop_refinement else ():
             change.drop_refinement(part)
         model = merged(parts)

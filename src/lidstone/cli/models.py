@@ -59,7 +59,7 @@ def _class(name: str, model: Model, option: str) -> Any:
 
 def check_destination(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse before the work what would be refused after it."""
-    refuse_overwrite(path, inputs)
+    refuse_overwrite(path, inputs, model=True)
     folder = Path(os.path.realpath(path)).parent
     if str(path) == "-" or path.is_dir():
         raise LidstoneError(f"Cannot write a model to {path}. Name a file, such as model.lid.")

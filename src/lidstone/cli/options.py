@@ -141,8 +141,8 @@ class Decisions:
         _decisions(
             "--prior",
             metavar="LABEL=SHARE",
-            help="A class's share where the model is used; other classes share the rest. "
-            "Repeatable. Or the word uniform, or learned.",
+            help="A class's share where the model is used, as 0.02 or 2%; other classes share "
+            "the rest. Repeatable. Or the word uniform, or learned.",
         ),
     ] = None
     costs: Annotated[
@@ -167,7 +167,10 @@ class Decisions:
     def shares(self) -> list[tuple[str, float]]:
         given = [] if self.priors in (["uniform"], ["learned"]) else self.priors
         form = "--prior LABEL=SHARE, as in spam=0.2"
-        return [(name, float(n)) for name, n in assignments(given, form, value=_NUMBER)]
+        return [
+            (name, float(n.removesuffix("%")) / (100 if n.endswith("%") else 1))
+            for name, n in assignments(given, form, value=rf"{_NUMBER}\s*%?")
+        ]
 
     def mistakes(self) -> list[tuple[str, float]]:
         given = [] if self.costs == ["none"] else self.costs

@@ -25,6 +25,9 @@ def summarise(model: "Model", path: Path) -> None:
     if estimate := model.estimate:
         print("Expected on new rows, with 95% intervals:")
         _print(_expectations(model, estimate))
+        interval = estimate["intervals"]["accuracy"]
+        if interval and interval[0] <= max(_shares(model)):
+            print("The model is not clearly more accurate than the baseline.")
     print(f"Saved {shown(path, 1000)}" + (f" ({_size(path)})." if path.is_file() else "."))
 
 

@@ -43,7 +43,8 @@ class Recipe:
             "--kind",
             metavar="COLUMN=KIND",
             help="text, histogram, gaussian, categorical, bernoulli, poisson, multinomial or "
-            "ignore, in place of what is inferred. Repeatable.",
+            "ignore, in place of what is inferred. Or how numbers or dates are spelled: 1.5, "
+            "1,5, y-m-d, d/m/y or m/d/y. Repeatable.",
         ),
     ] = None
     missing: Annotated[

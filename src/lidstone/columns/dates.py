@@ -49,7 +49,10 @@ _ONE_ORDER = [
 
 
 def read_date(cell: str) -> tuple[float, float]:
-    """A cell's value with the day first and with the month first; NaN where it has none."""
+    """A cell's value with the day first and with the month first; NaN where it has none.
+
+    A date with dots, such as 07.08.2025, always has the day first.
+    """
     if _ISO_START.match(cell):
         with suppress(ValueError):
             moment = datetime.fromisoformat(cell)
@@ -57,8 +60,9 @@ def read_date(cell: str) -> tuple[float, float]:
             return days, days
     cell, seconds = _split_time(_WEEKDAY.sub("", " ".join(cell.lower().split())))
     if match := _EITHER_ORDER.fullmatch(cell):
-        first, _, second, year = match.groups()
-        return _days(year, second, first, seconds), _days(year, first, second, seconds)
+        first, mark, second, year = match.groups()
+        days = _days(year, second, first, seconds)
+        return days, days if mark == "." else _days(year, first, second, seconds)
     for pattern in _ONE_ORDER:
         if match := pattern.fullmatch(cell):
             days = _days(match["y"], match["m"], match.groupdict().get("d", "1"), seconds)

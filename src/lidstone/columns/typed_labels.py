@@ -12,7 +12,7 @@ from lidstone.columns.labels import Labels
 from lidstone.errors import LidstoneError, notices
 from lidstone.kernels.arrays import Array
 
-_BLANKS = ("nan", "null", "n/a", "#n/a", "na")
+_BLANKS = ("nan", "null", "n/a", "#n/a", "na", "-")
 _FLAGS = {"true": 1, "false": 0}
 _KEEP = "If each spelling is a class of its own, pass --exact-labels."
 
@@ -43,20 +43,19 @@ class TypedLabels:
         if self._type is None and not self._exact:
             _refuse_non_classes(column.name, values, sizes)
         self._type = self._type or _type_of(values)
-        codes_too = any(str(v) != "NA" and len(str(v)) == 2 and str(v).isupper() for v in values)
+        meant = _meant([*map(str, values), *map(str, self._classes.values())])
         for at in np.argsort(-sizes, kind="stable"):
             if repr(values[at]) not in self._seen:
-                self._seen[repr(values[at])] = self._class_of(values[at], codes_too)
+                self._seen[repr(values[at])] = self._class_of(values[at], meant)
         classes, lookup = Labels.of(np.array([self._seen[repr(value)] for value in values], object))
         return Labels(classes, lookup[codes])
 
-    def _class_of(self, value: Any, codes_too: bool) -> Any:
-        """`codes_too` says that other labels are like EU, so that NA is one of them."""
+    def _class_of(self, value: Any, meant: set[str]) -> Any:
         text, key = canonical(value, self._missing), self._key(value)
         if value is None:
             return None
         if key not in self._classes:
-            blank = key in _BLANKS and not self._exact and not (text == "NA" and codes_too)
+            blank = key in _BLANKS and not self._exact and text not in meant
             if text is None or blank:
                 return None
             self._classes[key] = self._new_class(value, text)
@@ -73,6 +72,13 @@ class TypedLabels:
         if text not in _FLAGS and not text.removeprefix("-").isdecimal():
             raise LidstoneError(f"The model's labels are numbers, and {value!r} is not one.")
         return (self._type or int)(_FLAGS[text] if text in _FLAGS else int(text))
+
+
+def _meant(labels: list[str]) -> set[str]:
+    """Blanks that are classes among these labels: NA beside codes such as EU, and - beside +."""
+    codes = any(label != "NA" and len(label) == 2 and label.isupper() for label in labels)
+    signs = any(set(label.strip()) == {"+"} for label in labels)
+    return {blank for blank, is_class in (("NA", codes), ("-", signs)) if is_class}
 
 
 def _plain(column: pl.Series) -> pl.Series:

@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from lidstone.errors import LidstoneError
 
+MODEL_MARK = b'{"__metadata__":{"lidstone"'  # near the start of every model file
+
 
 @contextmanager
 def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
@@ -41,14 +43,25 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         _sync(target.parent)
 
 
-def refuse_overwrite(path: Path, inputs: Iterable[Path]) -> None:
-    """Raise if `path` is an input under any name, or a file in an input folder."""
+def refuse_overwrite(path: Path, inputs: Iterable[Path], *, model: bool = False) -> None:
+    """Raise if `path` is an input under any name, or a file in an input folder.
+
+    Also, a `model` replaces only a model, and nothing else does.
+    """
     if not path.is_file():
         return
     target = path.resolve()
     for given in inputs:
         if given.exists() and (path.samefile(given) or target.is_relative_to(given.resolve())):
             raise LidstoneError(f"{path} is part of the input. Choose another output file.")
+    if path.stat().st_size and os.access(path, os.R_OK) and _is_model(path) != model:
+        held = "is not a model, so none" if model else "is a model, so only a model"
+        raise LidstoneError(f"{path} {held} may be written over it.")
+
+
+def _is_model(path: Path) -> bool:
+    with path.open("rb") as file:
+        return MODEL_MARK in file.read(64)
 
 
 def _create(path: Path, mode: str, shown: Path) -> BinaryIO:

@@ -12,7 +12,7 @@ from lidstone.files.documents import Document, Documents, looks_like_mail
 from lidstone.files.fasttext import FastText
 from lidstone.files.jsonl import JsonLines
 from lidstone.files.part import Options, Part, fold
-from lidstone.files.stream import File, guess_encoding, named_format
+from lidstone.files.stream import STANDARD_INPUT, File, guess_encoding, named_format
 
 TABLE_FORMATS = ("csv", "tsv", "lines", "fasttext", "jsonl", "parquet", "excel")
 DOCUMENT_FORMATS = ("text", "mail", "mbox")
@@ -26,6 +26,8 @@ _CLUTTER = re.compile(
 def open_file(file: File, options: Options) -> Part:
     format = options.format or _sniff(file, options)
     if format in DOCUMENT_FORMATS:
+        if file.name == STANDARD_INPUT and not file.size:  # most often, the sender has failed
+            raise LidstoneError("Standard input is empty.")
         return Documents(file.name, [Document(file)], format, options)
     if format == "parquet":
         from lidstone.files.parquet import Parquet

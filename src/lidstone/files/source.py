@@ -4,7 +4,7 @@ import glob
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from lidstone.errors import LidstoneError
+from lidstone.errors import LidstoneError, notices
 from lidstone.files.formats import DOCUMENT_FORMATS, TABLE_FORMATS, open_file, open_folder
 from lidstone.files.part import Block, Options, Part, as_json, common_type, fold
-from lidstone.files.stream import File
+from lidstone.files.stream import STANDARD_INPUT, File
 from lidstone.files.terminal import printable
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ def read(
     """
     options = Options(format, separator, quote, header, names, skip_rows, encoding, sheet, expected)
     _check(options)
-    paths = [path for item in data for path in _expand(os.fspath(item))]
+    paths = once_each(path for item in data for path in _expand(os.fspath(item)))
     if not paths:
         raise LidstoneError("No data was given. Name a file, a folder, or - for standard input.")
     several_folders = sum(path.is_dir() for path in paths) > 1
@@ -69,6 +69,16 @@ def read(
             parts.append(open_file(file, options))
             options = replace(options, expected=[*expected, *parts[0].schema])
     return Source(parts, paths)
+
+
+def once_each(paths: Iterable[Path]) -> list[Path]:
+    """Without those that name a file again, whose rows would count twice."""
+    found: dict[str, Path] = {}
+    for path in paths:
+        if (real := os.path.realpath(path)) in found:
+            notices.warning(f"{path} is named more than once, and is read once.")
+        found.setdefault(real, path)
+    return list(found.values())
 
 
 class Source:
@@ -219,7 +229,7 @@ def _expand(item: str) -> list[Path]:
 
 def _file(path: Path) -> File:
     if path == _STDIN:
-        return File.spool(sys.stdin.buffer, "standard input")
+        return File.spool(sys.stdin.buffer, STANDARD_INPUT)
     if path.is_fifo():
         with path.open("rb") as pipe:
             return File.spool(pipe, str(path))

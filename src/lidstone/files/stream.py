@@ -18,6 +18,7 @@ from lidstone.files.part import Options, Part
 HEAD_BYTES = 1 << 20
 CHUNK_BYTES = 4 << 20
 MAX_ROW_BYTES = 32 << 20
+STANDARD_INPUT = "standard input"
 
 CODECS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
 _SIGNATURES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"1AY&SY": "bz2"}
