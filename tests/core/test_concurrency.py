@@ -76,3 +76,17 @@ def test_the_number_of_threads_honours_its_limits(monkeypatch):
     assert [thread_count(n) for n in (None, -1, -2, -20, 3)] == [8, 8, 7, 1, 3]
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     assert [thread_count(n) for n in (None, 3)] == [2, 3]
+
+
+def test_diagnosing_beside_updates_ends_and_loses_nothing():
+    rows = tickets(200)
+    model = NaiveBayes().fit(rows, "label")
+    work = [
+        lambda: model.diagnose(rows, "label"),
+        lambda: model.tune(rows, "label"),
+        lambda: [model.partial_fit(row, "label") for row in rows[:40].iter_slices(1)],
+    ]
+    with ThreadPoolExecutor(3) as pool:
+        for future in [pool.submit(job) for job in work]:
+            future.result(timeout=300)
+    assert model.class_count_.sum() == 240

@@ -158,3 +158,19 @@ def test_a_refinement_is_saved_and_can_be_dropped(random, path):
             refused()
     refined.set_params(refine=False)
     assert_allclose(refined.predict_proba(X), plain.predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("width", [2, 10])
+def test_copies_of_a_table_row_are_left_out_together(random, width):
+    X, y = random.normal(size=(80, width)), random.integers(2, size=80)
+    model = NaiveBayes().fit(np.tile(X, (4, 1)), np.tile(y, 4))
+    assert model.estimate_["intervals"]["accuracy"][0] < 0.6  # what 80 rows may show by chance
+    assert np.abs(model.predict_proba(random.normal(size=(500, width))) - 0.5).mean() < 0.15
+
+
+def test_oversampling_a_rare_class_does_not_flatter_the_estimate(random):
+    y = np.arange(2330) % 11 == 0
+    X = random.normal(y[:, None] * 0.4, 1, (2330, 8)).round(1)
+    rows, new = (np.repeat(np.arange(a, b), 1 + 9 * y[a:b]) for a, b in ((0, 330), (330, 2330)))
+    model = NaiveBayes().fit(X[rows], y[rows])
+    assert model.estimate_["accuracy"] < model.score(X[new], y[new]) + 0.1

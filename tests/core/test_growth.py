@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
-from core.made_up import tickets
+from core.made_up import tickets, topical
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
 from sklearn.metrics import log_loss
@@ -75,11 +75,21 @@ def test_tuning_on_all_rows_gives_a_fit(task):
 
 
 def test_mislabelled_rows_can_be_taken_back(task):
-    rows, new, whole = task
+    _, new, whole = task
     wrong = new[:400].with_columns(pl.col("label").shuffle(0))
     model = merge([whole]).partial_fit(wrong, "label").forget(wrong, "label")
-    assert quality(model, new)[0] > quality(whole, new)[0] - 0.01
-    assert_as_good(model.tune(rows, "label"), whole, new, 0.005)
+    assert_allclose(*(m.predict_proba(new) for m in (model, whole)), atol=1e-6)
+
+
+def test_a_run_of_corrections_does_not_turn_the_head_round(random):
+    y = random.integers(2, size=700)
+    texts = topical(random, y, length=150, strength=0.15)
+    model = NaiveBayes().fit(texts[:200], y[:200])
+    for text, label in zip(texts[200:300], y[200:300].tolist(), strict=True):
+        model.partial_fit([text], [1 - label]).forget([text], [1 - label])
+        model.partial_fit([text], [label])
+    whole = NaiveBayes().fit(texts[:300], y[:300])
+    assert model.score(texts[300:], y[300:]) > whole.score(texts[300:], y[300:]) - 0.02
 
 
 @pytest.fixture(scope="module", params=["sms-spam", "20newsgroups", "adult"])

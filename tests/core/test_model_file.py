@@ -148,3 +148,9 @@ def test_the_file_does_not_depend_on_the_order_of_rows(path):
     forward = path.read_bytes()
     NaiveBayes(textbook=True).fit(TEXTS[::-1], [1, 0, 1, 0]).save(path)
     assert path.read_bytes() == forward
+
+
+def test_a_heavy_row_that_is_partly_forgotten_is_saved(tmp_path):
+    model = NaiveBayes(textbook=True).fit(["win", "hi"], [1, 0], sample_weight=[5, 5])
+    model.forget(["win", "hi"], [1, 0]).save(tmp_path / "m.lid")
+    assert load(tmp_path / "m.lid").class_count_.tolist() == [4, 4]

@@ -20,7 +20,9 @@ EMPTY = "it has no values"
 _IDENTIFIER = "it looks like an identifier"
 _ENOUGH = 20  # with fewer rows, all-different values say nothing about a column
 _LINK = re.compile(r"\w\.\w.*/|\w@\w|://")
-_ID_NAME = re.compile(r"(?i:^(.*[\W_])?(id|uuid|guid)$|^(index|unnamed: ?0|row|)$)|[a-z]I[dD]$")
+_ID_NAME = re.compile(
+    r"(?i:^(.*[\W_])?(id|uuid|guid|mrn|nr|no\.?)$|^(index|unnamed: ?0|row|)$)|[a-z]I[dD]$"
+)
 
 
 def infer(

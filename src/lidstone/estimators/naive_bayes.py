@@ -10,15 +10,14 @@ import numpy as np
 import polars as pl
 
 from lidstone.columns.frames import FrameRows, as_rows
-from lidstone.columns.labels import Labels, positions
 from lidstone.columns.rows import Rows
 from lidstone.columns.typed_labels import TypedLabels
-from lidstone.errors import LidstoneError
+from lidstone.errors import LidstoneError, notices
 from lidstone.estimators.base import Classifier, flat
 from lidstone.insight import diagnose, explain, inspect, sample
 from lidstone.kernels.arrays import Array, Floats2
 from lidstone.learning import change, train
-from lidstone.learning.corpus import Corpus
+from lidstone.learning.corpus import Batches, Corpus, usable
 from lidstone.learning.merge import merge as merged
 from lidstone.learning.streams import corpus_of, frames_of
 from lidstone.model import file
@@ -120,6 +119,8 @@ class NaiveBayes(Classifier):
             raise self._not_fitted()
         model = self._model
         if not all(map(is_, live := _live(self), _live(model.settings))):
+            if self.alpha == "auto" != model.settings.alpha and not model.measured:
+                notices.warning("alpha='auto' needs rows to choose by. Call tune or fit.")
             model.settings = replace(model.settings, **dict(zip(_LIVE, live, strict=True)))
             if model.refined and not self.refine:
                 change.drop_refinement(model)
@@ -171,16 +172,21 @@ class NaiveBayes(Classifier):
         """The class of each row: the most probable, or given `costs`, the least costly."""
         return _over_batches(X, self._fitted().predict)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that are predicted right. "unsure" counts as wrong."""
-        truth, predicted = Labels.of(flat(y)), self.predict(X)
-        if len(truth.codes) != len(predicted):
-            raise LidstoneError(f"X has {len(predicted):,} rows but y has {len(truth.codes):,}.")
-        positions(truth.classes, self.classes_)  # refuses labels of another type
-        labelled = truth.codes >= 0
-        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
-        right = predicted[labelled] == truth.classes[truth.codes[labelled]]
-        return float(np.average(right, weights=weights))
+        model, right, total = self._fitted(), 0.0, 0.0
+        corpus = self._corpus(X, y, sample_weight, model.classes)
+        if not isinstance(corpus, Batches):
+            raise LidstoneError("score needs rows on this machine. Use lidstone.spark.predict.")
+        for batch in corpus.batches():
+            batch = usable(batch)[0]
+            batch.labels.among(model.classes)  # refuses labels of another type
+            hits = model.predict(batch.rows) == batch.labels.classes[batch.labels.codes]
+            weights = batch.weights_of(slice(0, len(hits)))
+            right, total = right + weights[hits].sum(), total + weights.sum()
+        if not total:
+            raise LidstoneError("There are no labelled rows to score.")
+        return float(right / total)
 
     def _apply(self, X: Any, finish: Callable[[Floats2], Array]) -> Array:
         model = self._fitted()

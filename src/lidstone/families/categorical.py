@@ -11,7 +11,6 @@ from lidstone.columns.categories import Categories, canonical
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
 from lidstone.families.family import (
-    ROUNDING,
     State,
     Term,
     checked,
@@ -28,7 +27,7 @@ from lidstone.families.levels import (
     shares_without,
     shrunk_ratios,
 )
-from lidstone.kernels.arrays import Floats, Floats2, Floats3, Ints, Ints2, Out, grown
+from lidstone.kernels.arrays import ROUNDING, Floats, Floats2, Floats3, Ints, Ints2, Out, grown
 from lidstone.kernels.compiler import kernel
 
 MOST_CELLS = 1 << 26  # categories times classes

@@ -10,12 +10,21 @@ import numpy as np
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
 from lidstone.errors import CellError, LidstoneError
-from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints, Ints2, Longs, Out
+from lidstone.kernels.arrays import (
+    ROUNDING,
+    Array,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    Ints2,
+    Longs,
+    Out,
+)
 from lidstone.kernels.compiler import kernel
 
 Data = TypeVar("Data")
 State = dict[str, Array]
-ROUNDING = 1e-9
 
 
 class Term(NamedTuple):

@@ -9,7 +9,6 @@ import numpy as np
 from lidstone.columns.rows import Rows, Sparse
 from lidstone.families import moments
 from lidstone.families.family import (
-    ROUNDING,
     Contrast,
     Family,
     Own,
@@ -22,6 +21,7 @@ from lidstone.families.family import (
 from lidstone.families.numeric import Matrix, cell_contrast, dense, refuse_extremes
 from lidstone.kernels.arrays import (
     LANES,
+    ROUNDING,
     Array,
     Floats,
     Floats2,

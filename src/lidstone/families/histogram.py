@@ -23,6 +23,7 @@ from lidstone.families.levels import (
 )
 from lidstone.families.numeric import number_text, refuse_extremes
 from lidstone.kernels.arrays import (
+    ROUNDING,
     Array,
     Floats,
     Floats2,
@@ -240,7 +241,7 @@ def _trend(
         shift = sums[k] - (own * taken if k == y else 0.0) - size * centre
         out[k, 2] = shift / (size + prior)  # the class's mean, shrunk to the overall one
         within -= shift * out[k, 2]
-    precision = total / within if total > 0 and spread > 1e-9 * squares else 0.0
+    precision = total / within if total > 0 and spread > ROUNDING * squares else 0.0
     for k in range(len(sizes)):
         evidence = out[k, 2] * (x - centre - out[k, 2] / 2) * precision if precision else 0.0
         out[k, 2] = math.exp(min(max(evidence, -30.0), 30.0))
@@ -297,7 +298,7 @@ def _ratios(
         shrunk_ratios(exact, inverse, prior, out[i], 0)
         shrunk_ratios(smooth, inverse, prior, out[i], 1)
         x = taken = values[min(below, len(values) - 1)] - mean
-        if before - weight <= 1e-9 * before:  # in a gap: halfway between its neighbours
+        if before - weight <= ROUNDING * before:  # in a gap: halfway between its neighbours
             left = below - 1 if below else min(above, len(values) - 1)
             x = (values[left] + values[above if above < len(values) else left]) / 2 - mean
         _trend(x, taken, y[i], weight, sizes, sums, squares, prior / SHRINKAGE, out[i])

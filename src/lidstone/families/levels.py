@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 
 from lidstone.families.family import Contrast, Data, Family, Own
-from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints, Ints2, Out, with_slack
+from lidstone.kernels.arrays import (
+    ROUNDING,
+    Array,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    Ints2,
+    Out,
+    with_slack,
+)
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.products import add_levels
 from lidstone.kernels.threads import slices
@@ -102,7 +112,7 @@ def shares_without(class_weight: Floats, y: int, own: float, inverse: Floats) ->
         total += class_weight[k]
     for k in range(len(inverse)):
         weight = class_weight[k] - (own if k == y else 0.0)
-        inverse[k] = total / weight if weight > 1e-9 * class_weight[k] else 0.0
+        inverse[k] = total / weight if weight > ROUNDING * class_weight[k] else 0.0
 
 
 @helper

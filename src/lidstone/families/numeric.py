@@ -19,10 +19,6 @@ def values_of(data: Matrix) -> Array:
     return data.values if isinstance(data, Sparse) else data
 
 
-def height(data: Matrix) -> int:
-    return len(data.offsets) - 1 if isinstance(data, Sparse) else len(data)
-
-
 def dense(data: Matrix, width: int) -> Floats2:
     return data.dense(width) if isinstance(data, Sparse) else data
 

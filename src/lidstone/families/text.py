@@ -21,7 +21,7 @@ from lidstone.families.family import (
     moved,
     require,
 )
-from lidstone.kernels.arrays import Array, Floats, Ints, Longs, offsets_of, owners_of
+from lidstone.kernels.arrays import ROUNDING, Array, Floats, Ints, Longs, offsets_of, owners_of
 from lidstone.kernels.sets import distinct
 from lidstone.text.lexicon import Features, Grams, Lexicon
 from lidstone.text.tally import Tally
@@ -78,7 +78,7 @@ class Text(Family[Tokens]):
             if own:
                 mine = own.weights if own.copies is None else own.copies.sum(1)
                 rows -= mine[owners_of(offsets)]
-            ids[rows < self.grams.min_df * self.unit * (1 - 1e-9)] = -1
+            ids[rows < self.grams.min_df * self.unit * (1 - ROUNDING)] = -1
         return features
 
     def _all(self, level: int) -> Ints:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from lidstone.families.family import ROUNDING, Contrast, Own, Term, combined
+from lidstone.families.family import Contrast, Own, Term, combined
 from lidstone.families.text import Text
 from lidstone.kernels.arrays import (
     LANES,
+    ROUNDING,
     Floats,
     Floats2,
     Floats3,

@@ -28,6 +28,7 @@ T = TypeVar("T")
 Out: TypeAlias = Annotated[T, "out"]
 
 LANES = 8
+ROUNDING = 1e-9  # a count that subtraction brings this close to zero, relatively, is zero
 
 
 def grown(array: Array, size: int) -> Array:

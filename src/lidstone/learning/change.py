@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from lidstone.columns import kinds
 from lidstone.columns.frames import FrameRows
 from lidstone.errors import LidstoneError
 from lidstone.families.categorical import Categorical
@@ -26,31 +25,33 @@ _START_OVER = 3  # an update this many times the model's size is tuned on as a f
 
 def update(model: Model, corpus: Corpus) -> int:
     """Learn more rows. Returns how many."""
-    with model.gate:
-        if isinstance(corpus, InMemory) and _update_in_place(model, corpus.batch):
-            return len(corpus.batch.rows)
-    if model.plan.unsettled and (wider := _widened(model, corpus)):
-        added = _update(wider, corpus)
+    with model.gate.turn:
         with model.gate:
-            vars(model).update(vars(wider), gate=model.gate)
+            if isinstance(corpus, InMemory) and _update_in_place(model, corpus.batch):
+                return len(corpus.batch.rows)
+        draft = _widened(model, corpus) if model.plan.unsettled else model
+        tuned = bool(model.head) or model.settings.alpha == "auto"
+        done = _counted(draft, corpus, tune.TABLE_ROWS * tuned)
+        added, sample, n_classes = done.statistics.rows, done.sample, len(model.classes)
+        if sample and added >= _START_OVER * model.statistics.rows and not model.refined:
+            draft = copy.deepcopy(draft)  # tuning may read the rows again, and fail
+            draft.adopt(draft.statistics.plus(done.statistics))
+            train.retune(draft, sample, corpus, not model.shard)
+            _commit(model, draft)
+            return added
+        with model.gate:
+            _commit(model, draft)
+            model.adopt(model.statistics.plus(done.statistics))
+            if sample and model.head:
+                if len(model.classes) > n_classes:
+                    online.admit_classes(model)
+                _observe(model, sample, added)
         return added
-    return _update(model, corpus)
 
 
-def _update(model: Model, corpus: Corpus) -> int:
-    tuned = bool(model.head) or model.settings.alpha == "auto"
-    done = _counted(model, corpus, tune.TABLE_ROWS * tuned)
-    added, sample = done.statistics.rows, done.sample
+def _commit(model: Model, draft: Model) -> None:
     with model.gate:
-        before, n_classes = model.statistics.rows, len(model.classes)
-        model.adopt(model.statistics.plus(done.statistics))
-        if sample is not None and added >= _START_OVER * before and not model.refined:
-            train.retune(model, sample, corpus, not model.shard)
-        elif sample is not None and model.head:
-            if len(model.classes) > n_classes:
-                online.admit_classes(model)
-            _observe(model, sample, added)
-    return added
+        vars(model).update(vars(draft), gate=model.gate, settings=model.settings)
 
 
 def _update_in_place(model: Model, batch: Batch) -> bool:
@@ -70,39 +71,19 @@ def _update_in_place(model: Model, batch: Batch) -> bool:
     return True
 
 
-def _widened(model: Model, corpus: Corpus) -> Model | None:
-    """A copy that also reads the columns which were empty until now, if there are any."""
-    rows, plan = corpus.glimpse(), model.plan
-    empty = [column for column in plan.columns if column.reason == kinds.EMPTY]
-    if not isinstance(rows, FrameRows) or not (
-        empty := [c for c in empty if c.name in rows.frame.columns]
-    ):
-        return None
-    rows = FrameRows(
-        rows.frame.select(c.name for c in plan.columns if c.name in rows.frame.columns)
-    )
-    found = {c.name: c for c in kinds.infer(rows, plan.textbook, {}, empty[0].missing)}
-    stage, columns = 1 + max(column.stage for column in plan.columns), list(plan.columns)
-    for column in empty:
-        if found[column.name].kind != "ignore":
-            columns[column.position] = replace(
-                found[column.name], position=column.position, stage=stage
-            )
-    if columns == list(plan.columns):
-        return None
-    wider = copy.deepcopy(model)
-    wider.plan, statistics = replace(plan, columns=tuple(columns)), wider.statistics
-    size, families = len(model.classes), wider.plan.families(len(model.classes))
-    blanks = FrameRows(
-        pl.DataFrame({c.name: pl.Series([None] * size, dtype=pl.String) for c in columns})
-    )
-    for name in (
-        families.keys() - statistics.families.keys()
-    ):  # earlier rows had these cells missing
-        families[name].count(
-            families[name].read(blanks), np.arange(size, dtype=np.int32), statistics.class_weight
-        )
-        families[name].rows = statistics.rows
+def _widened(model: Model, corpus: Corpus) -> Model:
+    """A copy that also reads the columns which were empty until now; the model if none are."""
+    plan = model.plan.settled(corpus.glimpse())
+    if plan == model.plan:
+        return model
+    wider, size = copy.deepcopy(model), len(model.classes)
+    wider.plan, statistics, families = plan, wider.statistics, plan.families(size)
+    nothing = pl.Series([None] * size, dtype=pl.String)
+    blanks = FrameRows(pl.DataFrame({column.name: nothing for column in plan.columns}))
+    for name in families.keys() - statistics.families.keys():
+        family = families[name]  # earlier rows had its cells missing
+        family.count(family.read(blanks), np.arange(size, dtype=np.int32), statistics.class_weight)
+        family.rows = statistics.rows
     statistics.families = families | statistics.families
     if wider.head:
         wider.head = tune.untuned(wider)
@@ -112,7 +93,7 @@ def _widened(model: Model, corpus: Corpus) -> Model | None:
 def _counted(model: Model, corpus: Corpus, sample_size: int = 0) -> Pass:
     blank, settings = model.statistics.blank(model.classes), model.settings
     done = corpus.run(Pass(model.plan, blank, sample_size, settings.n_jobs, settings.random_state))
-    train.report(done)
+    train.warn_of_losses(done)
     return done
 
 
@@ -139,12 +120,12 @@ def _observe(model: Model, sample: Sample, rows: int) -> None:
 def forget(model: Model, corpus: Corpus) -> int:
     """Take rows out again. Returns how many."""
     refuse_refined(model, "forget")
-    done = _counted(model, corpus)
-    with model.gate:
+    with model.gate.turn:
+        done = _counted(model, corpus)
         _require_learned(model, done, "forget", "Pass rows exactly as they were learned.")
-        model.head = online.absorbed(model) if model.head else None
-        model.adopt(model.statistics.minus(done.statistics))
-        _retire_categories(model, done.statistics)
+        with model.gate, online.shrinking(model):
+            model.adopt(model.statistics.minus(done.statistics))
+            _retire_categories(model, done.statistics)
     return done.statistics.rows
 
 
@@ -161,18 +142,17 @@ def _retire_categories(model: Model, forgotten: Statistics) -> None:
 
 def retune(model: Model, corpus: Corpus) -> None:
     """Fit the head again, on rows that the model has learned."""
-    done = _counted(model, corpus, train.sample_rows(model.settings))
-    if done.sample is None:
-        raise LidstoneError("There are no labelled rows to tune on.")
-    _require_learned(model, done, "tune on", "Update the model with new rows first.")
-    twin = copy.deepcopy(model)
-    twin.statistics.families = twin.counting()
-    # Given all of its rows, interactions can be counted afresh, and so chosen afresh.
-    choose = done.statistics.rows == model.statistics.rows and not model.shard
-    train.retune(twin, done.sample, corpus, choose)
-    with model.gate:
-        model.statistics, model.head = twin.statistics, twin.head
-        model.measured, model.chosen_alpha = twin.measured, twin.chosen_alpha
+    with model.gate.turn:
+        done = _counted(model, corpus, train.sample_rows(model.settings))
+        if done.sample is None:
+            raise LidstoneError("There are no labelled rows to tune on.")
+        _require_learned(model, done, "tune on", "Update the model with new rows first.")
+        draft = copy.deepcopy(model)
+        draft.statistics.families = draft.counting()
+        # Given all of its rows, interactions can be counted afresh, and so chosen afresh.
+        choose = done.statistics.rows == model.statistics.rows and not model.shard
+        train.retune(draft, done.sample, corpus, choose)
+        _commit(model, draft)
 
 
 def drop_refinement(model: Model) -> None:

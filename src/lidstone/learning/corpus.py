@@ -92,11 +92,11 @@ class Batches(Corpus):
     """Batches from a function that starts over each time it is called."""
 
     def __init__(self, batches: Callable[[], Iterator[Batch]], label: str | None = None) -> None:
-        self._batches, self.label = batches, label
+        self.batches, self.label = batches, label
         self._begun: Iterator[Batch] | None = None
 
     def glimpse(self) -> Rows:
-        rest, seen = self._begun or self._batches(), []
+        rest, seen = self._begun or self.batches(), []
         for batch in rest:
             seen.append(batch)
             if len(batch.rows):
@@ -114,7 +114,7 @@ class Batches(Corpus):
         return rows
 
     def run(self, blank: Pass) -> Pass:
-        batches, self._begun = self._begun or self._batches(), None
+        batches, self._begun = self._begun or self.batches(), None
         return blank.run(batches)
 
 

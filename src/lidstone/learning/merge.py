@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from lidstone.columns.labels import positions
+from lidstone.columns.lookalikes import warn_of_lookalikes
 from lidstone.errors import LidstoneError
 from lidstone.families.interactions import Interactions
 from lidstone.learning.change import refuse_refined
@@ -27,6 +28,7 @@ def merge(models: Sequence[Model]) -> Model:
     _align_interactions(copies)
     merged = Model(first.settings, first.plan, reduce(Statistics.plus, copies), label=first.label)
     merged.chosen_alpha = first.chosen_alpha
+    warn_of_lookalikes(merged.classes, merged.statistics.class_weight)
     if first.head:
         _average_heads(models, merged)
     return merged
@@ -51,7 +53,8 @@ def _average_heads(models: Sequence[Model], merged: Model) -> None:
     ]
     largest, bias = int(rows.argmax()), np.average([head.bias for head in heads], 0, rows)
     merged.weights = np.average([model.weights for model in models], 0, rows)
-    merged.head = Head.at(merged.weights, bias, heads[largest].free, heads[largest].curvature)
+    free, curvature = heads[largest].free, heads[largest].curvature
+    merged.head = Head.at(merged.weights, bias, free, merged.statistics.class_weight, curvature)
     if any(len(model.classes) < size for model in models):
         online.admit_classes(merged)
     if len(models[largest].classes) == size:  # what was measured, and more rows rarely do harm

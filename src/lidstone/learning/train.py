@@ -8,6 +8,7 @@ import numpy as np
 
 from lidstone.columns import kinds
 from lidstone.columns.labels import positions
+from lidstone.columns.lookalikes import warn_of_lookalikes
 from lidstone.errors import LidstoneError, notices
 from lidstone.families.interactions import Interactions
 from lidstone.families.text import Text
@@ -36,42 +37,41 @@ def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Mode
 
     def first_pass(plan: Plan) -> Pass:
         blank = Statistics(NO_CLASSES, plan.families(0))
-        return run(
-            corpus,
-            Pass(
-                plan,
-                blank,
-                size,
-                settings.n_jobs,
-                settings.random_state,
-                whole_rows=not corpus.glimpse_is_fair,
-            ),
+        seed, whole_rows = settings.random_state, not corpus.glimpse_is_fair
+        return _counted(
+            corpus, Pass(plan, blank, size, settings.n_jobs, seed, whole_rows=whole_rows)
         )
 
     done = first_pass(plan)
     if done.sample is not None and not corpus.glimpse_is_fair:
         # The plan was drafted from the first rows. Counting again is only needed if it was wrong.
         glimpse = spread(done.sample.rows)
-        if done.statistics.rows > len(glimpse) and _differs(
-            plan, second := Plan.infer(settings, glimpse)
-        ):
+        second = Plan.infer(settings, glimpse) if done.statistics.rows > len(glimpse) else plan
+        if _differs(plan, second):
             plan, done = second, first_pass(second)
     kinds.report(plan.columns, glimpse)
-    report(done)
+    warn_of_losses(done)
+    warn_of_lookalikes(done.statistics.classes, done.statistics.class_weight)
     model = Model(settings, plan, done.statistics, label=corpus.label)
+    model.check_decisions()
+    _warn_of_alpha(model)
     if tuned and done.sample is not None:
-        retune(
-            model, replace(done.sample, rows=done.sample.rows.aligned(plan.columns)), corpus, True
-        )
-    model.baseline(), model.decider()  # bad priors and costs are better refused now than later
+        sample = replace(done.sample, rows=done.sample.rows.aligned(plan.columns))
+        retune(model, sample, corpus, choose=True)
     return model
+
+
+def _warn_of_alpha(model: Model) -> None:
+    smoothed = model.plan.textbook or model.plan.of_kind("bernoulli", "poisson", "multinomial")
+    if model.settings.alpha not in (1, "auto") and not smoothed:
+        notices.warning("alpha has no effect: only the textbook model takes its smoothing from it.")
 
 
 def sample_rows(settings: Settings) -> int:
     return refine.MOST_ROWS if settings.refine else tune.TABLE_ROWS
 
 
-def run(corpus: Corpus, blank: Pass) -> Pass:
+def _counted(corpus: Corpus, blank: Pass) -> Pass:
     done = corpus.run(blank)
     if not done.statistics.rows:
         cause = (
@@ -83,7 +83,7 @@ def run(corpus: Corpus, blank: Pass) -> Pass:
     return done
 
 
-def report(done: Pass) -> None:
+def warn_of_losses(done: Pass) -> None:
     if done.unlabelled:
         notices.warning(
             f"Skipped {done.unlabelled:,} row{'s' * (done.unlabelled > 1)} without a label."
@@ -128,29 +128,18 @@ def _differs(draft: Plan, plan: Plan) -> bool:
 def _train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
     if settings.refine:
         raise LidstoneError("Models trained like another are for merging, which refine rules out.")
-    kept = {
-        name: getattr(like.settings, name)
-        for name in (
-            "textbook",
-            "kinds",
-            "ngram_range",
-            "char_ngrams",
-            "min_df",
-            "max_features",
-            "missing",
-        )
-    }
-    settings = replace(
-        settings, **kept, alpha=like.settings.alpha if settings.alpha == 1 else settings.alpha
-    )
+    shared = "textbook", "kinds", "ngram_range", "char_ngrams", "min_df", "max_features", "missing"
+    kept = {name: getattr(like.settings, name) for name in shared}
+    alpha = like.settings.alpha if settings.alpha == 1 else settings.alpha
+    settings = replace(settings, **kept, alpha=alpha)
     blank = Statistics(NO_CLASSES, {name: f.blank(0) for name, f in like.counting().items()})
     if isinstance(interactions := blank.families.get(INTERACTIONS), Interactions):
         interactions.late = False
-    done = run(
+    done = _counted(
         corpus,
         Pass(like.plan, blank, _FEW_ROWS * bool(like.head), settings.n_jobs, settings.random_state),
     )
-    report(done)
+    warn_of_losses(done)
     model = Model(settings, like.plan, like.statistics, copy.deepcopy(like.head), like.chosen_alpha)
     model.label, model.shard = corpus.label or like.label, True
     model.adopt(done.statistics)

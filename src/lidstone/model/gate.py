@@ -12,16 +12,19 @@ class Gate:
     """`with gate:` admits one writer, once the readers have left."""
 
     def __init__(self) -> None:
+        self.turn = threading.RLock()  # held through a whole change, while readers may go on
         self._lock = threading.RLock()
-        self._readers: list[None] = []  # appending and popping are atomic
+        self._readers: list[int] = []  # their threads; appending and removing are atomic
 
     def reading(self, work: Callable[..., R], *arguments: Any) -> R:
+        if (thread := threading.get_ident()) in self._readers:
+            return work(*arguments)
         with self._lock:
-            self._readers.append(None)
+            self._readers.append(thread)
         try:
             return work(*arguments)
         finally:
-            self._readers.pop()
+            self._readers.remove(thread)
 
     def __enter__(self) -> None:
         self._lock.acquire()

@@ -23,6 +23,8 @@ class Head:
     mean: Floats
     curvature: Floats2  # of the log loss: what rows have added to the precision
     recent: Floats  # the classes of the last few rows
+    anchor: Floats  # an earlier `mean`, from which it may stray only as far as the model has grown
+    anchor_weight: Floats  # of each class, then
     absorbed: int = 0  # rows in `mean` since the weights in use caught up with it
     # Evidence, classes and weights of rows that are not absorbed yet. Never saved.
     waiting: list[tuple[Array, Ints, Floats]] = field(default_factory=list)
@@ -30,11 +32,16 @@ class Head:
 
     @classmethod
     def at(
-        cls, weights: Floats, bias: Floats, free: Array, curvature: Floats2 | None = None
+        cls,
+        weights: Floats,
+        bias: Floats,
+        free: Array,
+        class_weight: Floats,
+        curvature: Floats2 | None = None,
     ) -> "Head":
         mean = np.concatenate([weights[free], bias[: biases(len(bias))]])
         curvature = np.zeros((len(mean), len(mean))) if curvature is None else curvature
-        return cls(bias, free, mean, curvature, np.zeros(len(bias)))
+        return cls(bias, free, mean, curvature, np.zeros(len(bias)), mean, class_weight.copy())
 
     def relabelled(self, classes: Ints, n_classes: int) -> "Head":
         """The head with class k as classes[k]. Rows that were waiting are dropped."""
@@ -47,6 +54,8 @@ class Head:
             mean=moved(self.mean, 0, places, size),
             curvature=moved(moved(self.curvature, 0, places, size), 1, places, size),
             recent=moved(self.recent, 0, classes, n_classes),
+            anchor=moved(self.anchor, 0, places, size),
+            anchor_weight=moved(self.anchor_weight, 0, classes, n_classes),
             waiting=[],
             waiting_rows=0,
         )

@@ -1,18 +1,20 @@
 """A fitted model, and its answers."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from lidstone.columns.labels import positions
 from lidstone.columns.rows import Rows
-from lidstone.errors import LidstoneError
+from lidstone.errors import CellError, LidstoneError, notices
 from lidstone.families.family import Family, Term
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
-from lidstone.model import decisions
+from lidstone.model import decisions, drift
 from lidstone.model.gate import Gate
 from lidstone.model.head import Head
 from lidstone.model.plan import Plan
@@ -35,6 +37,7 @@ class Model:
     measured: dict[str, Any] | None = None  # the last estimate, which may have gone stale
     label: str | None = None  # the name of the label's column, if it had one
     shard: bool = False  # trained like another model, whose pairs it keeps so that they can merge
+    warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
     gate: Gate = field(default_factory=Gate, repr=False)
 
     @property
@@ -90,10 +93,18 @@ class Model:
     def prior(self) -> Floats:
         return decisions.prior_of(self.settings.priors, self.classes, self.statistics.class_weight)
 
-    def baseline(self) -> Floats:
-        """Each class's score before any evidence."""
+    def require_rows(self) -> None:
         if not self.statistics.rows:
             raise LidstoneError("The model has forgotten every row. Teach it some first.")
+
+    def check_decisions(self) -> None:
+        """Refuse priors and costs that do not fit the classes."""
+        self.prior()
+        self.decider()
+
+    def baseline(self) -> Floats:
+        """Each class's score before any evidence."""
+        self.require_rows()
         prior = self.statistics.class_weight if self.settings.priors is None else self.prior()
         scores = decisions.log_shares(prior)
         return scores + self.head.bias if self.head else scores
@@ -104,9 +115,18 @@ class Model:
 
     def _apply(self, rows: Rows, finish: Callable[[Floats2], Array]) -> Array:
         rows, n_jobs = rows.aligned(self.plan.columns), self.settings.n_jobs
+        if len(rows) >= drift.LEAST_ROWS:
+            self._warn_of_drift(rows)
         return decisions.finished(
             self.statistics, rows, self.alpha, self.baseline(), finish, n_jobs
         )
+
+    def _warn_of_drift(self, rows: Rows) -> None:
+        with suppress(CellError):  # scoring finds it again, and knows its row
+            for name, problem in islice(drift.strange_columns(self.statistics, rows), 10):
+                if name not in self.warned:
+                    self.warned.add(name)
+                    notices.warning(f"Column {name!r}: {problem}")
 
     def decider(self) -> Callable[[Floats2], Ints]:
         """From probabilities to class indices, under the costs; -1 is unsure."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from lidstone.columns import kinds
 from lidstone.columns.column import Column
+from lidstone.columns.frames import FrameRows
 from lidstone.columns.rows import Rows
 from lidstone.families.bernoulli import Bernoulli
 from lidstone.families.categorical import Categorical, ShrunkCategorical
@@ -51,6 +52,25 @@ class Plan:
         """Whether a column has had no values yet, so that its kind is still to be inferred."""
         return any(column.reason == kinds.EMPTY for column in self.columns)
 
+    def settled(self, rows: Rows) -> "Plan":
+        """This plan, with kinds for the columns that were empty until these rows."""
+        if not isinstance(rows, FrameRows):
+            return self
+        empty = [c for c in self.columns if c.reason == kinds.EMPTY and c.name in rows.frame]
+        if not empty:
+            return self
+        rows = FrameRows(rows.frame.select(c.name for c in self.columns if c.name in rows.frame))
+        found = {c.name: c for c in kinds.infer(rows, self.textbook, {}, empty[0].missing)}
+        stage, columns = 1 + max(column.stage for column in self.columns), list(self.columns)
+        for column in empty:
+            if (new := found[column.name]).kind != "ignore":
+                columns[column.position] = replace(new, position=column.position, stage=stage)
+        return replace(self, columns=tuple(columns))
+
+    @property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns if column.kind != "ignore"]
+
     def of_kind(self, *wanted: str) -> list[Column]:
         return [column for column in self.columns if column.kind in wanted]
 
@@ -77,7 +97,7 @@ class Plan:
             return "one is a textbook model and the other is not"
         if self.of_kind("text") and self.grams[:3] != other.grams[:3]:
             return "their n-gram or min_df settings differ"
-        mine, theirs = ([c for c in p.columns if c.kind != "ignore"] for p in (self, other))
+        mine, theirs = self.used, other.used
         if len(mine) == len(theirs) == 1:
             theirs = [replace(theirs[0], name=mine[0].name)] if mine[0].kind == "text" else theirs
         for name in sorted({c.name for c in mine} ^ {c.name for c in theirs})[:1]:
@@ -86,6 +106,6 @@ class Plan:
             if a.name != b.name:
                 return f"their columns are in another order, from {a.name!r} on"
             if (a.kind, a.width, a.missing, a.stage) != (b.kind, b.width, b.missing, b.stage):
-                kinds = f"{a.kind} in one and {b.kind} in the other"
-                return f"column {a.name!r} is {kinds if a.kind != b.kind else 'read differently'}"
+                both = f"{a.kind} in one and {b.kind} in the other"
+                return f"column {a.name!r} is {both if a.kind != b.kind else 'read differently'}"
         return None

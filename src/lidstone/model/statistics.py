@@ -127,7 +127,12 @@ class Statistics:
     def minus(self, other: "Statistics") -> "Statistics":
         """The difference, without classes that it empties. `lacks` must have found nothing."""
         self.subtract(other.over(self.classes))
-        return self.over(self.classes[self.class_weight > 0])
+        left = self.classes[self.class_weight > 0]
+        # A heavy row may leave in several parts, so the weights say whether any is left.
+        self.rows = max(self.rows, len(left)) if len(left) else 0
+        for family in self.families.values():
+            family.rows = max(family.rows, len(left)) if len(left) else 0
+        return self.over(left)
 
     def lacks(self, other: "Statistics") -> str | None:
         """Something in `other` that is not counted here, in words; None if it all is."""

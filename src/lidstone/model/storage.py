@@ -41,7 +41,7 @@ def _disassemble(model: Model, head: Head | None) -> tuple[dict[str, Any], State
     if head:
         arrays |= {
             f"head/{key}": getattr(head, key)
-            for key in ("bias", "free", "mean", "curvature", "recent")
+            for key in ("bias", "free", "mean", "curvature", "recent", "anchor", "anchor_weight")
         }
     interactions = statistics.families.get(INTERACTIONS)
     groups = interactions.groups if isinstance(interactions, Interactions) else []
@@ -158,8 +158,9 @@ def _head(state: State, n_classes: int, n_terms: int) -> Head:
     size = len(free) + biases(n_classes)
     mean, curvature = _numbers(state, "mean", size), _numbers(state, "curvature", size, size)
     require(np.allclose(curvature, curvature.T) and (curvature.diagonal() >= 0).all(), "curvature")
-    recent = checked(state, "recent", float, n_classes)
-    return Head(_numbers(state, "bias", n_classes), free, mean, curvature, recent)
+    recent, then = (checked(state, name, float, n_classes) for name in ("recent", "anchor_weight"))
+    bias, anchor = _numbers(state, "bias", n_classes), _numbers(state, "anchor", size)
+    return Head(bias, free, mean, curvature, recent, anchor, then)
 
 
 def _numbers(state: State, name: str, *shape: int) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import (
     LANES,
+    ROUNDING,
     Array,
     Floats,
     Ints,
@@ -23,7 +24,6 @@ from lidstone.kernels.arrays import (
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import prefetch
 
-ROUNDING = 1e-9  # a count that subtraction brings this close to zero, relatively, is zero
 _LARGE = 1 << 18  # features
 Cells = tuple[Longs, Shorts, Floats]  # CSR by feature: offsets, classes, counts
 

@@ -13,11 +13,21 @@ import math
 
 import numpy as np
 
-from lidstone.kernels.arrays import Floats, Floats2, Floats3, Ints, Ints2, Longs, Out, Shorts
+from lidstone.kernels.arrays import (
+    ROUNDING,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    Ints2,
+    Longs,
+    Out,
+    Shorts,
+)
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import bits_of, fma, lanes_of, load, splat, store
 from lidstone.text.multinomial import log_of, split_exponent
-from lidstone.text.tally import ROUNDING, look_ahead, run_of, sum_of
+from lidstone.text.tally import look_ahead, run_of, sum_of
 
 VIEWS = ("light", "heavy", "complement", "vote", "decisive", "early")
 LIGHT, HEAVY, COMPLEMENT = 0.03, 3.0, 0.3

@@ -1,10 +1,12 @@
 """Keeps the head right as rows arrive, with no rows stored: each one updates a normal belief."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
-from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
+from lidstone.kernels.arrays import Array, Floats, Ints
 from lidstone.model.head import Head, biases
 from lidstone.model.model import Model
 from lidstone.tuning.evidence import repeated
@@ -13,7 +15,7 @@ from lidstone.tuning.priors import Doubt, prior_for
 from lidstone.tuning.tune import TABLE_ROWS
 
 _MEMORY = 20  # rows a class: how quickly `recent` follows a change in the mix of classes
-_DRIFT = 0.5  # the most that the weights can truly change, relatively, as a model doubles
+_DRIFT = 0.5  # the most that scores can truly change, relatively, as a model doubles
 
 
 def observe(model: Model, evidence: Array, y: Ints, importance: Floats, rows: int) -> None:
@@ -51,15 +53,59 @@ def absorbed(model: Model) -> Head:
         np.ascontiguousarray(evidence[:, :, head.free]), offset, y, importance * worth
     )
     # The best weights drift as each class's counts grow, so what older rows said fades.
-    rows = usual * statistics.rows
-    earlier = np.maximum(rows - arrived * head.waiting_rows / len(y), 0)
-    kept = float(np.exp(np.log((earlier + 0.1) / (rows + 0.1)).mean()))
+    arrived *= head.waiting_rows / len(y) * statistics.class_weight.sum() / statistics.rows
+    earlier = np.maximum(statistics.class_weight - arrived, 0)
+    if _kept(model, head.anchor_weight, earlier) < 0.5:
+        head = replace(head, anchor=head.mean, anchor_weight=earlier)
+    kept = _kept(model, earlier, statistics.class_weight)
     kept *= kept > 0.25  # what was learned from a far smaller model misleads
-    belief, curvature = _faded(model, head, kept), head.curvature * kept
-    found, added = minimise(problem, belief, belief.mean, model.settings.n_jobs)
-    trust = _trust(found - belief.mean, belief.mean, curvature, 1 - kept)
-    mean, waited = belief.mean + trust * (found - belief.mean), head.absorbed + head.waiting_rows
-    return Head(head.bias, head.free, mean, curvature + trust * added, recent, waited)
+    belief = _faded(model, head, kept)
+    mean, added = minimise(problem, belief, belief.mean, model.settings.n_jobs)
+    trust = _trust(problem, np.log(mix), head.anchor, mean, _growth(model, head))
+    return replace(
+        head,
+        mean=head.anchor + trust * (mean - head.anchor),
+        curvature=head.curvature * kept + trust * added,
+        recent=recent,
+        absorbed=head.absorbed + head.waiting_rows,
+        waiting=[],
+        waiting_rows=0,
+    )
+
+
+@contextmanager
+def shrinking(model: Model) -> Iterator[None]:
+    """Around forgetting: takes back the share of the head's drift that those rows had allowed."""
+    model.head = head = absorbed(model) if model.head else None
+    before = _growth(model, head) if head else 0.0
+    yield
+    if (head := model.head) and before and model.statistics.rows:
+        left = min(_growth(model, head) / before, 1.0)
+        _put_to_use(model, replace(head, mean=head.anchor + left * (head.mean - head.anchor)))
+
+
+def _growth(model: Model, head: Head) -> float:
+    """1 if the model has doubled since the head's anchor."""
+    return 1 / _kept(model, head.anchor_weight, model.statistics.class_weight) - 1
+
+
+def _kept(model: Model, then: Floats, now: Floats) -> float:
+    """The share of a class's rows now that it had then, as a geometric mean over the classes."""
+    little = 0.1 * model.statistics.class_weight.sum() / max(model.statistics.rows, 1)
+    return float(np.exp(np.log(np.minimum((then + little) / (now + little), 1)).mean()))
+
+
+def _trust(problem: Problem, mix: Floats, anchor: Floats, mean: Floats, growth: float) -> float:
+    """The part of the way from the anchor that growth can explain, judged by these rows' scores.
+
+    Rows may be mislabelled, or be only the model's mistakes. A few would else turn the head round.
+    """
+    then = problem.scores(anchor)
+    size, change = (
+        np.sqrt(s.var(axis=1).mean()) for s in (then - mix, problem.scores(mean) - then)
+    )
+    allowed = _DRIFT * growth * max(size, 1.0)
+    return float(allowed / change) if change > allowed else 1.0
 
 
 def likeness(rows: Floats, class_weight: Floats) -> float:
@@ -74,7 +120,7 @@ def admit_classes(model: Model) -> None:
     assert head
     prior = _prior(model, head, cautious=True)
     step = bounded_step(prior.precision + head.curvature, 0 * head.mean, prior.lowest - head.mean)
-    _put_to_use(model, replace(head, mean=head.mean + step))
+    _put_to_use(model, replace(head, mean=head.mean + step, anchor=head.mean + step))
 
 
 def _put_to_use(model: Model, head: Head) -> None:
@@ -97,11 +143,3 @@ def _faded(model: Model, head: Head, kept: float) -> Prior:
     precision, lowest = prior.precision + kept * head.curvature, np.minimum(prior.lowest, head.mean)
     step = bounded_step(precision, (1 - kept) * prior.penalty(head.mean)[1], lowest - head.mean)
     return Prior(head.mean + step, precision, prior.price, lowest)
-
-
-def _trust(step: Floats, mean: Floats, curvature: Floats2, growth: float) -> float:
-    """The part of a step that chance and drift could explain. More means that the rows are amiss,
-    mislabelled perhaps; forgetting them will mend the counts, but would not mend the head."""
-    length, scale = (float(np.einsum("i,ij,j", v, curvature, v)) for v in (step, mean))
-    allowed = 2 + 3 * len(step) * growth + (_DRIFT * growth) ** 2 * abs(scale)
-    return allowed**0.5 / length**0.5 if length > allowed else 1.0

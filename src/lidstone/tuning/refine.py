@@ -24,7 +24,7 @@ _EPOCHS, _RATE, _DAMPING = 4, 0.15, 0.1
 
 def refine(model: Model, sample: Sample, held: HeldOut | None) -> None:
     """Add a `Residual` for each text column. Held-out rows are scored first, and learned last."""
-    n_classes, random = len(model.classes), np.random.default_rng(model.settings.random_state)
+    n_classes, random = len(model.classes), np.random.default_rng(model.settings.random_state or 0)
     sample = sample.over(model.classes).thinned(min(MOST_ROWS, _MOST_CELLS // n_classes))
     scores, importance = left_out_scores(model, sample.rows, sample.own()), sample.importance()
     importance /= np.bincount(sample.groups())[sample.groups()]  # a text counts once

@@ -10,7 +10,7 @@ from lidstone.columns.frames import stacked
 from lidstone.columns.labels import positions, union
 from lidstone.columns.rows import Rows
 from lidstone.families.family import Own
-from lidstone.kernels.arrays import Array, Floats, Ints, Keys
+from lidstone.kernels.arrays import ROUNDING, Array, Floats, Ints, Keys
 from lidstone.model.statistics import Batch
 
 _CLASS_BITS = np.uint64(0xFFFF)
@@ -113,7 +113,7 @@ class Sample:
         """The rows that are not all there is of their class. No head can learn from the others."""
         groups = self.groups() * len(self.classes) + self.y
         _, groups = np.unique(groups, return_inverse=True)
-        return np.bincount(groups, self.stands_for)[groups] < class_weight[self.y] * (1 - 1e-9)
+        return np.bincount(groups, self.stands_for)[groups] < class_weight[self.y] * (1 - ROUNDING)
 
     def own(self) -> Own:
         groups = self.groups()

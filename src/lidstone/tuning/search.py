@@ -110,7 +110,8 @@ class Search:
         screen = Screen(columns, self.sample.rows, self.sample.y, self.importance, self.n_classes)
         room = min(_INTERACTION_CELLS // (len(self.sample) * self.n_classes), 160)
         chosen: list[Group] = []
-        pairs, parents = screen.pairs(), []  # type: list[Group], list[Group]
+        parents: list[Group] = []
+        pairs = screen.pairs()
         for _ in range(_ROUNDS if pairs else 0):
             candidates = [
                 g for g in dict.fromkeys(pairs + screen.grown(parents)) if g not in set(chosen)

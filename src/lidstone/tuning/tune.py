@@ -16,6 +16,7 @@ from lidstone.model.decisions import log_probabilities
 from lidstone.model.head import Head, biases
 from lidstone.model.model import Model
 from lidstone.model.statistics import Statistics
+from lidstone.tuning.copies import without_copies
 from lidstone.tuning.newton import Prior, Problem, minimise
 from lidstone.tuning.priors import is_text
 from lidstone.tuning.sample import Sample
@@ -54,7 +55,7 @@ def untuned(model: Model) -> Head:
     """The head of a model that keeps its present weights."""
     minor = [not (is_text(term) or term.default) for term in model.terms()]
     free = np.sort(np.argsort(minor, kind="stable")[:MOST_FREE])
-    return Head.at(model.weights, np.zeros(len(model.classes)), free)
+    return Head.at(model.weights, np.zeros(len(model.classes)), free, model.statistics.class_weight)
 
 
 def tune(model: Model, sample: Sample, recount: Recount | None) -> HeldOut | None:
@@ -65,7 +66,7 @@ def tune(model: Model, sample: Sample, recount: Recount | None) -> HeldOut | Non
     size, n_jobs = sample_size(model), model.settings.n_jobs
     if written := sum(sample.rows.texts(column).size for column in model.plan.of_kind("text")):
         size = min(size, max(_TEXT_BYTES * len(sample) // written, TEXT_ROWS // 2))
-    sample = sample.over(model.classes).thinned(size)
+    sample = without_copies(sample.over(model.classes).thinned(size), model.plan.used)
     telling = sample.telling(model.statistics.class_weight)
     if len(np.unique(sample.y)) < 2 or not telling.any():
         model.head = model.head or untuned(model)
@@ -110,4 +111,4 @@ def _adopt(model: Model, trial: Trial, parameters: Floats) -> None:
     weights, bias = np.split(parameters, [len(parameters) - biases(n_classes)])
     model.statistics.families, model.weights = trial.families, weights
     bias = bias if len(bias) else np.zeros(n_classes)
-    model.head = Head.at(weights, bias, trial.free, trial.curvature)
+    model.head = Head.at(weights, bias, trial.free, model.statistics.class_weight, trial.curvature)
