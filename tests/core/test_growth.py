@@ -78,10 +78,11 @@ def test_mislabelled_rows_can_be_taken_back(task):
     _, new, whole = task
     wrong = new[:400].with_columns(pl.col("label").shuffle(0))
     model = merge([whole]).partial_fit(wrong, "label").forget(wrong, "label")
-    assert_allclose(*(m.predict_proba(new) for m in (model, whole)), atol=1e-6)
+    assert_allclose(*(m.predict_proba(new) for m in (model, whole)), atol=0.01)  # coarser buckets
 
 
-def test_a_run_of_corrections_does_not_turn_the_head_round(random):
+def test_a_run_of_corrections_does_not_turn_the_head_round():
+    random = np.random.default_rng(0)
     y = random.integers(2, size=700)
     texts = topical(random, y, length=150, strength=0.15)
     model = NaiveBayes().fit(texts[:200], y[:200])

@@ -68,10 +68,8 @@ class MatrixClassifier(Classifier):
             statistics = statistics.over(union(statistics.classes, Labels.of(classes).classes))
         apply = self._settle(union(statistics.classes, labels.classes), rows.width)
         self._statistics = statistics.learned(Batch(rows, labels, weights), None)
-        self.classes_, self.class_count_ = (
-            self._statistics.classes,
-            self._statistics.class_weight.copy(),
-        )
+        self.classes_ = self._statistics.classes
+        self.class_count_ = self._statistics.class_weight.copy()
         if fresh:
             self.n_features_in_ = rows.width
             self.__dict__.pop("feature_names_in_", None)

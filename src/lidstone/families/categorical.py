@@ -10,15 +10,7 @@ import numpy as np
 from lidstone.columns.categories import Categories, canonical
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
-from lidstone.families.family import (
-    State,
-    Term,
-    checked,
-    combined,
-    exceeds,
-    moved,
-    require,
-)
+from lidstone.families.family import State, Term, checked, combined, exceeds, moved, require
 from lidstone.families.levels import (
     SHRINKAGE,
     Levels,
@@ -79,10 +71,8 @@ class Categorical(Levels[list[Categories]]):
         level = slot if value is None else self.known[slot].setdefault(value, self._size)
         if level == self._size:
             self._size += 1
-            self.counts, self._slots = (
-                grown(self.counts, self._size),
-                grown(self._slots, self._size),
-            )
+            self.counts = grown(self.counts, self._size)
+            self._slots = grown(self._slots, self._size)
             self._slots[level] = slot
         return level
 
@@ -142,9 +132,8 @@ class Categorical(Levels[list[Categories]]):
         return {"values.text": np.frombuffer(text, np.uint8), "counts": counts}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        for slot, values in zip(
-            range(self.width), json.loads(state["values.text"].tobytes()), strict=True
-        ):
+        columns = json.loads(state["values.text"].tobytes())
+        for slot, values in zip(range(self.width), columns, strict=True):
             require(all(isinstance(value, str) for value in values), "categories")
             for value in values:
                 self._admit(slot, value)
@@ -173,9 +162,8 @@ class Categorical(Levels[list[Categories]]):
         for known in self.known:
             values = sorted(known)
             table = self.counts[[known[value] for value in values]] + alpha
-            columns.append(
-                [values[i] for i in draw(table, y, random)] if known else [None] * len(y)
-            )
+            drawn = [values[i] for i in draw(table, y, random)] if known else [None] * len(y)
+            columns.append(drawn)
         return columns
 
 

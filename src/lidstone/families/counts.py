@@ -135,9 +135,8 @@ class Counts(Family[Cells]):
             self.missing, self.complete = moved(source.missing, 0, classes, n_classes), False
 
     def state(self) -> State:
-        return {"sums": self.sums, "all": self.all_features} | (
-            {} if self.complete else {"missing": self.missing}
-        )
+        state = {"sums": self.sums, "all": self.all_features}
+        return state if self.complete else state | {"missing": self.missing}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.sums = checked(state, "sums", float, *self.sums.shape)
@@ -179,9 +178,8 @@ class Counts(Family[Cells]):
             # Just after an update, deriving only the features at hand is cheaper, for a while.
             self.derived["work"] = work = self.derived.get("work", 0) + len(cells.values) + 256
             if work < self.width // 4:
-                slope = (
-                    self.line(self.totals(alpha, cells.features))[0] * self.weights[cells.features]
-                )
+                slope = self.line(self.totals(alpha, cells.features))[0]
+                slope *= self.weights[cells.features]
                 places = np.arange(len(cells.values), dtype=np.int32)
                 return add_sparse(cells.offsets, places, cells.values, padded(slope.T), out)
         slopes, intercept, undo = self._derive(alpha)
@@ -216,16 +214,11 @@ class Counts(Family[Cells]):
             a, b = (np.repeat(k, np.diff(cells.offsets)) for k in pairs)
             j = cells.features
             evidence = (slope[a, j] - slope[b, j]) * self.weights[j] * cells.values
-            return [
-                Contrast(
-                    cells.offsets,
-                    evidence,
-                    lambda at: (
-                        [self.name_of(i) for i in j[at]],
-                        [f"{x:.12g}" for x in cells.values[at]],
-                    ),
-                )
-            ]
+
+            def describe(items: Array) -> tuple[Any, Any]:
+                return [*map(self.name_of, j[items])], [f"{x:.12g}" for x in cells.values[items]]
+
+            return [Contrast(cells.offsets, evidence, describe)]
         x = self._with_holes(data)
 
         def evidence_of(k: Array) -> Floats2:

@@ -8,16 +8,7 @@ import numpy as np
 
 from lidstone.columns.rows import Rows, Sparse
 from lidstone.families import moments
-from lidstone.families.family import (
-    Contrast,
-    Family,
-    Own,
-    State,
-    Term,
-    checked,
-    moved,
-    require,
-)
+from lidstone.families.family import Contrast, Family, Own, State, Term, checked, moved, require
 from lidstone.families.numeric import Matrix, cell_contrast, dense, refuse_extremes
 from lidstone.kernels.arrays import (
     LANES,
@@ -142,10 +133,8 @@ class Gaussian(Family[Matrix]):
         squares = np.where(squares > floor, squares, 0.0)
         between = over_classes(weight * (mean - centre) ** 2)
         between = np.where(between > over_classes(floor), between, 0.0)
-        within, overall = (
-            per(over_classes(squares), total),
-            per(over_classes(squares) + between, total),
-        )
+        within = per(over_classes(squares), total)
+        overall = per(over_classes(squares) + between, total)
         variance = np.where(weight > 0, per(squares, weight), overall)
         added = (self.var_smoothing or 0.0) * float(overall.max())
         if not added:

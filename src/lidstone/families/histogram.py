@@ -14,13 +14,7 @@ from lidstone.columns.rows import Rows
 from lidstone.families import buckets
 from lidstone.families.buckets import Buckets
 from lidstone.families.family import State, Term, checked, combined, exceeds, moved, require
-from lidstone.families.levels import (
-    SHRINKAGE,
-    Levels,
-    draw,
-    shares_without,
-    shrunk_ratios,
-)
+from lidstone.families.levels import SHRINKAGE, Levels, draw, shares_without, shrunk_ratios
 from lidstone.families.numeric import number_text, refuse_extremes
 from lidstone.kernels.arrays import (
     ROUNDING,
@@ -84,13 +78,11 @@ class Histogram(Levels[Floats2]):
         if extreme:
             self.validate(data)
         later = np.empty(len(y), np.int64)
-        later = later[
-            : _count_buckets(levels, self.buckets.offsets, y, weights, self.counts, later)
-        ]
+        size = _count_buckets(levels, self.buckets.offsets, y, weights, self.counts, later)
         if new:
-            self._rebucket(
-                self.buckets.joined(self.buckets.unseen(data[later], levels[later], new))
-            )
+            later = later[:size]
+            unseen = self.buckets.unseen(data[later], levels[later], new)
+            self._rebucket(self.buckets.joined(unseen))
             self._count(data[later], y[later], weights[later])
 
     def _counts_in(self, coarser: Buckets) -> Floats2:
@@ -193,10 +185,8 @@ def _sweep(counts: Floats2, reach: float, step: int, near: Floats2, far: Floats2
         for k in range(width):  # to the bucket's middle, where its rows lie, and on
             middle = decay * near[edge, k] + counts[bucket, k]
             moment = decay * (far[edge, k] + u * near[edge, k])
-            near[edge + step, k], far[edge + step, k] = (
-                decay * middle,
-                decay * (moment + u * middle),
-            )
+            near[edge + step, k] = decay * middle
+            far[edge + step, k] = decay * (moment + u * middle)
         edge += step
 
 
@@ -289,10 +279,8 @@ def _ratios(
         u = max(before - weight, 0.0) / (2 * reach)
         decay = math.exp(-u)
         for k in range(len(exact)):
-            near, far = (
-                sides[0, below, k] + sides[2, above, k],
-                sides[1, below, k] + sides[3, above, k],
-            )
+            near = sides[0, below, k] + sides[2, above, k]
+            far = sides[1, below, k] + sides[3, above, k]
             smooth[k] = exact[k] + decay * ((1 + u) * near + far)
         shares_without(class_weight, y[i], weight, inverse)
         shrunk_ratios(exact, inverse, prior, out[i], 0)

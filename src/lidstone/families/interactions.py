@@ -156,10 +156,8 @@ class Interactions(Levels[Bytes2]):
 
     def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         n_classes = len(self.class_weight)
-        out, lasts = (
-            np.empty((len(levels), n_classes, 1)),
-            np.array([g[-1].size for g in self.groups]),
-        )
+        out = np.empty((len(levels), n_classes, 1))
+        lasts = np.array([g[-1].size for g in self.groups])
         margins = np.empty((int(np.diff(self.starts).max()) + int(lasts.max()), n_classes))
         tables = self.starts, lasts, self.counts, self.class_weight, SHRINKAGE * self.unit
         _ratios(levels, y, own, *tables, margins, np.empty((2, n_classes)), out)

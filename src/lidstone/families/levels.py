@@ -144,7 +144,6 @@ def _by_row(logs: Floats3, out: Out[Floats3]) -> None:
     for row in range(rows):
         for slot in range(out.shape[2] // views):
             for k in range(out.shape[1]):
+                source = logs[np.uint64(slot * rows + row), k]
                 for view in range(views):
-                    out[row, k, np.uint64(slot * views + view)] = logs[
-                        np.uint64(slot * rows + row), k, view
-                    ]
+                    out[row, k, np.uint64(slot * views + view)] = source[view]

@@ -77,9 +77,8 @@ class Residual(Family[Tokens]):
 
     def contrast(self, data: Tokens, alpha: float, pairs: Ints2) -> list[Contrast]:
         (sets, scales), parts = self.sets(data), []
-        for (offsets, ids), level, start in zip(
-            sets, self.lexicon.counted, self.starts, strict=False
-        ):
+        levels = zip(sets, self.lexicon.counted, self.starts, strict=False)
+        for (offsets, ids), level, start in levels:
             rows = owners_of(offsets)
             evidence = self.table[ids, pairs[0][rows]] - self.table[ids, pairs[1][rows]]
             evidence *= scales[rows] * self.weights

@@ -92,10 +92,8 @@ class Text(Family[Tokens]):
                 tally.add(ids[level], cells, self.lexicon.size(level))
             else:
                 tally.subtract(ids[level], cells)
-        self.lengths, self.pruned = (
-            combined(self.lengths, other.lengths, sign),
-            self.pruned or other.pruned,
-        )
+        self.lengths = combined(self.lengths, other.lengths, sign)
+        self.pruned = self.pruned or other.pruned
         if sign < 0 and self._numbered() > 2 * self.size + 10_000:
             self._keep(self._sizes())
         self._prune()

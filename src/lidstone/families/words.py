@@ -60,10 +60,8 @@ class Words(Text):
         return offsets, ids, repeats[: len(ids)] * (tally.runs[:, 1][ids + 1] > 0).astype(float)
 
     def evidence(self, data: Tokens, alpha: float, own: Own | None = None) -> Floats3:
-        out, known = (
-            np.zeros((len(data.offsets) - 1, len(self.class_weight))),
-            self.known(data, own),
-        )
+        out = np.zeros((len(data.offsets) - 1, len(self.class_weight)))
+        known = self.known(data, own)
         self._score(known, alpha, out)
         if own is not None:
             counted = self.lexicon.features(data, admit=False) if self.grams.min_df > 1 else known
@@ -100,10 +98,8 @@ class Words(Text):
             left = combined(counts, repeats[at] * copies[texts, classes][pair], -1)
             drop = repeats[at] * np.log((left + alpha) / (counts + alpha))
             out[texts, classes] += np.bincount(pair, drop, len(texts))
-        left, words = (
-            combined(totals, length[:, None] * copies, -1),
-            np.maximum(self.size - gone, 1),
-        )
+        left = combined(totals, length[:, None] * copies, -1)
+        words = np.maximum(self.size - gone, 1)
         out += scored[:, None] * np.log(totals / alpha + max(self.size, 1))
         out -= (scored - lost)[:, None] * np.log(left / alpha + words[:, None])
 

@@ -74,10 +74,8 @@ def add_levels(levels: Ints2, table: Floats, out: Out[Floats2]) -> None:
         if out.shape[1] == 2:  # a whole vector would mostly straddle two cache lines
             first = second = 0.0
             for level in levels[row]:
-                first, second = (
-                    first + table[np.uint64(2 * level)],
-                    second + table[np.uint64(2 * level + 1)],
-                )
+                first = first + table[np.uint64(2 * level)]
+                second = second + table[np.uint64(2 * level + 1)]
             out[row, 0], out[row, 1] = out[row, 0] + first, out[row, 1] + second
         else:
             _add_features(levels[row], None, 0, levels.shape[1], table, out, row)

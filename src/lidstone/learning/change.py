@@ -99,10 +99,8 @@ def _counted(model: Model, corpus: Corpus, sample_size: int = 0) -> Pass:
 
 def _observe(model: Model, sample: Sample, rows: int) -> None:
     """Teach the head, and first renew the estimate if the model has outgrown it."""
-    sample, statistics = (
-        sample.over(model.classes).thinned(tune.sample_size(model)),
-        model.statistics,
-    )
+    sample = sample.over(model.classes).thinned(tune.sample_size(model))
+    statistics = model.statistics
     families, size = model.counting().values(), len(model.classes)
     evidence = evidence_of(
         families, sample.rows, sample.own(), size, model.alpha, model.settings.n_jobs

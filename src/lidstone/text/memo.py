@@ -9,16 +9,7 @@ import math
 
 import numpy as np
 
-from lidstone.kernels.arrays import (
-    LANES,
-    Floats,
-    Floats2,
-    Ints,
-    Ints2,
-    Longs,
-    Out,
-    Shorts,
-)
+from lidstone.kernels.arrays import LANES, Floats, Floats2, Ints, Ints2, Longs, Out, Shorts
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import fence, fma, load, prefetch, splat, store
 from lidstone.text.tally import Tally, find_cell, run_of, sum_of

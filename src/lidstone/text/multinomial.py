@@ -8,16 +8,7 @@ import math
 
 import numpy as np
 
-from lidstone.kernels.arrays import (
-    LANES,
-    Floats,
-    Floats2,
-    Ints,
-    Ints2,
-    Longs,
-    Out,
-    Shorts,
-)
+from lidstone.kernels.arrays import LANES, Floats, Floats2, Ints, Ints2, Longs, Out, Shorts
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import bits_of, float_of, fma, load, prefetch, splat, store
 from lidstone.text.tally import run_of

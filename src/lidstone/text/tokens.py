@@ -17,16 +17,7 @@ from lidstone.kernels.lanes import (
 )
 from lidstone.kernels.strings import Strings, mix
 from lidstone.text import characters
-from lidstone.text.characters import (
-    GAP,
-    LETTER,
-    LONGEST,
-    MARK,
-    PUNCTUATION,
-    SINGLE,
-    TAIL,
-    WANTED,
-)
+from lidstone.text.characters import GAP, LETTER, LONGEST, MARK, PUNCTUATION, SINGLE, TAIL, WANTED
 
 SLACK = 128  # bytes after folded text, so that whole words and blocks can be read and written
 _ONE, _ALL = np.uint64(1), np.uint64(2**64 - 1)

@@ -150,12 +150,9 @@ def fill_views(
             for j in range(size):
                 at = np.uint64(j if size == width else classes[np.uint64(start + j)])
                 count, views = work[at, LEFT], np.int64(at) * WORK
+                times = fma(factors, splat(count), splat(1.0))
                 added = addends * splat(count * work[at, RARITY])
-                store(
-                    work,
-                    views,
-                    fma(load(work, views), fma(factors, splat(count), splat(1.0)), added),
-                )
+                store(work, views, fma(load(work, views), times, added))
             known, bound = known + 1, bound * (1 + total * (1 / LIGHT))
             if bound > 1e250:
                 bound = 1.0
@@ -171,10 +168,6 @@ def fill_views(
             for view in range(3):
                 cells = log_of(work[k, view], work[k, _EXPONENTS + view]) * (-1 if view == 2 else 1)
                 out[row, k, first + view] = (cells + known * work[k, ABSENT + view]) * shrink
-            out[row, k, first + 3], out[row, k, first + 4] = (
-                work[k, 3] * shrink,
-                work[k, 4] * shrink,
-            )
-            out[row, k, first + 5] = (
-                work[k, 3] - (2 * work[k, 5] + work[k, 3]) * shrink**2
-            ) * shrink
+            vote, decisive, places = work[k, 3], work[k, 4], work[k, 5]
+            out[row, k, first + 3], out[row, k, first + 4] = vote * shrink, decisive * shrink
+            out[row, k, first + 5] = (vote - (2 * places + vote) * shrink**2) * shrink

@@ -5,17 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from lidstone.errors import LidstoneError
-from lidstone.kernels.arrays import (
-    Array,
-    Bytes,
-    Ints,
-    Ints2,
-    Keys,
-    Longs,
-    Out,
-    grown,
-    offsets_of,
-)
+from lidstone.kernels.arrays import Array, Bytes, Ints, Ints2, Keys, Longs, Out, grown, offsets_of
 from lidstone.kernels.compiler import kernel
 from lidstone.kernels.index import Index
 from lidstone.kernels.lanes import load_word, store_word

@@ -39,9 +39,8 @@ class Prior(NamedTuple):
 
     def penalty(self, parameters: Floats) -> tuple[float, Floats]:
         pull = np.einsum("ij,j->i", self.precision, parameters - self.mean)
-        return float(
-            pull @ (parameters - self.mean) / 2 + self.price @ parameters
-        ), pull + self.price
+        value = pull @ (parameters - self.mean) / 2 + self.price @ parameters
+        return float(value), pull + self.price
 
 
 def minimise(

@@ -60,10 +60,8 @@ class Sample:
         return Sample(self.rows[at], self.classes, y, keys, weights, stands_for, self.bounds)
 
     def over(self, classes: Array) -> "Sample":
-        places, bounds = (
-            positions(self.classes, classes),
-            np.full(len(classes), 2**64 - 1, np.uint64),
-        )
+        places = positions(self.classes, classes)
+        bounds = np.full(len(classes), 2**64 - 1, np.uint64)
         bounds[places] = self.bounds
         return replace(self, classes=classes, y=places[self.y], bounds=bounds)
 
@@ -86,9 +84,8 @@ class Sample:
         bounds = self.bounds
         if len(ranked) > size:
             own = by_class[np.minimum(np.cumsum(sizes) - sizes + quota, len(ranked) - 1)]
-            bounds = np.minimum(
-                bounds, np.where(sizes > quota, np.maximum(own, ranked[size]), bounds)
-            )
+            enough = np.where(sizes > quota, np.maximum(own, ranked[size]), bounds)
+            bounds = np.minimum(bounds, enough)
         kept = np.flatnonzero(self.keys <= bounds[self.y])
         kept = kept[np.argsort(tags[kept], kind="stable")]
         _, first, group = np.unique(tags[kept], return_index=True, return_inverse=True)

@@ -76,10 +76,8 @@ class Screen:
         class_weight = np.bincount(self.y, self.importance, self.n_classes)
 
         def work(share: Sequence[int]) -> None:
-            span, tables = (
-                slice(share[0], share[-1] + 1),
-                np.empty((4, most + _MOST_BINS, self.n_classes)),
-            )
+            span = slice(share[0], share[-1] + 1)
+            tables = np.empty((4, most + _MOST_BINS, self.n_classes))
             scratch = np.empty(len(self.y), np.int32), tables, np.empty((2, self.n_classes))
             rows = self.y, self.importance, proba, class_weight
             _slopes(self.bins, parts[span], self.sizes, *rows, *scratch, out[span])
@@ -94,9 +92,8 @@ def _cuts(column: Column, rows: Rows) -> list[Axis]:
     if column.kind == "categorical":
         codes, values = read_categories(rows, column)
         sizes: dict[str, int] = {}
-        for value, size in zip(
-            values, np.bincount(codes, minlength=len(values)).tolist(), strict=True
-        ):
+        counts = np.bincount(codes, minlength=len(values)).tolist()
+        for value, size in zip(values, counts, strict=True):
             if value is not None:
                 sizes[value] = sizes.get(value, 0) + size
         common = sorted(sizes, key=lambda value: (-sizes[value], value))[: _MOST_BINS - 1]
@@ -104,23 +101,17 @@ def _cuts(column: Column, rows: Rows) -> list[Axis]:
         return [Axis(column, tuple(common) if len(sizes) > 1 else ())] * (MOST_PARTS - 1)
     numbers = np.sort(rows.numbers([column])[:, 0])
     numbers = numbers[: np.count_nonzero(numbers == numbers)]
-    ends = np.flatnonzero(
-        numbers[1:] > numbers[:-1]
-    )  # the last place of each value but the highest
+    ends = np.flatnonzero(numbers[1:] > numbers[:-1])  # each value's last place, but the highest's
     axes = []
     for parts in range(2, MOST_PARTS + 1):
         count = min(max(round(len(numbers) ** (1 / (parts + 1))), 3), _MOST_BINS)
         chosen = ends
         if len(ends) >= count:
             wanted = np.arange(1, count) * len(numbers) / count - 1
-            chosen = ends[
-                np.unique(np.interp(wanted, ends, np.arange(len(ends))).round().astype(int))
-            ]
-        axes.append(
-            Axis(
-                column, tuple(map(_between, numbers[chosen].tolist(), numbers[chosen + 1].tolist()))
-            )
-        )
+            nearest = np.interp(wanted, ends, np.arange(len(ends))).round().astype(int)
+            chosen = ends[np.unique(nearest)]
+        cuts = map(_between, numbers[chosen].tolist(), numbers[chosen + 1].tolist())
+        axes.append(Axis(column, tuple(cuts)))
     return axes
 
 

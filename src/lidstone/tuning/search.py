@@ -77,18 +77,16 @@ class Search:
         self.fixed[self.free] = 0
         self.problem = self._problem(np.ascontiguousarray(self.evidence[:, :, self.free]))
         if self.fixed.any():
-            self.problem = self.problem._replace(
-                offset=self._problem(self.evidence).scores(self.fixed)
-            )
+            offset = self._problem(self.evidence).scores(self.fixed)
+            self.problem = self.problem._replace(offset=offset)
         self.found = np.append(self.stages[-1][self.free], self.stages[-1][len(self.terms) :])
         self.errors = np.zeros(0)
         self._refit()
         self._record()
 
     def _refit(self) -> None:
-        terms = [self.terms[t] for t in self.free] + [Term("", "interaction", 0.0)] * len(
-            self.errors
-        )
+        terms = [self.terms[t] for t in self.free]
+        terms += [Term("", "interaction", 0.0)] * len(self.errors)
         prior = prior_for(terms, self.n_classes, self.doubt)
         # An interaction was picked for looking good, so it must beat its own standard error.
         prior.price[len(self.free) : len(terms)] = self.errors
@@ -104,29 +102,25 @@ class Search:
         strongest: dict[str, float] = {}
         for term, strength in zip(self.terms, self.strength, strict=True):
             strongest[term.column] = max(strongest.get(term.column, -math.inf), strength)
-        columns = sorted(
-            self.plan.of_kind("histogram", "categorical"), key=lambda c: -strongest[c.name]
-        )
+        columns = self.plan.of_kind("histogram", "categorical")
+        columns.sort(key=lambda column: -strongest[column.name])
         screen = Screen(columns, self.sample.rows, self.sample.y, self.importance, self.n_classes)
         room = min(_INTERACTION_CELLS // (len(self.sample) * self.n_classes), 160)
         chosen: list[Group] = []
         parents: list[Group] = []
         pairs = screen.pairs()
         for _ in range(_ROUNDS if pairs else 0):
-            candidates = [
-                g for g in dict.fromkeys(pairs + screen.grown(parents)) if g not in set(chosen)
-            ]
+            offered = dict.fromkeys(pairs + screen.grown(parents))
+            candidates = [group for group in offered if group not in chosen]
             if not candidates or len(chosen) >= room:
                 break
-            z, errors = screen.promise(
-                candidates, probabilities(self.problem.scores(self.found)), self.n_jobs
-            )
+            proba = probabilities(self.problem.scores(self.found))
+            z, errors = screen.promise(candidates, proba, self.n_jobs)
             order = np.argsort(-z, kind="stable")
             if z[order[0]] < math.sqrt(3 * math.log(len(candidates) + 2)):  # what noise would reach
                 break
-            best = _varied(
-                [candidates[i] for i in order if z[i] > 1], min(_ADDED_A_ROUND, room - len(chosen))
-            )
+            promising = [candidates[i] for i in order if z[i] > 1]
+            best = _varied(promising, min(_ADDED_A_ROUND, room - len(chosen)))
             picked = [candidates.index(group) for group in best]
             self._add(self._counted(screen, best), errors[picked])
             self._refit()
@@ -157,10 +151,8 @@ class Search:
     def _add(self, interactions: Interactions, errors: Floats) -> None:
         terms = np.concatenate([self.problem.terms, self._left_out(interactions)], axis=2)
         self.found = np.insert(self.found, self.problem.terms.shape[2], np.zeros(len(errors)))
-        self.problem, self.errors = (
-            self.problem._replace(terms=terms),
-            np.append(self.errors, errors),
-        )
+        self.problem = self.problem._replace(terms=terms)
+        self.errors = np.append(self.errors, errors)
 
     def _keep(self, kept: Array) -> None:
         terms = np.append(np.ones(len(self.free), bool), kept)

@@ -18,10 +18,8 @@ ALPHAS = (1.0, 0.3, 3.0, 0.1, 10.0, 0.03, 0.01, 0.003, 0.001)  # a tie goes to t
 
 def left_out_scores(model: Model, rows: Rows, own: Own, alpha: float | None = None) -> Floats2:
     """The scores that rows which the model has learned would get if each had not been."""
-    scores, alpha = (
-        np.tile(model.baseline(), (len(rows), 1)),
-        max(model.alpha if alpha is None else alpha, LEAST_ALPHA),
-    )
+    scores = np.tile(model.baseline(), (len(rows), 1))
+    alpha = max(model.alpha if alpha is None else alpha, LEAST_ALPHA)
 
     def work(piece: Rows, part: slice) -> None:
         for family in model.counting().values():

@@ -82,10 +82,8 @@ def tune(model: Model, sample: Sample, recount: Recount | None) -> HeldOut | Non
     else:
         holdings = [tests[0][:0], *tests]
         results = in_parallel(lambda held: trials.run(held, not len(held), 1), holdings, n_jobs)
-    test, rows = (
-        Problem(*map(np.concatenate, zip(*(r.test for r in results), strict=True))),
-        np.concatenate(tests),
-    )
+    test = Problem(*map(np.concatenate, zip(*(r.test for r in results), strict=True)))
+    rows = np.concatenate(tests)
     fitting, copies = test._replace(importance=test.importance * telling[rows]), sample.copies()
     _adopt(model, results[0], _blend(fitting, copies) @ results[0].heads)
     # Each half of the held-out rows is scored with a blend fitted on the other half.
