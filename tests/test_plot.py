@@ -72,6 +72,7 @@ def names(ticks):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", SCORED)
 def test_each_plot_draws_on_the_given_axes_and_takes_users_words_literally(name):
+    pyplot.close("all")  # other tests may have left figures open
     rows, given = table(ODD[:2]), pyplot.subplots()[1]
     model = NaiveBayes(textbook=True).fit(rows, "label")
     assert SCORED[name](model, rows, "label", ax=given) is given

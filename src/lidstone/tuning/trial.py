@@ -63,7 +63,7 @@ class Trials:
         if not all(family.few_terms for family in self.families.values()):
             search.fit_columns()
         pairable = len(self.model.plan.of_kind("histogram", "categorical")) > 1
-        if self.recount and pairable and len(train) >= _ROWS_A_CLASS * len(class_weight):
+        if self.recount and pairable and len(self.sample) >= _ROWS_A_CLASS * len(class_weight):
             search.fit_interactions(recount if final else None)
             fresh += [search.interactions] if search.interactions else []
         evidence = _beside(self.evidence[held], self._evidence(fresh, test, None, n_jobs))
