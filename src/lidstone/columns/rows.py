@@ -1,5 +1,6 @@
 """The containers that users bring, behind one interface that hands out cache-sized pieces."""
 
+import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -170,7 +171,8 @@ def even_pieces(ends: Array, size: int, most: int) -> list[slice]:
     rows = len(ends) - 1
     if rows <= most and ends[-1] - ends[0] <= size:
         return slices(rows, most)
-    marks = np.arange(ends[0], ends[-1], size).astype(ends.dtype)
+    count = 2 * math.ceil((ends[-1] - ends[0]) / (2 * size))  # even, so threads finish together
+    marks = np.linspace(ends[0], ends[-1], count, endpoint=False).astype(ends.dtype)
     cuts = sorted({0, rows, *np.searchsorted(ends, marks).clip(0, rows).tolist()})
     return [
         slice(start, min(start + most, stop))
