@@ -28,6 +28,7 @@ pytest.importorskip("matplotlib")
 
 from lidstone.report import write
 from lidstone.report.review import review
+from lidstone.report.verdict import verdict
 
 MARKUP = ['<b id="x">$a$ & "b"</b>', "</text></svg><img src=x> 垃圾 मुझे עברית"]
 SECTIONS = ["verdict", "quality", "calibration", "evidence", "mistakes", "diagnostics"]
@@ -185,6 +186,7 @@ def test_the_verdict_is_for_the_prior(seed):
     text = told(model, rows)
     assert "It tells the classes apart" in text and "(ill 2%, well 98%)" in text
     assert "surer than it should be" not in text
+    assert all(f.range[0] < 0.5 for f in verdict(found).figures if "precision" in f.meaning)
 
 
 def test_weights_do_not_narrow_the_intervals():

@@ -48,7 +48,8 @@ def evaluate(
       lidstone evaluate risk.lid trial.csv --positive ill --cost ill:well=20 --json
     """
     from lidstone.cli import inputs, models
-    from lidstone.insight.scoring import reweighting, score, scorecard
+    from lidstone.insight.reweighting import reweighting
+    from lidstone.insight.scoring import score, scorecard
 
     model = models.load(model_file, decisions, jobs)
     card = scorecard(model, positive, "--positive")

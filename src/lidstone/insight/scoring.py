@@ -6,9 +6,8 @@ import numpy as np
 
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
-from lidstone.insight.layout import brief
 from lidstone.kernels.arrays import Floats, Floats2, Ints
-from lidstone.metrics import Scorecard, labels_of, supports
+from lidstone.metrics import Scorecard
 from lidstone.model.decisions import class_index, cost_cells, log_probabilities
 from lidstone.model.model import Model
 
@@ -26,15 +25,6 @@ def scorecard(model: Model, positive: Any = None, setting: str = "positive") -> 
             costs[true, predicted] = cost
     sought = None if positive is None else class_index(positive, classes, setting)
     return Scorecard(classes.tolist(), costs, sought)
-
-
-def reweighting(summary: dict[str, Any]) -> str:
-    """What to tell the reader of a card whose rows were reweighted."""
-    shares = supports(summary) / supports(summary).sum()
-    mix = zip(labels_of(summary), shares, strict=True)
-    named = ", ".join(f"{brief(label, 30)} {100 * share:.3g}%" for label, share in mix)
-    prior = f"the prior ({named})" if len(shares) <= 4 else "the prior"
-    return f"Rows are reweighted to {prior}: figures and counts are for that mix."
 
 
 def score(

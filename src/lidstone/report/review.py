@@ -117,7 +117,8 @@ def _score_left_out(found: Review) -> None:
     log_proba, weights = found.examined.log_proba, sample.importance()
     if model.settings.priors is not None:  # which the diagnostics set aside
         log_proba = log_probabilities(held_out(model, sample).scores)
-        found.card.reweight(model.prior(), np.bincount(sample.y, weights, len(model.classes)))
+        class_weight = np.bincount(sample.y, weights, len(model.classes)).astype(float)
+        found.card.reweight(model.prior(), class_weight)
     decided = model.decider()(np.exp(log_proba))
     found.card.add(sample.y, log_proba, decided, weights)
     found.count_confidence(sample.y, log_proba, weights)

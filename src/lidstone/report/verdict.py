@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lidstone.insight.scoring import reweighting
+from lidstone.insight.reweighting import reweighting
 from lidstone.metrics import effective_rows, labels_of, supports
 from lidstone.model.model import Model
 from lidstone.report.review import Review
@@ -91,10 +91,12 @@ def _figures(found: Review) -> Iterator[Figure]:
     matrix, k = np.array(summary["confusion"]), labels_of(summary).index(summary["positive"])
     it, other = quoted(summary["positive"]), quoted(labels_of(summary)[1 - k])
     support = np.diag(supports(summary))
+    # Under a prior, precision turns on the few rows that weigh most: count all answers as such.
+    answers = matrix[:, k].sum() * np.eye(2)[np.argmax(summary.get("reweighted", 0))]
     for key, weight, meaning in (
         ("sensitivity", support[k], f"of {it} rows are found (sensitivity)"),
         ("specificity", support[1 - k], f"of {other} rows are cleared (specificity)"),
-        ("ppv", matrix[:, k], f"of {it} answers are right (precision)"),
+        ("ppv", answers, f"of {it} answers are right (precision)"),
     ):
         if (share := summary[key]) is not None:
             yield Figure(share, meaning, interval(share, weight, summary))
