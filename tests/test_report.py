@@ -28,7 +28,6 @@ pytest.importorskip("matplotlib")
 
 from lidstone.report import write
 from lidstone.report.review import review
-from lidstone.report.verdict import verdict
 
 MARKUP = ['<b id="x">$a$ & "b"</b>', "</text></svg><img src=x> 垃圾 मुझे עברית"]
 SECTIONS = ["verdict", "quality", "calibration", "evidence", "mistakes", "diagnostics"]
@@ -183,10 +182,11 @@ def test_the_verdict_is_for_the_prior(seed):
     assert found.by_confidence()[0][2] == pytest.approx(found.summary["accuracy"])
     size = effective_rows(found.summary, supports(found.summary) * [1, 0])
     assert size == pytest.approx(rows.filter(label="ill").height)
-    text = told(model, rows)
+    text = told(model, rows, positive="ill")
     assert "It tells the classes apart" in text and "(ill 2%, well 98%)" in text
     assert "surer than it should be" not in text
-    assert all(f.range[0] < 0.5 for f in verdict(found).figures if "precision" in f.meaning)
+    low, high = re.findall(r"\(precision\) \(([\d.]+)% to ([\d.]+)%\)", text)[0]
+    assert float(high) - float(low) > 50  # one false alarm outweighs some fifty cases
 
 
 def test_weights_do_not_narrow_the_intervals():
