@@ -12,6 +12,7 @@ from lidstone.families.numeric import refuse_extremes, refuse_where
 from lidstone.families.text import Text
 from lidstone.kernels.arrays import (
     LANES,
+    ROUNDING,
     Floats,
     Floats2,
     Floats3,
@@ -20,6 +21,7 @@ from lidstone.kernels.arrays import (
     Longs,
     Shorts,
     offsets_of,
+    owners_of,
 )
 from lidstone.kernels.sets import distinct
 from lidstone.text.lexicon import Features
@@ -28,7 +30,7 @@ from lidstone.text.tokens import SLACK, Tokens
 from lidstone.text.views import VIEWS, WORK, fill_amounts, fill_views
 
 _WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0.5, 0), (0.18, 0, 0.5, 0, 0, 0)  # the views' default weights
-_NO_COPIES = np.zeros((0, 0))
+_NO_COPIES = _NO_SIZES = np.zeros((0, 0))
 
 Memos = tuple[Ints2, Shorts, Floats, Floats, int, Floats, float, Floats, int, Shorts, Floats]
 Weighed = tuple[Longs, Ints, Ints2, Shorts, Floats, Floats]
@@ -75,25 +77,33 @@ class Ngrams(Text):
         return *tally.arrays, tally.totals, tally.live, self.lengths[level], unit
 
     def evidence(self, data: Tokens, alpha: float, own: Own | None = None) -> Floats3:
-        sets = counted = self.sets(data, own)
-        if own and self.grams.min_df > 1:
-            counted = self._distinct(self.lexicon.features(data, admit=False))
-        copies = own.by_class(len(self.class_weight)) if own else _NO_COPIES
-        return self._views(sets, copies, counted)
+        sets = self.sets(data, own)
+        if own is None:
+            return self._views(sets, _NO_COPIES, [_NO_SIZES] * len(sets))
+        copies, sizes = own.by_class(len(self.class_weight)), []
+        hiding = self.grams.min_df > 1
+        counted = self._distinct(self.lexicon.features(data, admit=False)) if hiding else sets
+        for level, (offsets, ids) in zip(self.lexicon.counted, counted, strict=True):
+            sizes.append(np.stack([np.diff(offsets), np.zeros(len(copies))], axis=1))
+            if hiding:
+                rows = owners_of(offsets)
+                others = self.tallies["rows", level].sums(ids) * (1 - ROUNDING)
+                sizes[-1][:, 1] = np.bincount(rows, others <= copies.sum(1)[rows], len(copies))
+        return self._views(sets, copies, sizes)
 
-    def _views(self, sets: list[Features], copies: Floats2, counted: list[Features]) -> Floats3:
+    def _views(self, sets: list[Features], copies: Floats2, sizes: list[Floats2]) -> Floats3:
         work, unit = np.zeros((len(self.class_weight), WORK)), self.unit
         out = np.empty((len(sets[0][0]) - 1, len(work), len(VIEWS) * len(sets)))
         for i, level in enumerate(self.lexicon.counted):
             (offsets, ids), statistics = sets[i], self._statistics(level, unit)
-            fill_views(offsets, ids, *statistics, copies, counted[i][0], work, len(VIEWS) * i, out)
+            fill_views(offsets, ids, *statistics, copies, sizes[i], work, len(VIEWS) * i, out)
         return out
 
     def count_after_evidence(self, data: Tokens, y: Ints, weights: Floats, alpha: float) -> Floats3:
         if self.grams.min_df > 1:
             return super().count_after_evidence(data, y, weights, alpha)
         sets = self._distinct(self._admitted(data))  # new features have no counts, so say nothing
-        evidence = self._views(sets, _NO_COPIES, sets)
+        evidence = self._views(sets, _NO_COPIES, [_NO_SIZES] * len(sets))
         self._count_sets(sets, y, weights)
         self._prune()
         self._counted(y, weights)

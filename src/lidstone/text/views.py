@@ -113,7 +113,7 @@ def fill_views(
     lengths: Floats,
     unit: float,
     own: Floats2,
-    counted: Longs,
+    sizes: Floats2,
     work: Out[Floats2],
     first: int,
     out: Out[Floats3],
@@ -121,12 +121,13 @@ def fill_views(
     """out[row, k, first:] = the views' evidence, over the root of the number of known features.
 
     If `own` has rows, the tally is read as it would be without own[row, k] copies of the row in
-    each class k. The offsets `counted` say how many features each row was counted with.
+    each class k. sizes[row] holds the number of features that the row was counted with, and of
+    those which only it has but `ids` leaves out.
     """
     width, leave_out = len(totals), len(own) > 0
     grand, mass, stale = sum_of(totals, 0, width), sum_of(lengths, 0, width), True
     for row in range(len(out)):
-        size_of_row, copies = float(counted[row + 1] - counted[row]) if leave_out else 0.0, 0.0
+        size_of_row, copies = sizes[row, 0] if leave_out else 0.0, 0.0
         for k in range(width):
             store(work, k * WORK, lanes_of(1.0, 1.0, 1.0, 0.0, 0.0, 0.0))
             work[k, _EXPONENTS] = work[k, _EXPONENTS + 1] = work[k, _EXPONENTS + 2] = 0.0
@@ -137,7 +138,7 @@ def fill_views(
         scale = (mass - copies * size_of_row) / rest / unit if rest > ROUNDING * grand else 0.0
         if leave_out or row == 0:
             size_up(totals, size_of_row, scale, work)
-        known, gone, bound = 0, 0, 1.0
+        known, gone, bound = 0, int(sizes[row, 1]) if leave_out else 0, 1.0
         for i in range(offsets[row], offsets[row + 1]):
             look_ahead(ids, i, runs, classes, counts)
             start, size = run_of(runs, ids[np.uint64(i)])
