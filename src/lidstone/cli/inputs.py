@@ -214,4 +214,4 @@ def _typed(texts: list[str], model: Model | None) -> pl.DataFrame:
 
 
 def _used(model: Model) -> list[str]:
-    return [column.name for column in model.plan.columns if column.kind != "ignore"]
+    return [column.name for column in model.plan.used]

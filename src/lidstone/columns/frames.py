@@ -1,7 +1,6 @@
 """Tables and lists of texts as `Rows`, and the door through which any input becomes `Rows`."""
 
 import difflib
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -14,6 +13,7 @@ from lidstone.columns.categories import Categories
 from lidstone.columns.column import Column
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, even_pieces, is_sparse
 from lidstone.errors import CellError, LidstoneError
+from lidstone.files.part import fold
 from lidstone.kernels.arrays import Array, Floats, Floats2, offsets_of
 from lidstone.kernels.strings import Strings
 
@@ -182,7 +182,7 @@ def find_column(name: str, names: Sequence[str]) -> str:
     """The column of that name, in any letter case and spacing, or an error with the nearest."""
     if name in names:
         return name
-    alike = [other for other in names if _plain(other) == _plain(name)]
+    alike = [other for other in names if fold(other) == fold(name)]
     if len(alike) == 1:
         return alike[0]
     nearest = alike or difflib.get_close_matches(name, names, cutoff=0.5)
@@ -193,10 +193,6 @@ def find_column(name: str, names: Sequence[str]) -> str:
         else f"The columns{' begin' * (len(names) > 12)}: {shown}."
     )
     raise LidstoneError(f"The data has no column {name!r}. {hint}")
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def _positional(names: Sequence[str]) -> list[Column]:

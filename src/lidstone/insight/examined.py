@@ -62,7 +62,7 @@ class _Draw(Pass):
 
 def examine(model: Model, corpus: Corpus) -> Examined:
     """Sample the rows that have one of the model's labels, and score them."""
-    model.baseline()  # refuses a model that has forgotten every row
+    model.require_rows()
     settings = model.settings
     draw = _Draw(model.plan, model.statistics, sample_size(model), seed=settings.random_state)
     corpus.run(draw)

@@ -117,7 +117,7 @@ def cell_name(column: str, value: str) -> str:
 
 
 def _inspect(model: Model, top: int) -> Inspection:
-    model.baseline()  # refuses a model that has forgotten every row
+    model.require_rows()
     labels, weights = pl.Series("label", model.classes.tolist()), column_weights(model)
     found = list(profiles(model))
     shares = {profile.column.name: profile.information() for profile in found}

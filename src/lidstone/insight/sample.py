@@ -41,7 +41,7 @@ def sample_table(
 
 
 def _draw(model: Model, n: int, label: Any, random: np.random.Generator) -> tuple[Any, Array]:
-    model.baseline()  # refuses a model that has forgotten every row
+    model.require_rows()
     prior, alpha = model.prior(), max(model.alpha, LEAST_ALPHA)
     if label is None:
         y = random.choice(len(prior), n, p=prior / prior.sum()).astype(np.int32)

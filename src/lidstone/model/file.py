@@ -14,7 +14,7 @@ import safetensors.numpy
 
 from lidstone.errors import LidstoneError
 from lidstone.families.family import State
-from lidstone.files.atomic import atomic
+from lidstone.files.atomic import MODEL_MARK, atomic
 from lidstone.kernels.arrays import Array
 from lidstone.kernels.threads import in_parallel
 from lidstone.model import storage
@@ -85,7 +85,7 @@ class _NewerError(LidstoneError):
 def _read(path: Path) -> bytes:
     with path.open("rb") as file:
         start = file.read(64)
-        if b'{"__metadata__":{"lidstone"' not in start:
+        if MODEL_MARK not in start:
             raise LidstoneError(
                 f"{path} is not a Lidstone model, or its start is damaged. Models are written by "
                 "'lidstone train' and by NaiveBayes.save."
