@@ -168,7 +168,7 @@ def _unpacked(pieces: Iterable[_Piece]) -> _Outcome:
 def _columns_for(model: Model, names: list[str]) -> list[str]:
     """Those that the model reads, so that the others need not leave the JVM."""
     try:
-        used = [find_column(c.name, names) for c in model.plan.columns if c.kind != "ignore"]
+        used = [find_column(c.name, names) for c in model.plan.used]
     except LidstoneError:  # they may match by position; if not, `aligned` says what is missing
         return names
     return used or names

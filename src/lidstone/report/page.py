@@ -33,7 +33,7 @@ def render(found: Review, title: str, data: str = "") -> str:
     templates.filters |= {"quoted": wording.quoted, "label": wording.breakable}
     model = found.model
     inspection = inspect(model, 12 if len(model.classes) <= 4 else 8)
-    several = sum(column.kind != "ignore" for column in model.plan.columns) > 1
+    several = len(model.plan.used) > 1
     influence = found.influence().rows() if several else []
     columns = [column.name for column in plottable(model)]
     ranked = [name for name, _ in influence] if several else columns
