@@ -162,7 +162,7 @@ def test_a_refinement_is_saved_and_can_be_dropped(random, path):
 
 @pytest.mark.parametrize("width", [2, 10])
 def test_copies_of_a_table_row_are_left_out_together(random, width):
-    X, y = random.normal(size=(80, width)), random.integers(2, size=80)
+    X, y = random.normal(size=(80, width)), np.arange(80) % 2
     model = NaiveBayes().fit(np.tile(X, (4, 1)), np.tile(y, 4))
     assert model.estimate_["intervals"]["accuracy"][0] < 0.6  # what 80 rows may show by chance
     assert np.abs(model.predict_proba(random.normal(size=(500, width))) - 0.5).mean() < 0.15
