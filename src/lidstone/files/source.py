@@ -20,7 +20,7 @@ from lidstone.files.terminal import printable
 
 T = TypeVar("T")
 
-BATCH_BYTES = 32 << 20
+BATCH_BYTES = 16 << 20
 _STDIN = Path("/dev/stdin")  # as a path, it also guards a file that the shell redirected
 
 
@@ -123,7 +123,7 @@ class Source:
         self.label = self.label and new[self.label]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
-        """Read from the start, in frames of some tens of megabytes that are never empty."""
+        """Read from the start, in frames of about 16 MB that are never empty."""
         columns = self.columns if columns is None else list(dict.fromkeys(columns))
         for name in columns:
             if name not in self._schema:

@@ -141,7 +141,7 @@ def _retire_categories(model: Model, forgotten: Statistics) -> None:
 def retune(model: Model, corpus: Corpus) -> None:
     """Fit the head again, on rows that the model has learned."""
     with model.gate.turn:
-        done = _counted(model, corpus, train.sample_rows(model.settings))
+        done = _counted(model, corpus, train.sample_rows(model.settings, model.plan))
         if done.sample is None:
             raise LidstoneError("There are no labelled rows to tune on.")
         _require_learned(model, done, "tune on", "Update the model with new rows first.")

@@ -48,8 +48,8 @@ class Pass:
             return
         try:
             aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
-            counted = self.statistics.counted(aligned, self.n_jobs)
-            self.statistics = self.statistics.plus(counted) if self.statistics.rows else counted
+            count = Statistics.learned if self.statistics.rows else Statistics.counted
+            self.statistics = count(self.statistics, aligned, self.n_jobs)
         except CellError as error:
             error.row = error.row if kept is None else int(kept[error.row])
             raise

@@ -33,7 +33,7 @@ def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Mode
     if settings.refine and not plan.of_kind("text") and not plan.columns[0].width:
         raise LidstoneError("refine improves text, and no column is text. Leave it off.")
     tuned = not settings.textbook or settings.alpha == "auto"
-    size = sample_rows(settings) if tuned else 0 if corpus.glimpse_is_fair else _FEW_ROWS
+    size = sample_rows(settings, plan) if tuned else 0 if corpus.glimpse_is_fair else _FEW_ROWS
 
     def first_pass(plan: Plan) -> Pass:
         blank = Statistics(NO_CLASSES, plan.families(0))
@@ -67,8 +67,10 @@ def _warn_of_alpha(model: Model) -> None:
         notices.warning("alpha has no effect: only the textbook model takes its smoothing from it.")
 
 
-def sample_rows(settings: Settings) -> int:
-    return refine.MOST_ROWS if settings.refine else tune.TABLE_ROWS
+def sample_rows(settings: Settings, plan: Plan) -> int:
+    if settings.refine:
+        return refine.MOST_ROWS
+    return tune.TEXT_ROWS if plan.used == plan.of_kind("text") else tune.TABLE_ROWS
 
 
 def _counted(corpus: Corpus, blank: Pass) -> Pass:

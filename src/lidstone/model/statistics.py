@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -59,6 +60,10 @@ class Statistics:
 
     def counted(self, batch: Batch, n_jobs: int | None) -> "Statistics":
         """New statistics of the batch alone, over these classes and the batch's."""
+        return reduce(Statistics.plus, self._halves(batch, n_jobs))
+
+    def _halves(self, batch: Batch, n_jobs: int | None) -> list["Statistics"]:
+        """The same, but for the last addition. Adding both to a total is less work than that."""
         classes = union(self.classes, batch.labels.classes)
         y = batch.labels.among(classes)
         if len(y) > 1000 and self._only_text():
@@ -75,10 +80,10 @@ class Statistics:
             return partial
 
         partials = in_parallel(count, shares(batch.rows.pieces(_ANY), n_jobs), n_jobs)
-        while len(partials) > 1:  # a tree, in a fixed order
+        while len(partials) > 2:  # a tree, in a fixed order
             pairs = [partials[i : i + 2] for i in range(0, len(partials), 2)]
             partials = in_parallel(lambda p: p[0].plus(p[1]) if p[1:] else p[0], pairs, n_jobs)
-        return partials[0] if partials else self.blank(classes)
+        return partials or [self.blank(classes)]
 
     def _only_text(self) -> bool:
         """Whether no cell can be refused while counting, so that rows may go in any order."""
@@ -111,7 +116,7 @@ class Statistics:
         """The statistics with the batch added: these, changed in place, where that is possible."""
         y = batch.labels.among(self.classes) if self.rows and len(batch.rows) <= 64 else None
         if y is None or (y < 0).any():
-            return self.plus(self.counted(batch, n_jobs))
+            return reduce(Statistics.plus, self._halves(batch, n_jobs), self)
         self.learn(batch.rows, y, batch.weights_of(slice(0, len(y))))
         return self
 
