@@ -35,7 +35,9 @@ class Labels(NamedTuple):
 
     def among(self, classes: Array) -> Ints:
         """Each row's index in other classes, or -1."""
-        return np.array([*_positions(self.classes, classes), -1], np.int32).take(self.codes)
+        if (places := _positions(self.classes, classes)) == list(range(len(places))):
+            return self.codes
+        return np.array([*places, -1], np.int32).take(self.codes)
 
 
 def positions(labels: Array, classes: Array) -> Ints:

@@ -9,6 +9,8 @@ sums[class, part, column]: parts 0 to 2 are the three sums, and 3 to 5 their rou
 
 from typing import Any
 
+import numpy as np
+
 from lidstone.kernels.arrays import LANES, Floats, Floats2, Floats3, Ints, Longs, Out, with_slack
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import (
@@ -66,15 +68,32 @@ def _add_cells(sums: Floats3, k: int, j: int, x: Any, weight: Any, plain: Any, c
     _add_pair(sums, at + 2 * stride, high, low, count)
 
 
+def count_dense(table: Floats2, y: Ints, weights: Floats, sums: Floats3) -> None:
+    many = len(table) > 4 * len(sums)
+    ones = with_slack(len(sums) * sums.shape[2])[1] if many else np.zeros(0)
+    _count_dense(table, y, weights, ones, sums)
+
+
 @kernel
-def count_dense(table: Floats2, y: Ints, weights: Floats, sums: Out[Floats3]) -> None:
-    width, zero = table.shape[1], splat(0.0)
+def _count_dense(
+    table: Floats2, y: Ints, weights: Floats, ones: Out[Floats], sums: Out[Floats3]
+) -> None:
+    """Weights of 1 add exactly and multiply nothing, so given room, they are counted apart."""
+    width, stride, zero = table.shape[1], sums.shape[2], splat(0.0)
     for row in range(len(table)):
+        k, plain = y[row], weights[row] == 1 and len(ones) > 0
         for j in range(0, width, LANES):
             prefetch(table, row * width + j + 512)
             x = load_first(table, row * width + j, width - j)
-            weight = unless_nan(x, splat(weights[row]), zero)
-            _add_cells(sums, y[row], j, unless_nan(x, x, zero), weight, weight, LANES)
+            weight, x = unless_nan(x, splat(weights[row]), zero), unless_nan(x, x, zero)
+            if plain:
+                store(ones, k * stride + j, load(ones, k * stride + j) + weight)
+                _add_pair(sums, (6 * k + 1) * stride + j, x, zero, LANES)
+                _add_pair(sums, (6 * k + 2) * stride + j, x * x, fma(x, x, zero - x * x), LANES)
+            else:
+                _add_cells(sums, k, j, x, weight, weight, LANES)
+    for at in range(0, len(ones), LANES):
+        _add_pair(sums, at + 5 * stride * (at // stride), load(ones, at), zero, LANES)
 
 
 @kernel
