@@ -11,6 +11,7 @@ from sklearn.model_selection import train_test_split
 
 _TOKEN = re.compile(r"[一-鿿]|[^\W一-鿿]+|\S")  # a Chinese character, a word or a mark
 _LABEL = "__label__"
+_DEFAULT_BUDGET = 300  # seconds: fastText's own
 
 
 def _line(text: str) -> str:
@@ -32,13 +33,18 @@ class FastText:
         if self.autotune:
             lines, held_out = train_test_split(lines, test_size=0.1, random_state=0)
             self.options["autotuneValidationFile"] = self._write("validation.txt", held_out)
-            # A second a megabyte at least, or on a large set not even one trial would end.
-            self.options["autotuneDuration"] = max(self.autotune, sum(map(len, lines)) // 10**6)
+            large = sum(map(len, lines)) > 10**7  # each trial then takes a good part of a minute
+            self.options["autotuneDuration"] = _DEFAULT_BUDGET if large else self.autotune
         self.options["input"] = self._write("train.txt", lines)
         return self
 
-    def train(self) -> Self:
-        self.model = fasttext.train_supervised(**self.options, thread=2, verbose=0)
+    def train(self, tries: int = 3) -> Self:
+        try:
+            self.model = fasttext.train_supervised(**self.options, thread=2, verbose=0)
+        except RuntimeError:  # at the high rates that autotune picks, a run can diverge
+            if tries == 1:
+                raise
+            self.train(tries - 1)
         return self
 
     def fit(self, texts: Sequence[str], y: np.ndarray) -> Self:

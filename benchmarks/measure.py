@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.run import Figures
 
 HERE = Path(__file__).parent
-CALL_BUDGET, PROCESS_BUDGET = 0.6, 3.0  # seconds, within which a job is repeated
+CALL_BUDGET, PROCESS_BUDGET = 1.5, 3.0  # seconds, within which a job is repeated
 
 
 def call(work: Callable[[], object], budget: float = CALL_BUDGET) -> Figures:

@@ -15,7 +15,7 @@ from lidstone import NaiveBayes
 from lidstone.metrics import Scorecard
 
 DEFAULT, REFINED, PLAIN = "Lidstone", "Lidstone, refine", "Lidstone, textbook"
-AUTOTUNE_SECONDS = 20
+AUTOTUNE_SECONDS = 60
 TEXTS = (
     *("20newsgroups", "ag-news", "banking77", data.CHINESE),
     *("imdb", "reuters-r8", "rt-polarity", "sms-spam"),
