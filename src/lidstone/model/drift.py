@@ -6,6 +6,7 @@ import numpy as np
 
 from lidstone.columns.rows import Rows
 from lidstone.families.categorical import Categorical
+from lidstone.families.codes import Codes
 from lidstone.families.histogram import Histogram
 from lidstone.model.statistics import Statistics
 
@@ -18,10 +19,10 @@ def strange_columns(statistics: Statistics, rows: Rows) -> Iterator[tuple[str, s
     if watched and statistics.rows >= LEAST_ROWS:
         rows = rows[np.arange(LEAST_ROWS) * len(rows) // LEAST_ROWS]
         for family in watched:
-            if isinstance(family, Categorical):
-                yield from _unseen(family, rows)
-            else:
+            if isinstance(family, Histogram):
                 yield from _outside(family, rows)
+            elif not isinstance(family, Codes):  # which has no names to compare
+                yield from _unseen(family, rows)
 
 
 def _unseen(family: Categorical, rows: Rows) -> Iterator[tuple[str, str]]:
