@@ -10,6 +10,7 @@ from pytest import approx
 from sklearn.metrics import log_loss
 
 from lidstone import LidstoneError, NaiveBayes, merge
+from lidstone.columns import frames
 from lidstone.learning import streams
 
 ROWS, NEW = tickets(1500), tickets(2000, seed=1)
@@ -155,6 +156,16 @@ def test_a_stream_gives_the_textbook_model_of_its_rows(stream):
     assert_allclose(model.predict_proba(stream(NEW)), expected)
     model.partial_fit(stream(NEW), "label").forget(stream(NEW), "label")
     assert_allclose(model.predict_proba(NEW), expected)
+
+
+def test_a_stream_of_texts_is_counted_once_as_new_classes_arrive(stream, monkeypatch):
+    monkeypatch.setattr(frames, "_PIECE_BYTES", 500)
+    rows, new = ROWS.sort("label", descending=True).select("body", "label"), NEW.select("body")
+    whole, streamed = (
+        NaiveBayes(textbook=True, n_jobs=3).fit(X, "label") for X in (rows, stream(rows))
+    )
+    assert_allclose(streamed.class_count_, whole.class_count_)
+    assert_allclose(streamed.predict_proba(new), whole.predict_proba(new))
 
 
 def test_a_stream_sorted_by_label_is_as_good_as_a_shuffled_one(stream):

@@ -94,6 +94,17 @@ def test_a_value_declared_missing_is_missing(kind, form):
     assert_allclose(declared.predict_proba(form(values)), expected)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64])
+@pytest.mark.parametrize("usual, rare", [((0, 1), 2), ((0, 2), 1), ((0, 1), 9), ((2, 1), 0)])
+def test_a_numbered_label_that_one_row_has_is_a_class(dtype, usual, rare):
+    y = np.resize(np.array(usual, dtype), 10_001)
+    y[1] = rare
+    model = NaiveBayes(textbook=True).fit(y[:, None] * 1.0, y)
+    classes, counts = np.unique(y, return_counts=True)
+    assert (model.classes_.tolist(), model.classes_.dtype) == (classes.tolist(), dtype)
+    assert_allclose(model.class_count_, counts)
+
+
 def test_rows_without_a_label_are_skipped_and_reported(caplog):
     model = NaiveBayes().fit(X, [None, np.nan, " ", *LABELS[3:]])
     assert (len(model.classes_), model.class_count_.sum()) == (3, 197)

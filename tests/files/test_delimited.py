@@ -231,6 +231,14 @@ def test_every_kind_of_space_is_trimmed_and_letters_are_not(load):
     assert list(cells.values())[1:] == [["é", "x", "y"], [None, "à", "é"], [None, None, "z"]]
 
 
+def test_a_few_padded_cells_among_many_long_ones_are_trimmed(load):
+    texts = [f"message {row}, " * 10 + "end" for row in range(200)]
+    padded = {0: f" {texts[0]}", 70: f"{texts[70]}\xa0", 90: " ", 91: "", 199: f"{texts[199]}\t"}
+    lines = "".join(f'a,"{padded.get(row, text)}"\n' for row, text in enumerate(texts))
+    texts[90] = texts[91] = None
+    assert load(f"label,text\n{lines}")["text"] == texts
+
+
 def test_a_first_word_names_the_column_only_in_a_table_file(load):
     lines = "hello\nsee you\nbye now\n"
     assert load(lines, "a.txt", expected=["text"]) == {"column_1": lines.splitlines()}

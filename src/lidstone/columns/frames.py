@@ -41,9 +41,13 @@ class FrameRows(Rows):
         return self.frame.height
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        # Column by column, since a frame gathers on Polars' threads, which a fork leaves dead.
-        whole = isinstance(rows, slice) or not self.width
-        frame = self.frame[rows] if whole else pl.DataFrame([one[rows] for one in self.frame])
+        if isinstance(rows, slice) or not self.width:
+            frame = self.frame[rows]
+        else:
+            # Column by column, since a frame gathers on Polars' threads, which a fork leaves dead.
+            # Strings are copied if they come from several chunks, and else only pointed to.
+            most = 2 * len(rows) > len(self)
+            frame = pl.DataFrame([(one.rechunk() if most else one)[rows] for one in self.frame])
         part = FrameRows(frame, self.names is not None, self.known_texts)
         part._strings = {name: strings.take(rows) for name, strings in self._strings.items()}
         return part  # type: ignore[return-value]

@@ -27,7 +27,7 @@ class Labels(NamedTuple):
         classes, ranks = _as_array(values, dtype), np.zeros(len(values), np.intp)
         if len(values) > 1:
             classes, ranks = np.unique(classes, return_inverse=True)
-        elif len(found.values) == len(values):  # as in every update by one row
+        if ranks.tolist() == list(range(len(found.values))):  # in order, and none is missing
             return cls(classes, found.codes)
         lookup = np.full(len(found.values), -1, np.int32)
         lookup[present] = ranks

@@ -130,10 +130,7 @@ class Delimited(TextPart):
         except pa.ArrowInvalid:
             return None
         frame = pl.Series(table.to_struct_array()).struct.unnest()  # one handover for all columns
-        pairs = zip(frame.get_columns(), table.columns, strict=True)
-        return pl.DataFrame(
-            [trim(cells) if _is_padded(cells, raw) else cells for cells, raw in pairs]
-        )
+        return pl.DataFrame(list(map(_trimmed, frame.get_columns(), table.columns)))
 
     def _parse_with_care(self, data: bytes, first: int) -> pl.DataFrame:
         """Read what is odd but harmless, and name the row of what is not."""
@@ -168,18 +165,19 @@ class Delimited(TextPart):
         )
 
 
-def _is_padded(cells: pl.Series, column: pa.ChunkedArray) -> bool:
-    """Whether `trim` would change a cell. A look at first and last bytes costs far less."""
+def _trimmed(cells: pl.Series, column: pa.ChunkedArray) -> pl.Series:
+    """`trim`, on only the cells whose first or last byte may be a space."""
     first = 0
     for chunk in column.chunks:
         _, offsets, data = chunk.buffers()
         ends = np.frombuffer(offsets, np.int32, len(chunk) + 1)
         text = np.frombuffer(data or b"", np.int8, ends[-1])  # signed: beyond ASCII is negative
-        if len(text) and text.min() <= _SPACE:
+        if len(text) > 64 * len(chunk) or (len(text) and text.min() <= _SPACE):
             edges = np.minimum(text.take(ends[:-1], mode="clip"), text.take(ends[1:] - 1))
-            if edges.min() <= _SPACE:
-                suspects = cells[first + np.flatnonzero(edges <= _SPACE)]
-                if not trim(suspects).equals(suspects):
-                    return True
+            suspects = first + np.flatnonzero(edges <= _SPACE)
+            if 8 * len(suspects) > len(cells):
+                return trim(cells)
+            if len(suspects):
+                cells = cells.scatter(suspects, trim(cells[suspects]))
         first += len(chunk)
-    return False
+    return cells

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -60,10 +59,10 @@ class Statistics:
 
     def counted(self, batch: Batch, n_jobs: int | None) -> "Statistics":
         """New statistics of the batch alone, over these classes and the batch's."""
-        return reduce(Statistics.plus, self._halves(batch, n_jobs))
+        return self._counted(batch, n_jobs, on_top=False)
 
-    def _halves(self, batch: Batch, n_jobs: int | None) -> list["Statistics"]:
-        """The same, but for the last addition. Adding both to a total is less work than that."""
+    def _counted(self, batch: Batch, n_jobs: int | None, on_top: bool) -> "Statistics":
+        """With `on_top`, the first thread counts into these statistics, which saves an addition."""
         classes = union(self.classes, batch.labels.classes)
         y = batch.labels.among(classes)
         if len(y) > 1000 and self._only_text():
@@ -73,17 +72,17 @@ class Statistics:
             batch, y = Batch(batch.rows[order], batch.labels, weights), y[order]
 
         def count(share: Sequence[slice]) -> Statistics:
-            partial = self.blank(classes)
+            partial = self.over(classes) if on_top and not share[0].start else self.blank(classes)
             for part in share:
                 with rows_from(part.start):
                     partial._count(batch.rows[part], y[part], batch.weights_of(part))
             return partial
 
         partials = in_parallel(count, shares(batch.rows.pieces(_ANY), n_jobs), n_jobs)
-        while len(partials) > 2:  # a tree, in a fixed order
+        while len(partials) > 1:  # a tree, in a fixed order
             pairs = [partials[i : i + 2] for i in range(0, len(partials), 2)]
             partials = in_parallel(lambda p: p[0].plus(p[1]) if p[1:] else p[0], pairs, n_jobs)
-        return partials or [self.blank(classes)]
+        return partials[0] if partials else self if on_top else self.blank(classes)
 
     def _only_text(self) -> bool:
         """Whether no cell can be refused while counting, so that rows may go in any order."""
@@ -115,10 +114,12 @@ class Statistics:
     def learned(self, batch: Batch, n_jobs: int | None) -> "Statistics":
         """The statistics with the batch added: these, changed in place, where that is possible."""
         y = batch.labels.among(self.classes) if self.rows and len(batch.rows) <= 64 else None
-        if y is None or (y < 0).any():
-            return reduce(Statistics.plus, self._halves(batch, n_jobs), self)
-        self.learn(batch.rows, y, batch.weights_of(slice(0, len(y))))
-        return self
+        if y is not None and (y >= 0).all():
+            self.learn(batch.rows, y, batch.weights_of(slice(0, len(y))))
+            return self
+        if self._only_text():
+            return self._counted(batch, n_jobs, on_top=True)
+        return self.plus(self.counted(batch, n_jobs))
 
     def plus(self, other: "Statistics") -> "Statistics":
         """The sum. Both operands are given up: either may be changed and returned."""

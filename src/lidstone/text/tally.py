@@ -121,12 +121,17 @@ class Tally:
 
 @helper
 def look_ahead(ids: Ints, i: int, runs: Ints2, classes: Array, counts: Floats) -> None:
-    """Fetch the runs and cells of later features, if the tally is too large for the cache."""
+    """For texts, whose features recur: fetching pays if the tally is too large for the cache."""
     if len(runs) > _LARGE:
-        prefetch(runs, 2 * ids[np.uint64(min(i + 24, len(ids) - 1))] + 2)
-        start = runs[np.uint64(ids[np.uint64(min(i + 12, len(ids) - 1))] + 1), 0]
-        prefetch(counts, start)
-        prefetch(classes, start)
+        _fetch_later(ids, i, runs, classes, counts)
+
+
+@helper
+def _fetch_later(ids: Ints, i: int, runs: Ints2, classes: Array, counts: Floats) -> None:
+    prefetch(runs, 2 * ids[np.uint64(min(i + 24, len(ids) - 1))] + 2)
+    start = runs[np.uint64(ids[np.uint64(min(i + 12, len(ids) - 1))] + 1), 0]
+    prefetch(counts, start)
+    prefetch(classes, start)
 
 
 @helper
@@ -295,7 +300,7 @@ def _add(
 ) -> tuple[int, int, int]:
     width, new = len(totals), 0
     for i in range(done, len(ids)):
-        look_ahead(ids, i, runs, classes, counts)
+        _fetch_later(ids, i, runs, classes, counts)
         start, size = run_of(runs, ids[i])
         need = size
         for j in range(offsets[i], offsets[i + 1]):
@@ -375,11 +380,12 @@ def _gather(
 ) -> int:
     written = offsets[0] = 0
     for i in range(len(ids)):
-        look_ahead(ids, i, runs, classes, counts)
+        _fetch_later(ids, i, runs, classes, counts)
         start, size = run_of(runs, ids[i])
         for cell in range(start, start + size):
-            out_classes[written], out_counts[written] = classes[cell], counts[cell]
-            written += counts[cell] > 0
+            at, count = np.uint64(written), counts[np.uint64(cell)]
+            out_classes[at], out_counts[at] = classes[np.uint64(cell)], count
+            written += count > 0
         offsets[i + 1] = written
     return written
 
