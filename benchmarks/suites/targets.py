@@ -108,7 +108,7 @@ def _online(run: Run) -> Iterator[Job]:
         steps = list(pairwise(data.text_frame(run, "sms-spam").select("text", "label").rows()))
         if warm_up:
             stream(steps)
-        return measure.call(partial(stream, steps), budget=0)
+        return measure.call(partial(stream, steps), 0 if run.quick else measure.CALL_BUDGET)
 
     def ours(make: Callable[[], NaiveBayes], steps: list) -> None:
         model = make()
