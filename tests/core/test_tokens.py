@@ -75,6 +75,12 @@ def test_every_assigned_character():
         assert found == plain_tokens(text, True)
 
 
+@pytest.mark.parametrize("wide", ["Ж", "漢", "😀"])
+def test_a_wide_character_at_each_place_in_a_block(wide):
+    texts = ["x" * before + wide + "y" * after for before in range(132) for after in (0, 1, 70)]
+    assert by_row(compiled_tokens(texts, True)) == [plain_tokens(text, True) for text in texts]
+
+
 def test_the_lane_for_ascii_agrees_with_the_rest():
     text = "".join(f"a{chr(point)}B" for point in range(128))
     for punctuation in (True, False):

@@ -161,6 +161,13 @@ def bits_equal(emit: _Emit, array: Any, at: Any, value: Any) -> Any:
     return emit.ir.bitcast(emit.ir.icmp_unsigned("==", block, emit.splat(value, 64)), _I64)
 
 
+@_instruction(numba.uint64, None, numba.int64, numba.int8)
+def bits_above(emit: _Emit, array: Any, at: Any, value: Any) -> Any:
+    """One bit for each of 64 bytes: whether, read as signed, it exceeds the value."""
+    block = emit.ir.load(emit.address(array, at, _BLOCK, 64), align=1)
+    return emit.ir.bitcast(emit.ir.icmp_signed(">", block, emit.splat(value, 64)), _I64)
+
+
 @_instruction(numba.int64, numba.uint64)
 def trailing_zeros(emit: _Emit, bits: Any) -> Any:
     return emit.ir.cttz(bits, ir.IntType(1)(0))

@@ -8,6 +8,7 @@ import numpy as np
 from lidstone.kernels.arrays import Bytes, Bytes2, Ints, Ints2, Keys, Longs, Longs2, Out
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import (
+    bits_above,
     bits_equal,
     bytes_at,
     count_ones,
@@ -23,7 +24,7 @@ SLACK = 128  # bytes after folded text, so that whole words and blocks can be re
 _ONE, _ALL = np.uint64(1), np.uint64(2**64 - 1)
 # For a token of each length up to 16: the bytes that it has of its first eight, and of its next.
 _MASKS = (np.tri(17, 16, -1, np.uint8) * np.uint8(255)).view(np.uint64)
-_HIGH_BITS = np.uint64(0x8080808080808080)
+_CONTINUATION = -65  # read as signed, bytes up to this one continue a character
 
 
 class Tokens(NamedTuple):
@@ -95,18 +96,18 @@ def _fold(
     size, highest, marks, marks_end = 1, 0, 0, 0
     for row in range(len(spans)):
         source = bytes_at(spans[row, 0], spans[row, 1])
-        rows[row], at, end = size, 0, len(source)
-        while at < end:
+        rows[row], end = size, len(source)
+        for at in range(0, end, 64):
             if size > limit:
                 return -1
-            if at + 64 <= end and _is_ascii(source, at):
+            if at + 64 <= end and bits_above(source, at, -1) == _ALL:
                 _fold_ascii(source[at:], text[size:], roles[size:])
-                at, size = at + 64, size + 64
+                size += 64
                 continue
-            stop = min(at + 64, end)
-            while at < stop:
-                point, length = _decode(_word_at(source, at))
-                at += length
+            starts = _character_starts(source, at)  # so that no character waits for the last
+            while starts:
+                point = _decode(_word_at(source, at + trailing_zeros(starts)))
+                starts &= starts - _ONE
                 entry = entries[point]
                 if entry < 0:
                     store_word(text, size, entry)
@@ -133,11 +134,15 @@ def _fold(
 
 
 @helper
-def _is_ascii(source: Bytes, at: int) -> bool:
+def _character_starts(source: Bytes, at: int) -> np.uint64:
+    """One bit for each of the next 64 bytes, or as many as are left."""
+    if len(source) >= 64:
+        first = min(at, len(source) - 64)
+        return np.uint64(bits_above(source, first, _CONTINUATION) >> np.uint64(at - first))
     bits = np.uint64(0)
-    for i in range(0, 64, 8):
-        bits |= load_word(source, at + i)
-    return bool(bits & _HIGH_BITS == 0)
+    for i in range(len(source)):
+        bits |= np.uint64(np.int8(source[i]) > _CONTINUATION) << np.uint64(i)
+    return bits
 
 
 @helper
@@ -167,15 +172,15 @@ def _word_at(source: Bytes, at: int) -> int:
 
 
 @helper
-def _decode(word: int) -> tuple[np.uint64, int]:
-    """A code point and its length. Even invalid UTF-8 stays within the table."""
+def _decode(word: int) -> np.uint64:
+    """A code point. Even invalid UTF-8 stays within the table."""
     a, b = word & 255, word >> 8 & 63
     if a < 0xE0:  # no branch between one and two bytes, which alternate in most alphabets
         wide = a >> 7
-        return np.uint64(a ^ -wide & (a ^ ((a & 31) << 6 | b))), 1 + wide
+        return np.uint64(a ^ -wide & (a ^ ((a & 31) << 6 | b)))
     if a < 0xF0:
-        return np.uint64((a & 15) << 12 | b << 6 | word >> 16 & 63), 3
-    return np.uint64((a & 7) << 18 | b << 12 | (word >> 16 & 63) << 6 | word >> 24 & 63), 4
+        return np.uint64((a & 15) << 12 | b << 6 | word >> 16 & 63)
+    return np.uint64((a & 7) << 18 | b << 12 | (word >> 16 & 63) << 6 | word >> 24 & 63)
 
 
 @helper
