@@ -58,6 +58,16 @@ def _add_pair(sums: Floats3, at: int, high: Any, low: Any, count: int) -> None:
 
 
 @helper
+def _add_product(sums: Floats3, at: int, a: Any, b: Any) -> None:
+    """`_add_pair` in fewer steps, for a product that is exact or has the sum's sign."""
+    before, errors = load(sums, at), at + 3 * sums.shape[2]
+    total = fma(a, b, before)
+    part = before - total
+    store(sums, at, total)
+    store(sums, errors, load(sums, errors) + ((before - (total + part)) + fma(a, b, part)))
+
+
+@helper
 def _add_cells(sums: Floats3, k: int, j: int, x: Any, weight: Any, plain: Any, count: int) -> None:
     stride = sums.shape[2]
     at = 6 * k * stride + j
@@ -88,8 +98,8 @@ def _count_dense(
             weight, x = unless_nan(x, splat(weights[row]), zero), unless_nan(x, x, zero)
             if plain:
                 store(ones, k * stride + j, load(ones, k * stride + j) + weight)
-                _add_pair(sums, (6 * k + 1) * stride + j, x, zero, LANES)
-                _add_pair(sums, (6 * k + 2) * stride + j, x * x, fma(x, x, zero - x * x), LANES)
+                _add_product(sums, (6 * k + 1) * stride + j, weight, x)
+                _add_product(sums, (6 * k + 2) * stride + j, x, x)
             else:
                 _add_cells(sums, k, j, x, weight, weight, LANES)
     for at in range(0, len(ones), LANES):
