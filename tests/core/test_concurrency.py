@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from numpy.testing import assert_allclose
 
 from lidstone import GaussianNB, NaiveBayes
-from lidstone.kernels.threads import thread_count
+from lidstone.kernels.threads import in_parallel, thread_count
 
 ROWS = tickets(400)
 TEXTS, LABELS = ROWS["body"].to_list(), ROWS["label"].to_list()
@@ -90,3 +90,15 @@ def test_diagnosing_beside_updates_ends_and_loses_nothing():
         for future in [pool.submit(job) for job in work]:
             future.result(timeout=300)
     assert model.class_count_.sum() == 240
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 5])
+def test_threads_keep_the_order_of_results_and_of_errors(n_jobs):
+    assert in_parallel(str, range(50), n_jobs) == list(map(str, range(50)))
+
+    def work(item):
+        if item >= 7:
+            raise IndexError(item)
+
+    with pytest.raises(IndexError, match=r"^7$"):
+        in_parallel(work, range(50), n_jobs)

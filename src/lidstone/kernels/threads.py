@@ -1,8 +1,10 @@
 """Threads for kernels. A pool lives for one call, so forks and callers' own threads are safe."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -25,11 +27,24 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None) 
     threads = min(len(items), thread_count(n_jobs)) if len(items) > 1 else 1
     if threads == 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            return list(pool.map(work, items))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    results: list[Future[R]] = [Future() for _ in items]
+    waiting = deque(zip(items, results, strict=True))
+
+    def drain() -> None:
+        with suppress(IndexError):  # nothing is left
+            while True:
+                item, result = waiting.popleft()
+                try:
+                    result.set_result(work(item))
+                except BaseException as error:
+                    waiting.clear()
+                    result.set_exception(error)
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        for _ in range(threads - 1):
+            pool.submit(drain)
+        drain()  # the caller works too: it is awake already, and its caches are warm
+    return [result.result() for result in results]
 
 
 def shares(items: Sequence[T], n_jobs: int | None) -> list[Sequence[T]]:
