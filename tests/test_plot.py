@@ -158,6 +158,26 @@ def test_the_marked_cost_is_that_of_the_models_decisions(positive):
     assert mark == pytest.approx([0.2 if positive == "ill" else 0.8, paid.sum() / len(rows)])
 
 
+def test_cost_and_reliability_are_for_the_mix_of_the_prior():
+    rows = table(["ill", "well"])
+    model = NaiveBayes(costs={("ill", "well"): 4}, priors={"ill": 0.1}).fit(rows, "label")
+    rates = metrics.confusion_matrix(rows["label"], model.predict(rows), normalize="true")
+    ax = plot.cost(model, rows, "label")
+    assert ax.lines[1].get_xydata()[0, 1] == pytest.approx(0.4 * rates[0, 1] + 0.9 * rates[1, 0])
+    assert "reweighted" in ax.get_title("right")
+    assert "reweighted" in plot.reliability(model, rows, "label").get_title("right")
+
+
+@pytest.mark.parametrize("model", [NaiveBayes(), lidstone.BernoulliNB(), lidstone.CategoricalNB()])
+def test_rows_of_whole_numbers_are_drawn_on_their_own_regions(model):
+    X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 50)
+    ax = plot.decision_regions(model.fit(X, X[:, 0]), X, X[:, 0])
+    image, dots = ax.images[0].get_array(), ax.collections[0]
+    assert ax.images[0].get_extent() == pytest.approx([-0.5, 1.5, -0.5, 1.5])
+    j, i = ((dots.get_offsets() + 0.5) / 2 * len(image)).astype(int).T
+    assert np.allclose(image[i, j, :3], dots.get_facecolors()[:, :3])
+
+
 def test_reliability_pools_small_bins():
     model = NaiveBayes(textbook=True).fit(["a", "b"], ["x", "y"])
     texts = ["a"] * 2 + ["a a"] * 18 + ["a a a a"] * 20

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from lidstone.columns.column import Column
 from lidstone.columns.frames import FrameRows, as_rows, find_column
@@ -46,10 +47,22 @@ def labelled(estimator: Any, X: Any, y: Any) -> tuple[Model, Rows, Ints]:
     return model, rows, truth
 
 
-def scored(model: Model, rows: Rows, truth: Ints, positive: Any = None) -> Scorecard:
+def scored(
+    model: Model, rows: Rows, truth: Ints, positive: Any = None, to_prior: bool = False
+) -> Scorecard:
+    """With `to_prior`, rows count as if mixed as a `NaiveBayes` was told that they would be."""
     card = scorecard(model, positive)
+    if to_prior and model.settings.priors is not None and not by_position(model):
+        sizes = np.bincount(truth[truth >= 0], minlength=len(card.classes))
+        card.reweight(model.prior(), sizes.astype(float))
     score(model, card, rows, truth)
     return card
+
+
+def noted(ax: Axes, card: Scorecard) -> Axes:
+    if "reweighted" in card.summary():
+        ax.set_title("Rows are reweighted to the prior", loc="right", size="small")
+    return ax
 
 
 def by_position(model: Model) -> bool:

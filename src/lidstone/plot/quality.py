@@ -15,7 +15,7 @@ from lidstone.metrics import MAX_CONFUSION_CLASSES, Scorecard, wilson
 from lidstone.model.decisions import UNSURE, log_probabilities
 from lidstone.model.statistics import Batch
 from lidstone.plot import style
-from lidstone.plot.inputs import labelled, scored
+from lidstone.plot.inputs import labelled, noted, scored
 from lidstone.tuning.sample import Sample
 from lidstone.tuning.smoothing import ALPHAS, held_out
 
@@ -58,7 +58,8 @@ def _most_confused(table: Array, top: int) -> Array:
 
 def reliability(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """How often the likeliest class is right, against its probability, with 95% intervals."""
-    return draw_reliability(scored(*labelled(model, X, y)).summary(), ax)
+    card = scored(*labelled(model, X, y), to_prior=True)
+    return noted(draw_reliability(card.summary(), ax), card)
 
 
 def draw_reliability(summary: dict[str, Any], ax: Axes | None) -> Axes:

@@ -70,13 +70,17 @@ def decision_regions(
 
 def _padded(variable: Variable) -> tuple[float, float]:
     low, high = variable.span()
-    margin = 0 if variable.levels else 0.05 * (high - low)
+    half = 0.5 * variable.whole  # each whole number gets a band of its own
+    margin = 0 if variable.levels else max(0.05 * (high - low), half)
     signed = low < 0 or variable.column.kind in ("gaussian", "histogram")
-    return low - margin if signed else max(low - margin, 0), high + margin
+    return low - margin if signed else max(low - margin, -half), high + margin
 
 
 def _grid(model: Model, variables: list[Variable], places: list[Floats]) -> Rows:
-    given = {v.column.name: v.cells(at) for v, at in zip(variables, places, strict=True)}
+    given = {
+        v.column.name: v.cells(np.rint(at) if v.whole else at)
+        for v, at in zip(variables, places, strict=True)
+    }
     blank = pl.repeat(None, _GRID**2, dtype=pl.Float64, eager=True)
     frame = pl.DataFrame({c.name: given.get(c.name, blank) for c in model.plan.columns})
     return ArrayRows(frame.cast(pl.Float64).to_numpy()) if by_position(model) else FrameRows(frame)

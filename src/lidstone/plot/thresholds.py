@@ -12,7 +12,7 @@ from lidstone.kernels.arrays import Array, Floats2, Ints
 from lidstone.metrics import Scorecard
 from lidstone.model import decisions
 from lidstone.plot import style
-from lidstone.plot.inputs import labelled, scored
+from lidstone.plot.inputs import labelled, noted, scored
 from lidstone.plot.lettering import literal, short
 
 _NAMED = 5  # curves in a legend
@@ -80,7 +80,8 @@ def cost(
         raise LidstoneError(f"A threshold parts two classes. The model has {len(core.classes)}.")
     if costs is not None:
         core = replace(core, settings=replace(core.settings, costs=costs))
-    return draw_cost(scored(core, rows, truth, positive), ax)
+    card = scored(core, rows, truth, positive, to_prior=True)
+    return noted(draw_cost(card, ax), card)
 
 
 def draw_cost(card: Scorecard, ax: Axes | None) -> Axes:
