@@ -27,6 +27,13 @@ def test_a_column_unlike_what_was_learned(caplog, change, message):
     assert message in caplog.text
 
 
+@pytest.mark.parametrize("method, labels", [("explain", ()), ("partial_fit", ("label",))])
+def test_another_unit_is_noticed_beyond_predicting(caplog, method, labels):
+    model = NaiveBayes().fit(ROWS, "label")
+    getattr(model, method)(ROWS.with_columns(pl.col("amount") * 1e6), *labels)
+    assert "Column 'amount': most values are outside" in caplog.text
+
+
 @pytest.mark.parametrize("twin", ["Tech Support", "tech_support", "tech support ", "tech suport"])
 def test_classes_that_look_alike(caplog, twin):
     labels = ["tech support"] * 20 + ["billing"] * 20 + [twin]

@@ -124,7 +124,8 @@ def _check(labels: list[Any]) -> None:
         other = next(label for label in labels if not isinstance(label, str))
         raise LidstoneError(
             f"Labels of two types are mixed: the text {texts[0]!r} and the "
-            f"{type(other).__name__} {other!r}. Convert them to one type."
+            f"{type(other).__name__} {other!r}. Convert them to one type. Labels that are read "
+            "from a CSV file are text, even if they are digits."
         )
     for label in labels:
         if isinstance(label, float) and not label.is_integer():

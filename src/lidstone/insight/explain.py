@@ -61,6 +61,7 @@ def _explain(
         require_count("top", top)
     rival = None if against is None else decisions.class_index(against, model.classes, "against")
     rows, baseline, items = rows.aligned(model.plan.columns), model.baseline(), Items(model)
+    model.warn_of_drift(rows)
     costs = decisions.cost_cells(model.settings.costs, model.classes)
     pairs = np.empty((2, len(rows)), np.int32) if given is None else given
 

@@ -33,6 +33,8 @@ def update(model: Model, corpus: Corpus) -> int:
         tuned = bool(model.head) or model.settings.alpha == "auto"
         done = _counted(draft, corpus, tune.TABLE_ROWS * tuned)
         added, sample, n_classes = done.statistics.rows, done.sample, len(model.classes)
+        if sample:
+            draft.warn_of_drift(sample.rows)
         if sample and added >= _START_OVER * model.statistics.rows and not model.refined:
             draft = copy.deepcopy(draft)  # tuning may read the rows again, and fail
             draft.adopt(draft.statistics.plus(done.statistics))

@@ -32,7 +32,7 @@ def _unseen(family: Categorical, rows: Rows) -> Iterator[tuple[str, str]]:
         unseen = [v for code in data[j].codes[silent[:, j]] if (v := data[j].values[code])]
         known = list(family.known[j])
         if 2 * len(unseen) > len(rows) and 0 < len(known) < family.rows / 10:
-            problem = f"most values are new, such as {unseen[0][:40]!r}, and so say nothing."
+            problem = f"most values are new, such as {unseen[0][:40]!r}."
             yield family.name_of(j), f"{problem} The model knows ones like {known[0][:40]!r}."
 
 

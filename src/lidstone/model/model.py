@@ -115,13 +115,14 @@ class Model:
 
     def _apply(self, rows: Rows, finish: Callable[[Floats2], Array]) -> Array:
         rows, n_jobs = rows.aligned(self.plan.columns), self.settings.n_jobs
-        if len(rows) >= drift.LEAST_ROWS:
-            self._warn_of_drift(rows)
+        self.warn_of_drift(rows)
         return decisions.finished(
             self.statistics, rows, self.alpha, self.baseline(), finish, n_jobs
         )
 
-    def _warn_of_drift(self, rows: Rows) -> None:
+    def warn_of_drift(self, rows: Rows) -> None:
+        if len(rows) < drift.LEAST_ROWS:
+            return
         with suppress(CellError):  # scoring finds it again, and knows its row
             for name, problem in islice(drift.strange_columns(self.statistics, rows), 10):
                 if name not in self.warned:
