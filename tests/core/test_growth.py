@@ -139,6 +139,14 @@ def test_conflicting_plans_are_refused_with_cause_and_remedy(settings, cause):
         merge(models)
 
 
+def test_merged_shards_still_merge_after_a_large_update():
+    random = np.random.default_rng(0)
+    X = random.integers(2, size=(2000, 4))
+    first, y = NaiveBayes().fit(X[:400], X[:400, 0] ^ X[:400, 1]), X[:, 2] ^ X[:, 3]
+    a, b, c = (NaiveBayes().fit(X[i : i + 20], y[i : i + 20], like=first) for i in (0, 20, 40))
+    assert merge([merge([a, b]).partial_fit(X[60:], y[60:]), c]).class_count_.sum() == 2000
+
+
 def arrow_reader(frame):
     table = frame.to_arrow()
     return pa.RecordBatchReader.from_batches(table.schema, table.to_batches(100))

@@ -27,7 +27,7 @@ def merge(models: Sequence[Model]) -> Model:
     copies = [model.gate.reading(model.statistics.relabelled, model.classes) for model in models]
     _align_interactions(copies)
     merged = Model(first.settings, first.plan, reduce(Statistics.plus, copies), label=first.label)
-    merged.chosen_alpha = first.chosen_alpha
+    merged.chosen_alpha, merged.shard = first.chosen_alpha, all(model.shard for model in models)
     warn_of_lookalikes(merged.classes, merged.statistics.class_weight)
     if first.head:
         _average_heads(models, merged)
