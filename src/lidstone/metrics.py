@@ -46,6 +46,10 @@ class Scorecard:
             wanted = wanted * class_weight.sum() / wanted.sum()
             self._factors = wanted / np.where(class_weight > 0, class_weight, 1)
 
+    @property
+    def reweighted(self) -> bool:
+        return self._factors is not None
+
     def weighted(self, truth: Indices, weights: Floats | None) -> Floats:
         """What each row counts for on this card."""
         weights = np.ones(len(truth)) if weights is None else weights

@@ -32,8 +32,8 @@ class Categories(NamedTuple):
     def of_array(cls, array: Array) -> "Categories":
         if array.dtype == object or len(array) <= _FEW:
             return cls.of_list(array.tolist())
-        if array.dtype.kind in "iu" and _is_numbered(array):
-            return cls(array.astype(np.int32), list(range(int(array.max()) + 1)))
+        if array.dtype.kind in "iu" and (count := _numbered(array)):
+            return cls(array.astype(np.int32), list(range(count)))
         if array.dtype.kind in "iub" or array.dtype == np.float64:
             bits = array if array.itemsize == 8 else array.astype(np.int64)
             keys = bits.view(np.uint64) ^ _OFFSET
@@ -65,10 +65,10 @@ class Categories(NamedTuple):
         return answers.take(self.codes)
 
 
-def _is_numbered(array: Array) -> bool:
-    """Whether the values are 0, 1, 2, ... with none left out, as a few of them can prove."""
+def _numbered(array: Array) -> int:
+    """n if a few of the values prove that they are 0 to n - 1 with none left out, and else 0."""
     some = np.unique(array[:: len(array) // 4096 + 1])
-    return bool(some[-1] == len(some) - 1 == array.max() and array.min() == 0)
+    return len(some) if some[-1] == len(some) - 1 == array.max() and array.min() == 0 else 0
 
 
 def canonical(value: object, missing: tuple[str, ...] = ()) -> str | None:

@@ -79,7 +79,7 @@ def _add_cells(sums: Floats3, k: int, j: int, x: Any, weight: Any, plain: Any, c
 
 
 def count_dense(table: Floats2, y: Ints, weights: Floats, sums: Floats3) -> None:
-    many = len(table) > 4 * len(sums)
+    many = len(table) > 4 * len(sums)  # enough rows a class to repay a pass over the scratch
     ones = with_slack(len(sums) * sums.shape[2])[1] if many else np.zeros(0)
     _count_dense(table, y, weights, ones, sums)
 

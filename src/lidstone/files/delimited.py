@@ -172,6 +172,7 @@ def _trimmed(cells: pl.Series, column: pa.ChunkedArray) -> pl.Series:
         _, offsets, data = chunk.buffers()
         ends = np.frombuffer(offsets, np.int32, len(chunk) + 1)
         text = np.frombuffer(data or b"", np.int8, ends[-1])  # signed: beyond ASCII is negative
+        # The edges of long cells are sooner read than all their bytes.
         if len(text) > 64 * len(chunk) or (len(text) and text.min() <= _SPACE):
             edges = np.minimum(text.take(ends[:-1], mode="clip"), text.take(ends[1:] - 1))
             suspects = first + np.flatnonzero(edges <= _SPACE)

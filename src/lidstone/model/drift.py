@@ -15,14 +15,19 @@ LEAST_ROWS = 32  # are looked at; fewer may be unusual by chance
 
 def strange_columns(statistics: Statistics, rows: Rows) -> Iterator[tuple[str, str]]:
     """The name of each such column, and what is wrong with it."""
-    watched = [f for f in statistics.families.values() if isinstance(f, (Categorical, Histogram))]
+    watched = [
+        family
+        for family in statistics.families.values()
+        if isinstance(family, (Categorical, Histogram))
+        and not isinstance(family, Codes)  # which has no names to compare
+    ]
     if watched and statistics.rows >= LEAST_ROWS:
         rows = rows[np.arange(LEAST_ROWS) * len(rows) // LEAST_ROWS]
         for family in watched:
-            if isinstance(family, Histogram):
-                yield from _outside(family, rows)
-            elif not isinstance(family, Codes):  # which has no names to compare
+            if isinstance(family, Categorical):
                 yield from _unseen(family, rows)
+            else:
+                yield from _outside(family, rows)
 
 
 def _unseen(family: Categorical, rows: Rows) -> Iterator[tuple[str, str]]:

@@ -82,7 +82,7 @@ class Statistics:
         while len(partials) > 1:  # a tree, in a fixed order
             pairs = [partials[i : i + 2] for i in range(0, len(partials), 2)]
             partials = in_parallel(lambda p: p[0].plus(p[1]) if p[1:] else p[0], pairs, n_jobs)
-        return partials[0] if partials else self if on_top else self.blank(classes)
+        return partials[0] if partials else self.blank(classes)
 
     def _only_text(self) -> bool:
         """Whether no cell can be refused while counting, so that rows may go in any order."""
@@ -117,7 +117,7 @@ class Statistics:
         if y is not None and (y >= 0).all():
             self.learn(batch.rows, y, batch.weights_of(slice(0, len(y))))
             return self
-        if self._only_text():
+        if len(batch.rows) and self._only_text():
             return self._counted(batch, n_jobs, on_top=True)
         return self.plus(self.counted(batch, n_jobs))
 

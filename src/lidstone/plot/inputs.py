@@ -60,7 +60,7 @@ def scored(
 
 
 def noted(ax: Axes, card: Scorecard) -> Axes:
-    if "reweighted" in card.summary():
+    if card.reweighted:
         ax.set_title("Rows are reweighted to the prior", loc="right", size="small")
     return ax
 

@@ -87,13 +87,6 @@ def _multiply(
     counts: Floats, starts: Ints, block: int, width: int, inverse: float, product: Floats
 ) -> None:
     """Multiply in the factors of full runs, for up to 24 classes, in registers."""
-    if width == 2:  # a whole vector would mostly straddle two cache lines
-        first, second = product[0], product[1]
-        for start in starts:
-            first *= 1 + counts[np.uint64(start)] * inverse
-            second *= 1 + counts[np.uint64(start + 1)] * inverse
-        product[0], product[1] = first, second
-        return
     one, scale = splat(1.0), splat(inverse)
     a, b, c = load(product, block), load(product, block + LANES), load(product, block + 2 * LANES)
     for start in starts:
