@@ -1,21 +1,26 @@
 """Writing a file whole or not at all, and never over an input."""
 
 import os
-import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from lidstone.errors import LidstoneError
+from lidstone.files.permissions import Permissions
 
 MODEL_MARK = b'{"__metadata__":{"lidstone"'  # near the start of every model file
 
 
 @contextmanager
-def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` only if the block succeeds."""
+def atomic(
+    path: str | os.PathLike[str], sources: Sequence[str | os.PathLike[str]] = ()
+) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only if the block succeeds.
+
+    It keeps the old file's permissions, but is no more readable than any of the `sources`.
+    """
     path = Path(path)
     if str(path) in ("/dev/stdout", "/dev/fd/1"):  # opening it again would undo the shell's >>
         yield sys.stdout.buffer
@@ -26,11 +31,16 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     else:
         target = Path(os.path.realpath(path))
         draft = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.tmp")
-        file = _create(draft, "xb", path)
+        wanted = Permissions.of(target) if target.exists() else None
+        if sources and not wanted:  # an empty file shows what the umask and the folder would give
+            _create(draft, "xb", path).close()
+            wanted = Permissions.of(draft)
+            draft.unlink()
+        file = _create(draft, "xb", path, 0o600 if wanted else 0o666)
         try:
             with file:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(target, draft)
+                if wanted:
+                    wanted.give(file.fileno(), sources)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -64,9 +74,9 @@ def _is_model(path: Path) -> bool:
         return MODEL_MARK in file.read(64)
 
 
-def _create(path: Path, mode: str, shown: Path) -> BinaryIO:
+def _create(path: Path, mode: str, shown: Path, bits: int = 0o666) -> BinaryIO:
     try:
-        return path.open(mode)  # type: ignore[return-value]
+        return open(path, mode, opener=lambda name, flags: os.open(name, flags, bits))  # type: ignore[return-value]
     except OSError as error:
         raise LidstoneError(f"Cannot write {shown}: {error.strerror}.") from error
 
