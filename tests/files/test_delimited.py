@@ -243,3 +243,10 @@ def test_a_first_word_names_the_column_only_in_a_table_file(load):
     lines = "hello\nsee you\nbye now\n"
     assert load(lines, "a.txt", expected=["text"]) == {"column_1": lines.splitlines()}
     assert load(lines, "a.csv", expected=["text"]) == {"hello": ["see you", "bye now"]}
+
+
+def test_long_cells_are_read_and_the_limit_of_the_csv_module_is_left_alone(load):
+    assert csv.field_size_limit() == 128 * 1024
+    cell = 'a 5" nail ' * 20_000 + "end"  # the stray quotes need the careful parser
+    assert load(f"text,label\n{cell},x\nb,y\n", header=True)["text"] == [cell, "b"]
+    assert csv.field_size_limit() == 128 * 1024

@@ -6,18 +6,21 @@ The fast parsers forgive an unclosed quote by joining rows, so text reaches them
 
 import csv
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from importlib.util import find_spec, module_from_spec
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lidstone.files.stream import last_line_end
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
 UNSPLIT = "\x1f"  # the separator of a file with one column
-csv.field_size_limit(2**31 - 1)  # rows have a limit of their own
+
+# The limit on a cell's size belongs to the module, so a private instance spares the process's.
+_spec: Any = find_spec("_csv")
+_parser = module_from_spec(_spec)
+_spec.loader.exec_module(_parser)
+_parser.field_size_limit(2**31 - 1)  # rows have a limit of their own
 
 
 class Dialect(NamedTuple):
@@ -35,8 +38,8 @@ def records(data: bytes, dialect: Dialect) -> Iterator[Record]:
     """The rows of some text. Undecodable bytes become lone surrogates."""
     lines = data.splitlines(keepends=True)
 
-    def parse(lines: list[bytes], strict: bool) -> "Reader":
-        return csv.reader(
+    def parse(lines: list[bytes], strict: bool) -> Any:
+        return _parser.reader(
             (line.decode(errors="surrogateescape") for line in lines),
             delimiter=dialect.separator,
             quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
@@ -50,7 +53,7 @@ def records(data: bytes, dialect: Dialect) -> Iterator[Record]:
         if len(own) > 1:  # within one line, an odd quote harms no other row
             try:
                 next(parse(own, strict=True))
-            except csv.Error:
+            except _parser.Error:
                 unclosed = True
         end += sum(map(len, own))
         yield Record(
