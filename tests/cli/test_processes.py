@@ -100,6 +100,38 @@ def test_a_full_disk_gets_a_message_and_changes_nothing(cli, untouched, command)
     assert untouched()
 
 
+@pytest.mark.parametrize(
+    ("command", "unbuffered"),
+    [
+        ("predict messages.lid messages.csv", "1"),
+        ("predict messages.lid messages.csv", ""),
+        ("evaluate messages.lid messages.csv", "1"),
+        ("inspect messages.lid --json", "1"),
+        ("--version", "1"),
+        ("--version", ""),
+    ],
+)
+def test_output_that_is_cut_short_is_an_error(cli, command, unbuffered):
+    room = len(cli(*command.split()).stdout_bytes) - 3
+    prelude = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    env = _env(PYTHONUNBUFFERED=unbuffered, PYTHONDONTWRITEBYTECODE=1)
+    with Path("out").open("wb") as out:
+        code, _, errors = finish(cli.spawn(*command.split(), prelude=prelude, stdout=out, env=env))
+    assert code == 1 and errors.endswith("Error: File too large.\n")
+
+
+def test_a_pipe_that_takes_only_part_is_an_error(cli):
+    Path("many.csv").write_text("text\n" + "win cash now\n" * 50_000)
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    env = _env(PYTHONUNBUFFERED=1)
+    code, _, errors = finish(
+        cli.spawn("predict", "messages.lid", "many.csv", stdout=writer, env=env)
+    )
+    os.close(reader), os.close(writer)
+    assert code == 1 and errors.splitlines()[-1].startswith("Error: ")
+
+
 @pytest.mark.parametrize("command", ["predict", "evaluate"])
 def test_a_closed_pipe_ends_quietly(cli, command):
     reader, writer = os.pipe()

@@ -17,10 +17,16 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+        if isinstance(sys.stdout.buffer, io.RawIOBase):
+            # Under PYTHONUNBUFFERED, the rest of a short write is dropped. A buffer tries again.
+            buffer, encoding = io.BufferedWriter(sys.stdout.buffer), sys.stdout.encoding
+            sys.stdout = io.TextIOWrapper(buffer, encoding, "backslashreplace", line_buffering=True)
     try:
         from lidstone.cli.app import app
+        from lidstone.cli.command import ending_cleanly
 
-        app(prog_name="lidstone")
+        with ending_cleanly():  # for --help and --version
+            app(prog_name="lidstone")
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

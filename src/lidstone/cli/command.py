@@ -31,14 +31,13 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     flat.append(inspect.Parameter("quiet", _NAMED, default=False, annotation=Quiet))
 
     def run(quiet: bool, **given: Any) -> None:
-        with _noticing(quiet), _ending_cleanly():
+        with _noticing(quiet), ending_cleanly():
             gathered = {
                 name: group(**{field.name: given.pop(field.name) for field in fields(group)})
                 for name, group in groups.items()
             }
             _import_numba()
             function(**given, **gathered)
-            sys.stdout.flush()
 
     run.__name__, run.__doc__ = function.__name__, function.__doc__
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
@@ -74,12 +73,18 @@ def _noticing(quiet: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _ending_cleanly() -> Iterator[None]:
+def ending_cleanly() -> Iterator[None]:
+    """Turn a failure into one line and an exit code. Output that was not all written is one."""
     try:
-        yield
+        try:
+            yield
+        except SystemExit as end:  # how Typer ends, even on success
+            if end.code:
+                raise
+        sys.stdout.flush()
     except BrokenPipeError:
         _discard_output()
-        raise typer.Exit(141) from None  # what a shell reports for SIGPIPE
+        sys.exit(141)  # what a shell reports for SIGPIPE
     except (LidstoneError, ImportError) as error:
         _fail(str(error))
     except OSError as error:
@@ -94,7 +99,7 @@ def _ending_cleanly() -> Iterator[None]:
 
 def _fail(message: str) -> NoReturn:
     say(message, "Error")
-    raise typer.Exit(1)
+    sys.exit(1)
 
 
 def _discard_output() -> None:
