@@ -97,7 +97,7 @@ def test_an_ambiguous_cell_is_refused_if_it_may_be_misread(witness, cell, spelli
     + [("2024-12-31", "1.5"), ("2024-12-31 14:30 XYZ", "y-m-d"), ("9" * 5000 + "x", "1,5")],
 )
 def test_an_unreadable_cell_is_named_with_the_remedies(cell, spelling):
-    with pytest.raises(CellError, match=r"--missing WORD.*--kind x=categorical") as caught:
+    with pytest.raises(CellError, match=r"`missing`.*kinds={'x': 'categorical'}") as caught:
         parse(column(None, "?", cell, cell), spelling)
     assert (caught.value.row, caught.value.column) == (2, "x")
     assert cell[:10] in caught.value.problem
@@ -176,7 +176,7 @@ def test_detect(cells, spelling, caplog):
 )
 def test_a_guess_is_announced(cells, spelling, rival, caplog):
     assert detect(column(*cells)) == spelling
-    assert f"--kind x={rival}" in caplog.text
+    assert f"kinds={{'x': '{rival}'}}" in caplog.text
 
 
 @pytest.mark.parametrize(

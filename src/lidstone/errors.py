@@ -1,12 +1,13 @@
 """What Lidstone tells users: errors for their mistakes, notices for its own choices."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
 
 # Notices say what was inferred, skipped or merged. The CLI prints INFO and above.
 notices = logging.getLogger("lidstone")
+_spellers: list[Callable[[str, object], str]] = []
 
 
 class LidstoneError(ValueError):
@@ -23,6 +24,26 @@ class CellError(LidstoneError):
 
     def __str__(self) -> str:
         return f"{self.place or f'Row {self.row}'}, column {self.column!r}: {self.problem}"
+
+
+def setting(name: str, value: object = None, *, python: str = "") -> str:
+    """A setting as the user would type it, for a message. Call it when the message is made.
+
+    `python` is what Python users are told where they have no keyword of that name.
+    """
+    if _spellers:
+        return _spellers[-1](name, value)
+    return python or (f"`{name}`" if value is None else f"{name}={value!r}")
+
+
+@contextmanager
+def spelling_settings(speller: Callable[[str, object], str]) -> Iterator[None]:
+    """Spell settings for another interface than Python, in every thread."""
+    _spellers.append(speller)
+    try:
+        yield
+    finally:
+        _spellers.pop()
 
 
 def require_count(name: str, value: object) -> None:

@@ -79,7 +79,7 @@ def test_whatever_the_csv_module_writes_is_read_back(make, tiny_chunks, rows):
     [
         ("a,1,2\n", "row 42: it has 3 cell"),
         ("a\n", "row 42: it has 1 cell"),
-        ('a,"open\nb,x\n', "row 42: a quote opens.*--no-quote"),
+        ('a,"open\nb,x\n', "row 42: a quote opens.*quote=False"),
         ('a,"open\nb,"x, y"\n', "row 42: a quote opens"),
         ('a,"open\nb,"again\n', "row 42: a quote opens"),
     ],
@@ -122,7 +122,7 @@ def test_names_are_given_to_the_data_or_replace_a_header(load):
     cells = {"a": ["1", "3"], "b": ["2", "4"]}
     assert load("1,2\n3,4\n", names=["a", "b"]) == cells
     assert load("x,y\n1,2\n3,4\n", names=["a", "b"]) == cells
-    with pytest.raises(LidstoneError, match=r"2 column.*--names gives 3"):
+    with pytest.raises(LidstoneError, match=r"2 column.*`names` gives 3"):
         load("1,2\n", names=["a", "b", "c"])
 
 
@@ -181,7 +181,7 @@ def test_notices_are_given_once(make, caplog):
 
 
 def test_late_undecodable_byte_names_row_and_option(load):
-    with pytest.raises(LidstoneError, match=r"row 12,002.*--encoding"):
+    with pytest.raises(LidstoneError, match=r"row 12,002.*encoding='cp1252'"):
         load(b"a,b\n" + (b"x" * 99 + b",1\n") * 12_000 + b"caf\xe9,1\n")
 
 

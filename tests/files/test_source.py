@@ -122,10 +122,10 @@ def test_workbook(workbook, options):
 def test_mistakes_get_a_message(make, workbook, tmp_path):
     for data, options, message in [
         (tmp_path / "nothing*", {}, "No file or folder matches"),
-        (workbook, {"sheet": "Other"}, "--sheet one of 'Notes', 'Data'"),
-        (workbook, {"format": "xml"}, "--format xml"),
-        (workbook, {"encoding": "klingon"}, "--encoding klingon"),
-        (make("a,b\n"), {"separator": "::"}, "--separator"),
+        (workbook, {"sheet": "Other"}, "`sheet` one of 'Notes', 'Data'"),
+        (workbook, {"format": "xml"}, "format='xml'"),
+        (workbook, {"encoding": "klingon"}, "encoding='klingon'"),
+        (make("a,b\n"), {"separator": "::"}, "`separator`"),
         (make("a,b\n", "b.parquet"), {}, "not Parquet"),
         (make("a,b\n", "b.xlsx"), {}, "not a workbook"),
         (make("[{}]", "b.json"), {}, "JSON array"),

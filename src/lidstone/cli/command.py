@@ -11,8 +11,8 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from lidstone.cli.terminal import say
-from lidstone.errors import LidstoneError, notices
+from lidstone.cli.terminal import flag, say
+from lidstone.errors import LidstoneError, notices, spelling_settings
 
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no notices and no progress.")]
 _NAMED = inspect.Parameter.KEYWORD_ONLY
@@ -31,7 +31,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     flat.append(inspect.Parameter("quiet", _NAMED, default=False, annotation=Quiet))
 
     def run(quiet: bool, **given: Any) -> None:
-        with _noticing(quiet), ending_cleanly():
+        with _noticing(quiet), spelling_settings(flag), ending_cleanly():
             gathered = {
                 name: group(**{field.name: given.pop(field.name) for field in fields(group)})
                 for name, group in groups.items()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _COLOURS = {"Error": "red", "Warning": "yellow"}
+_FLAGS = {"kinds": "kind", "ngram_range": "ngrams", "priors": "prior", "costs": "cost"}
+_FLAGS |= {"n_jobs": "jobs", "random_state": "seed"}  # other flags have their setting's name
 _PATIENCE = 1.0  # seconds of work that need no progress bar
 
 
@@ -27,6 +30,17 @@ def say(message: str, kind: str = "") -> None:
     """A message on standard error. `kind` is "Error", "Warning" or nothing."""
     prefix = typer.style(f"{kind}: ", fg=_COLOURS[kind], bold=True) if kind else ""
     typer.echo(prefix + printable(message), file=sys.stderr)
+
+
+def flag(name: str, value: object = None) -> str:
+    """A setting as it is typed on the command line."""
+    option = ("--no-" if value is False else "--") + _FLAGS.get(name, name).replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return option
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in value.items()]
+    items = value if isinstance(value, list) else [value]
+    return " ".join(f"{option} {shlex.quote(str(item))}" for item in items)
 
 
 def print_json(value: object) -> None:

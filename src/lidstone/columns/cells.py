@@ -1,7 +1,6 @@
 """Turn columns into numbers: `detect` finds a column's spelling once, and `parse` follows it."""
 
 import reprlib
-import shlex
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from lidstone.columns.dates import DAY_FIRST, ISO, MICROSECONDS_A_DAY, MONTH_FIRST, read_date
 from lidstone.columns.numbers import BOUND, COMMA, POINT, cast_numbers, read_number
-from lidstone.errors import CellError, notices
+from lidstone.errors import CellError, notices, setting
 
 SPELLINGS = frozenset({POINT, COMMA, ISO, DAY_FIRST, MONTH_FIRST})
 MISSING = frozenset(
@@ -267,7 +266,7 @@ def declared_values(missing: tuple[str, ...], spelling: str) -> NDArray[np.float
 
 
 def _kind_option(text: pl.Series, kind: str) -> str:
-    return f"--kind {shlex.quote(f'{text.name}={kind}')} (Python: kinds={ {text.name: kind} })"
+    return setting("kinds", {text.name: kind})
 
 
 def _unreadable(text: pl.Series, row: int, problem: str) -> CellError:
@@ -275,7 +274,7 @@ def _unreadable(text: pl.Series, row: int, problem: str) -> CellError:
         row,
         text.name,
         f"{reprlib.repr(text[row])} {problem}. Correct the cell, declare it missing with "
-        "--missing WORD (Python: missing=[...]), or read the column as categories with "
+        f"{setting('missing')}, or read the column as categories with "
         f"{_kind_option(text, 'categorical')}.",
     )
 

@@ -9,12 +9,11 @@ import polars as pl
 
 from lidstone.columns.categories import Categories, canonical
 from lidstone.columns.labels import Labels
-from lidstone.errors import LidstoneError, notices
+from lidstone.errors import LidstoneError, notices, setting
 from lidstone.kernels.arrays import Array
 
 _BLANKS = ("nan", "null", "n/a", "#n/a", "na", "-")
 _FLAGS = {"true": 1, "false": 0}
-_KEEP = "If each spelling is a class of its own, pass --exact-labels."
 
 
 class TypedLabels:
@@ -60,7 +59,10 @@ class TypedLabels:
                 return None
             self._classes[key] = self._new_class(value, text)
         elif isinstance(value, str) and text != canonical(self._classes[key]):
-            notices.warning(f"Reading the label {value!r} as {self._classes[key]!r}. {_KEEP}")
+            notices.warning(
+                f"Reading the label {value!r} as {self._classes[key]!r}. "
+                f"If each spelling is a class of its own, pass {_exactly()}."
+            )
         return self._classes[key]
 
     def _new_class(self, value: Any, text: str) -> Any:
@@ -72,6 +74,10 @@ class TypedLabels:
         if text not in _FLAGS and not text.removeprefix("-").isdecimal():
             raise LidstoneError(f"The model's labels are numbers, and {value!r} is not one.")
         return (self._type or int)(_FLAGS[text] if text in _FLAGS else int(text))
+
+
+def _exactly() -> str:
+    return setting("exact_labels", python="a frame, such as lidstone.read(...).collect()")
 
 
 def _meant(labels: list[str]) -> set[str]:
@@ -114,5 +120,5 @@ def _refuse_non_classes(name: str, values: list[Any], sizes: Array) -> None:
     raise LidstoneError(
         f"The label column {name!r} looks like {reason}: it has {count:,} different values in "
         f"{rows:,} rows, such as {reprlib.repr(values[labelled[0]])}. Choose a column of classes. "
-        "If these are classes, pass --exact-labels."
+        f"If these are classes, pass {_exactly()}."
     )

@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
+from lidstone.errors import setting
 from lidstone.files.dialect import choose_dialect
 from lidstone.files.layout import SAMPLE_ROWS, find_layout, matches
 from lidstone.files.part import Block, Options
@@ -62,7 +63,10 @@ class Delimited(TextPart):
             raise self.too_long(head.count(b"\n") + 1) from None
         start = head[:10_000]
         if len(start.translate(None, _BINARY)) < 0.95 * len(start) - 1:
-            raise self.error("it is not text. Give --encoding (such as utf-16-le) or --format.")
+            raise self.error(
+                f"it is not text. Give {setting('encoding')} (such as utf-16-le) "
+                f"or {setting('format')}."
+            )
         return head
 
     def _grid(self) -> Iterator[Block]:
@@ -145,7 +149,8 @@ class Delimited(TextPart):
                     raise self.error(
                         f"it has {len(cells):,} cell(s) where the table has {width:,}. Quote cells "
                         f"that hold {self.dialect.separator!r} or a line break, or check "
-                        "--separator, --no-quote and --skip-rows.",
+                        f"{setting('separator')}, {setting('quote', False)} "
+                        f"and {setting('skip_rows')}.",
                         number,
                     )
                 cells = (cells + [""] * width)[:width]
@@ -160,7 +165,8 @@ class Delimited(TextPart):
     def _unclosed(self, row: int) -> Exception:
         return self.error(
             "a quote opens here and is not properly closed, so it would swallow the rows below. "
-            "Mend the cell, or give --no-quote if the file does not quote its cells.",
+            f"Mend the cell, or give {setting('quote', False)} if the file "
+            "does not quote its cells.",
             row,
         )
 

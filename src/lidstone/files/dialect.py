@@ -7,7 +7,7 @@ candidate is tried with the `csv` module and judged by the names that the caller
 from collections import Counter
 from itertools import islice
 
-from lidstone.errors import LidstoneError
+from lidstone.errors import LidstoneError, setting
 from lidstone.files.layout import SAMPLE_ROWS, TITLE_ROWS, matches
 from lidstone.files.part import Options
 from lidstone.files.records import UNSPLIT, Dialect, records
@@ -23,7 +23,9 @@ def choose_dialect(head: bytes, options: Options, format: str | None) -> Dialect
     if options.separator is not None:
         separator = {"tab": "\t", "\\t": "\t"}.get(options.separator, options.separator)
         if len(separator.encode()) != 1 or separator in '"\r\n':
-            raise LidstoneError("--separator takes one ASCII character, or the word tab.")
+            raise LidstoneError(
+                f"{setting('separator')} takes one ASCII character, or the word tab."
+            )
         return Dialect(separator, options.quote is not False)
 
     candidates = [Dialect(separator, options.quote is not False) for separator in _SEPARATORS]

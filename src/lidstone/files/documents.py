@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from lidstone.errors import LidstoneError
+from lidstone.errors import LidstoneError, setting
 from lidstone.files.part import Block, Options, Part
 from lidstone.files.stream import CHUNK_BYTES, MAX_ROW_BYTES, Chunk, File, guess_encoding
 from lidstone.files.tidy import text_frame
@@ -80,7 +80,9 @@ class Documents(Part):
             )
         text = data.decode(self.encoding or guess_encoding(data), "replace")
         if "\0" in text[:1000].rstrip("\0"):
-            raise LidstoneError(f"{file.name}: it is not text. Move it away, or give --encoding.")
+            raise LidstoneError(
+                f"{file.name}: it is not text. Move it away, or give {setting('encoding')}."
+            )
         return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lidstone.errors import setting
 from lidstone.files.part import Options, Part, fold
 
 SAMPLE_ROWS = 250
@@ -28,7 +29,7 @@ def find_layout(grid: Sequence[Row], options: Options, part: Part) -> Layout:
     filled = [(number, row) for number, row in enumerate(trimmed, skipped + 1) if any(row)]
     if not filled:
         raise part.error(
-            f"it has no rows after --skip-rows {skipped}." if skipped else "it is empty."
+            f"it has no rows after {setting('skip_rows', skipped)}." if skipped else "it is empty."
         )
     numbers, rows = zip(*filled, strict=True)
     part.check_width(max(map(len, rows)))
@@ -40,22 +41,26 @@ def find_layout(grid: Sequence[Row], options: Options, part: Part) -> Layout:
         if options.header is None and not options.names and width > 1:
             part.tell(
                 f"no header found, so the columns are column_1 to column_{width}. "
-                "Name them with --names, or give --header.",
+                f"Name them with {setting('names')}, or give {setting('header', True)}.",
             )
         return Layout(numbers[0] - 1 if width > 1 else skipped, names, None)
 
     if at:
         part.tell(
             f"taken as the header, and the {at} filled row(s) above it as titles. "
-            "If that is wrong, give --skip-rows.",
+            f"If that is wrong, give {setting('skip_rows')}.",
             numbers[at],
         )
     elif options.header is None and options.sought and not matches(rows[0], options.sought):
-        part.tell("taken as the header. If it is data, give --no-header.", numbers[0])
+        part.tell(
+            f"taken as the header. If it is data, give {setting('header', False)}.", numbers[0]
+        )
     start, below = numbers[at], rows[at + 1 :]
     if options.skip_rows is None and len(below) > 2 and _is_units(below[0], below[1:]):
         start, below = numbers[at + 1], below[1:]
-        part.warn("skipped as units or a second header. To keep it, give --skip-rows.", start)
+        part.warn(
+            f"skipped as units or a second header. To keep it, give {setting('skip_rows')}.", start
+        )
     return Layout(start, _name_columns(rows[at], below, options, part), rows[at])
 
 
@@ -143,7 +148,9 @@ def _name_columns(
     if options.names:
         width = max(_filled(header) | _used_columns(below), default=0) + 1
         if not width <= len(options.names) <= len(header):
-            raise part.error(f"it has {width} column(s), but --names gives {len(options.names)}.")
+            raise part.error(
+                f"it has {width} column(s), but {setting('names')} gives {len(options.names)}."
+            )
         header = [*map(str.strip, options.names), *[""] * (len(header) - len(options.names))]
     names: list[str | None] = []
     taken: set[str] = set()

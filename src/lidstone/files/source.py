@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from lidstone.errors import LidstoneError, notices
+from lidstone.errors import LidstoneError, notices, setting
 from lidstone.files.formats import DOCUMENT_FORMATS, TABLE_FORMATS, open_file, open_folder
 from lidstone.files.part import Block, Options, Part, as_json, common_type, fold
 from lidstone.files.stream import STANDARD_INPUT, File
@@ -116,7 +116,7 @@ class Source:
         """Read columns under other names, given as old: new."""
         new = {name: names.get(name, name) for name in self.columns}
         if len(set(new.values())) < len(new):
-            raise LidstoneError("--rename gives two columns the same name.")
+            raise LidstoneError(f"{setting('rename')} gives two columns the same name.")
         self._parts = [(part, {new[n]: own[n] for n in own}) for part, own in self._parts]
         self._schema = {new[name]: dtype for name, dtype in self._schema.items()}
         self.columns, self.texts = list(self._schema), [new[name] for name in self.texts]
@@ -203,14 +203,16 @@ def _ahead(items: Iterator[T]) -> Iterator[T]:
 def _check(options: Options) -> None:
     formats = (*TABLE_FORMATS, *DOCUMENT_FORMATS)
     if options.format not in (None, *formats):
-        raise LidstoneError(f"--format {options.format} is not one of {', '.join(formats)}.")
+        raise LidstoneError(
+            f"{setting('format', options.format)} is not one of {', '.join(formats)}."
+        )
     if not 0 <= (options.skip_rows or 0) <= 10**12:
-        raise LidstoneError("--skip-rows cannot be negative, or above a trillion.")
+        raise LidstoneError(f"{setting('skip_rows')} cannot be negative, or above a trillion.")
     try:
         "a".encode(options.encoding or "utf-8")
     except LookupError:
         raise LidstoneError(
-            f"--encoding {options.encoding} is not known. Try utf-8, utf-16 or cp1252."
+            f"{setting('encoding', options.encoding)} is not known. Try utf-8, utf-16 or cp1252."
         ) from None
 
 

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
-from lidstone.errors import LidstoneError
+from lidstone.errors import LidstoneError, setting
 from lidstone.files.part import Options, Part
 
 HEAD_BYTES = 1 << 20
@@ -111,7 +111,9 @@ class TextPart(Part):
         self.file, self.options = file, options
         self.encoding = options.encoding or guess_encoding(file.head())
         if not options.encoding and not self.encoding.lower().startswith("utf"):
-            self.tell(f"read as {self.encoding}. If letters look wrong, give --encoding.")
+            self.tell(
+                f"read as {self.encoding}. If letters look wrong, give {setting('encoding')}."
+            )
 
     def chunks(self, cut: Callable[[bytes], int], size: int | None = None) -> Iterator[Chunk]:
         """UTF-8 in pieces of whole rows. `cut` says where the last whole row of some data ends."""
@@ -140,7 +142,8 @@ class TextPart(Part):
 
     def undecodable(self, row: int | None = None) -> LidstoneError:
         return self.error(
-            f"the text is not valid {self.encoding}. Name its encoding, such as --encoding cp1252.",
+            f"the text is not valid {self.encoding}. "
+            f"Name its encoding, such as {setting('encoding', 'cp1252')}.",
             row,
         )
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from lidstone.errors import needs_extra
+from lidstone.errors import needs_extra, setting
 from lidstone.files.layout import SAMPLE_ROWS, TITLE_ROWS, find_layout, matches
 from lidstone.files.part import Block, Options, Part
 from lidstone.files.stream import File
@@ -70,7 +70,9 @@ class Workbook(Part):
             known = {str(number): name for number, name in enumerate(names, 1)}
             known |= {name.casefold(): name for name in names}
             if (choice := str(options.sheet).casefold()) not in known:
-                raise self.error(f"it has no sheet {choice!r}. Give --sheet one of {listed}.")
+                raise self.error(
+                    f"it has no sheet {choice!r}. Give {setting('sheet')} one of {listed}."
+                )
             return known[choice]
         if len(names) == 1:
             return names[0]
@@ -82,7 +84,7 @@ class Workbook(Part):
             return bool(rows), sheet.visible == "visible", named, sheet.width > 1
 
         best = max(names, key=promise)
-        self.tell(f"read sheet {best!r} of {listed}. Choose another with --sheet.")
+        self.tell(f"read sheet {best!r} of {listed}. Choose another with {setting('sheet')}.")
         return best
 
 
