@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from lidstone.columns.cells import MISSING, SPELLINGS, detect, is_date, parse, restore
+from lidstone.columns.dates import read_date
 from lidstone.errors import CellError
 
 NAN = np.nan
@@ -233,3 +234,21 @@ def test_a_cell_has_the_same_value_alone_as_in_a_column(cells):
         except CellError:
             continue
         assert_array_equal(together, [parse(column(cell), spelling)[0] for cell in cells])
+
+
+@pytest.mark.parametrize("form", ["%F", "%FT%T", "%F %T", "%F %T%.3f", "%FT%T%.6fZ"])
+def test_a_long_column_of_iso_dates_skips_python_and_keeps_its_values(monkeypatch, form):
+    ticks = np.random.default_rng(0).integers(-2.2e15, 4.1e15, 600).astype("datetime64[us]")
+    plain = pl.Series(ticks).dt.to_string(form).to_list()
+    others = [None, "?", "9999-12-31 23:59:59.999999", "2024-12-31T14:30:00+05:30", "31 Dec 2024"]
+    times = "", " 24:00:00", "T14:30:00", " 14:30:00.5", "T14:30:00Z", "T14:30:00.1234567Z"
+    others += [f"2024-12-31{time}" for time in times]
+    expected, slow = [parse(column(cell), "y-m-d")[0] for cell in plain + others], []
+    monkeypatch.setattr(
+        "lidstone.columns.cells.read_date", lambda c: slow.append(c) or read_date(c)
+    )
+    assert_array_equal(parse(column(*plain, *others), "y-m-d"), expected)
+    assert len(slow) < len(others)
+    for bad in ("2023-02-29", "0000-01-01", "2016-12-31 23:59:60", "2024-12-31 25:00:00"):
+        with pytest.raises(CellError, match=bad):
+            parse(column(*plain, bad), "y-m-d")

@@ -10,7 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lidstone.columns.dates import DAY_FIRST, ISO, MICROSECONDS_A_DAY, MONTH_FIRST, read_date
+from lidstone.columns.dates import (
+    DAY_FIRST,
+    ISO,
+    MICROSECONDS_A_DAY,
+    MONTH_FIRST,
+    cast_dates,
+    read_date,
+)
 from lidstone.columns.numbers import BOUND, COMMA, POINT, cast_numbers, read_number
 from lidstone.errors import CellError, notices, setting
 
@@ -234,7 +241,7 @@ def _in_units(ticks: pl.Series, unit: float) -> NDArray[np.float64]:
 
 def _parse_text(text: pl.Series, spelling: str, missing: Sequence[str]) -> NDArray[np.float64]:
     dates = is_date(spelling)
-    values = np.full(len(text), nan) if dates else cast_numbers(text, spelling)
+    values = cast_dates(text) if dates else cast_numbers(text, spelling)
     unread = np.isnan(values)
     if np.count_nonzero(unread) == text.null_count():
         return values

@@ -5,6 +5,10 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from math import nan
 
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
 from lidstone.columns.numbers import read_clock
 
 ISO, DAY_FIRST, MONTH_FIRST = "y-m-d", "d/m/y", "m/d/y"
@@ -24,6 +28,9 @@ _ZONES = {"": 0, "z": 0, "ut": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2}
 _ZONES |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
 _ISO_START = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ])")
+# Polars would also take the year 0 and leap seconds, and round far fractions differently.
+_PLAIN = r"^(?:19|20)\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?)?$"
+_FEW = 500  # up to here, Python is quicker than Polars' overhead
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _TIME = re.compile(
     r"(?:,? (?:at )?|t)(?P<clock>\d\d?(?::\d\d(?::[\d.,]+)?(?: ?[ap]\.?m\.?)?| ?[ap]\.?m\.?))"
@@ -46,6 +53,18 @@ _ONE_ORDER = [
         r"(?P<y>[12]\d{3})(?P<m>\d\d)(?P<d>\d\d)",
     )
 ]
+
+
+def cast_dates(text: pl.Series) -> NDArray[np.float64]:
+    """Read the plain ISO cells of a long column at once, and leave the others NaN."""
+    if len(text) <= _FEW or not (plain := text.str.contains(_PLAIN)).any():
+        return np.full(len(text), nan)
+    like = text[int(plain.arg_true()[0])]  # cells of another form than the first are left
+    time = like[10:11] + "%H:%M:%S" + "%.f" * ("." in like) + "Z" * ("Z" in like)
+    form = "%Y-%m-%d" + time * (":" in like)
+    moments = text.str.to_datetime(form, time_unit="us", strict=False)
+    days = moments.dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
+    return np.where(plain.fill_null(False).to_numpy(), days, nan)
 
 
 def read_date(cell: str) -> tuple[float, float]:
