@@ -12,7 +12,7 @@ from benchmarks.data import Split
 from benchmarks.fast_text import FastText
 from benchmarks.run import Figures, Run
 from lidstone import NaiveBayes
-from lidstone.metrics import Scorecard
+from lidstone.evaluation.metrics import Scorecard
 
 DEFAULT, REFINED, PLAIN = "Lidstone", "Lidstone, refine", "Lidstone, textbook"
 AUTOTUNE_SECONDS = 60

@@ -7,8 +7,8 @@ from scipy.special import log_softmax
 from scipy.stats import binomtest
 from sklearn import metrics as reference
 
-from lidstone import metrics
-from lidstone.metrics import Scorecard, estimate
+from lidstone.evaluation import metrics
+from lidstone.evaluation.metrics import Scorecard, estimate
 
 HEADLINE = ("accuracy", "macro_f1", "log_loss", "ece")
 

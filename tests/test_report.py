@@ -19,15 +19,16 @@ from typer.testing import CliRunner
 import lidstone
 from lidstone import LidstoneError, NaiveBayes
 from lidstone.cli.app import app
+from lidstone.evaluation.metrics import effective_rows, supports
 from lidstone.files import source, stream
-from lidstone.insight.scoring import scorecard
-from lidstone.metrics import effective_rows, supports
+from lidstone.learning.learner import learner_of
 
 pytest.importorskip("jinja2")
 pytest.importorskip("matplotlib")
 
+from lidstone.corpus.streams import corpus_for
 from lidstone.report import write
-from lidstone.report.review import review
+from lidstone.report.review import Review
 
 MARKUP = ['<b id="x">$a$ & "b"</b>', "</text></svg><img src=x> 垃圾 मुझे עברית"]
 SECTIONS = ["verdict", "quality", "calibration", "evidence", "mistakes", "diagnostics"]
@@ -69,8 +70,8 @@ def told(model, X, y="label", **options):
 
 
 def reviewed(model, X, mistakes=8):
-    core = model._fitted()
-    return review(core, model._corpus(X, "label", None, core.classes), scorecard(core), mistakes)
+    core = learner_of(model).snapshot()
+    return Review(core, corpus_for(core, X, "label", None), None, mistakes)
 
 
 def run(*arguments, code=0):

@@ -14,8 +14,9 @@ from sklearn.base import clone
 
 import lidstone
 from lidstone import LidstoneError, NaiveBayes
-from lidstone.learning.corpus import Pass
-from lidstone.model.storage import disassemble
+from lidstone.corpus.counting import Counting
+from lidstone.learning.learner import learner_of
+from lidstone.storage.format import disassemble
 
 pyspark = pytest.importorskip("pyspark", reason="make install-spark")
 if not shutil.which("java") and "JAVA_HOME" not in os.environ:
@@ -71,7 +72,7 @@ def tickets(n, seed=0):
 def assert_same_statistics(model, other):
     assert model.kinds_ == other.kinds_
     assert model.classes_.tolist() == other.classes_.tolist()
-    ours, theirs = (disassemble(m._fitted())[1] for m in (model, other))
+    ours, theirs = (disassemble(learner_of(m).snapshot())[1] for m in (model, other))
     assert ours.keys() == theirs.keys()
     for name, array in ours.items():
         rounding = 1e-12 * np.abs(array).max(initial=0)
@@ -139,8 +140,8 @@ def test_partitions_may_be_empty_or_hold_one_class_and_merge_in_a_fixed_order(sp
 
 def test_the_sample_is_bounded(spark):
     table = tickets(5000).drop("weight")
-    core = NaiveBayes(textbook=True).fit(table, "label")._fitted()
-    blank = Pass(core.plan, core.statistics.blank(core.classes), sample_size=100)
+    core = learner_of(NaiveBayes(textbook=True).fit(table, "label")).snapshot()
+    blank = Counting(core.settings, core.plan, core.statistics.blank(core.classes), sample_size=100)
     done = lidstone.spark.labelled(distributed(spark, table, 5), "label").run(blank)
     assert done.statistics.rows == 5000
     assert 90 <= len(done.sample) <= 130
@@ -156,7 +157,7 @@ def test_a_model_larger_than_one_piece(spark):
     )
     model = NaiveBayes(textbook=True, kinds={"text": "text"})
     lidstone.spark.fit(model, distributed(spark, table, 2), "label")
-    assert len(list(lidstone.spark._packed(0, model._fitted().statistics))) > 2
+    assert len(list(lidstone.spark._packed(0, learner_of(model).snapshot().statistics))) > 2
     assert_same_statistics(model, clone(model).fit(table, "label"))
 
 

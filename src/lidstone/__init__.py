@@ -12,7 +12,7 @@ if TYPE_CHECKING:
         GaussianNB,
         MultinomialNB,
     )
-    from lidstone.estimators.naive_bayes import NaiveBayes, load, merge
+    from lidstone.estimators.naive_bayes import NaiveBayes, editing, load, merge
     from lidstone.files import read
 
 __version__ = "0.1.0"
@@ -24,6 +24,7 @@ __all__ = [
     "LidstoneError",
     "MultinomialNB",
     "NaiveBayes",
+    "editing",
     "load",
     "merge",
     "read",

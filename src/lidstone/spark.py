@@ -6,22 +6,23 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import polars as pl
 import pyarrow as pa
 
+from lidstone.columns.batch import Batch
 from lidstone.columns.frames import FrameRows, find_column
 from lidstone.columns.labels import Labels
 from lidstone.columns.rows import Rows
+from lidstone.corpus.corpus import Batches, Corpus, P, Pass
+from lidstone.corpus.streams import batches_of, gathered
 from lidstone.errors import CellError, LidstoneError, needs_extra
 from lidstone.kernels.threads import slices
-from lidstone.learning.corpus import Batches, Corpus, Pass
-from lidstone.learning.streams import batches_of, gathered
+from lidstone.learning.learner import Learner, learner_of
 from lidstone.model import decisions
 from lidstone.model.answers import answers
 from lidstone.model.model import Model
-from lidstone.model.statistics import Batch
 
 with needs_extra("spark"):
     from pyspark import TaskContext
@@ -41,7 +42,7 @@ _Piece = tuple[int, int, bytes]
 _PIECE = "part long, number long, data binary"
 _PIECE_BYTES = 4 << 20
 _FAN_IN = 8  # outcomes that one task, or the driver, merges
-_GLIMPSE_ROWS = 1000
+_PREVIEW_ROWS = 1000
 
 
 def fit(
@@ -55,7 +56,7 @@ def fit(
 
 
 def labelled(frame: DataFrame, label: str, weight: str | None = None) -> Corpus:
-    """A Spark frame as the X of `NaiveBayes.fit`, `partial_fit`, `forget` or `tune`, with no y."""
+    """A Spark frame as X and y of `fit`, `partial_fit`, `forget`, `tune` or `evaluate`."""
     return _Partitions(frame, label, weight)
 
 
@@ -64,17 +65,17 @@ def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
 
     The model is broadcast as it is now, so later changes to it do not reach the result.
     """
-    core = model._fitted()
+    core = learner_of(model).snapshot()
     inputs = _plain(frame.select(_quoted(_columns_for(core, frame.columns))))
     # An empty table gives the result's type, and finds a missing column before any job runs.
     result = from_arrow_type(_answers(core, inputs.limit(0).toArrow()).type)
     for name in frame.columns:
         if name.lower() in result.names:
             raise LidstoneError(f"The frame already has a column {name!r}. Rename or drop it.")
-    broadcast, names = frame.sparkSession.sparkContext.broadcast(core), inputs.columns
+    broadcast, names = frame.sparkSession.sparkContext.broadcast(Learner(core)), inputs.columns
 
     def lidstone(*columns: pa.Array) -> pa.Array:  # query plans show this name
-        return _answers(broadcast.value, pa.table(list(columns), names))
+        return broadcast.value.read(_answers, pa.table(list(columns), names))
 
     answer = functions.arrow_udf(lidstone, result)(*_quoted(names))
     return frame.withColumns({name: answer[name] for name in result.names})
@@ -86,13 +87,13 @@ class _Partitions(Corpus):
         weight = weight and find_column(weight, frame.columns)
         self.read = partial(_read, frame.columns, self.label, weight)
 
-    def glimpse(self) -> Rows:
+    def preview(self) -> Rows:
         # `take` reads as few partitions as it can, where `limit(n).toArrow()` opens them all.
-        rows = [row.asDict(recursive=True) for row in self.frame.take(_GLIMPSE_ROWS)]
+        rows = [row.asDict(recursive=True) for row in self.frame.take(_PREVIEW_ROWS)]
         first = pa.RecordBatch.from_pylist(rows, self.frame.limit(0).toArrow().schema)
-        return Batches(lambda: self.read([first])).glimpse()
+        return Batches(lambda: self.read([first])).preview()
 
-    def run(self, blank: Pass) -> Pass:
+    def run(self, blank: P) -> P:
         # mapInArrow cannot take a name with a dot in it, so `read` puts the names back.
         numbered = self.frame.toDF(*(f"c{j}" for j in range(len(self.frame.columns))))
         pieces = numbered.mapInArrow(partial(_count, blank, self.read), _PIECE)
@@ -105,7 +106,7 @@ class _Partitions(Corpus):
         done = _total(last) if last else blank
         if isinstance(done, LidstoneError):
             raise done
-        return done
+        return cast(P, done)
 
 
 def _read(
@@ -142,10 +143,11 @@ def _total(pieces: Iterable[_Piece]) -> _Outcome:
 
 
 def _merged(first: _Outcome, second: _Outcome) -> _Outcome:
-    if not isinstance(first, Pass):
-        return first
+    if not isinstance(first, Pass) or not isinstance(second, Pass):
+        return second if isinstance(first, Pass) else first
     try:
-        return first.merged(second) if isinstance(second, Pass) else second
+        first.merge(second)
+        return first
     except LidstoneError as error:  # a limit that only the sum exceeds
         return error
 

@@ -1,6 +1,6 @@
 """One small model for each family, and the cells that the laws feed it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +10,9 @@ from scipy import sparse
 
 from lidstone import NaiveBayes
 from lidstone.columns.frames import as_rows
-from lidstone.model.plan import FAMILIES
+from lidstone.families.kinds import KINDS
+from lidstone.learning.learner import learner_of
 
-LABELS = ["ant", "bee", "cat"]
 NUMBERS = [0.0, -0.0, 1.0, 2.0, -3.5, 0.1, 0.3, 7.25, 1000.1, 1e-7, None]
 COUNTS = [0.0, 0.0, 1.0, 2.0, 0.3, 40.0, None]
 TEXTS = [
@@ -27,7 +27,7 @@ TEXTS = [
     None,
 ]
 
-# A kind that is added to FAMILIES needs a line here.
+# A kind that is added to KINDS needs a line here.
 CELLS = {
     "histogram": NUMBERS,
     "gaussian": NUMBERS,
@@ -48,17 +48,30 @@ class Subject:
     settings: dict = field(default_factory=dict)
     width: int = 0  # of a sparse matrix that holds the two columns, if not 0
     paired: bool = False  # whether the label depends on the columns together
+    n_classes: int = 3
+
+    @property
+    def labels(self):
+        return [f"class {k:02}" for k in range(self.n_classes)]
 
     def rows(self, weights=(1.0,), min_size=1):
-        pools = (*(CELLS[kind] for kind in self.kinds), LABELS, weights)
-        return st.lists(st.tuples(*map(st.sampled_from, pools)), min_size=min_size, max_size=12)
+        pools = (*(CELLS[kind] for kind in self.kinds), self.labels, weights)
+        drawn = st.lists(st.tuples(*map(st.sampled_from, pools)), min_size=min_size, max_size=12)
+        # A dozen rows could not have many classes, so those are added.
+        return drawn.map(lambda rows: rows + self.one_of_each() * (self.n_classes > 3))
+
+    def one_of_each(self):
+        rows = zip(self.many(self.n_classes), self.labels, strict=True)
+        return [(*row[:2], label, 1.0) for row, label in rows]
 
     def many(self, size):
         random = np.random.default_rng(0)
         a, b = (random.integers(len(CELLS[kind]), size=size) for kind in self.kinds)
         y = (a + b * self.paired + (random.random(size) < 0.1)) % 3
+        y += 3 * random.integers(-(-self.n_classes // 3), size=size) * (self.n_classes > 3)
+        y %= self.n_classes
         first, second = (CELLS[kind] for kind in self.kinds)
-        return [(first[i], second[j], LABELS[k], 1.0) for i, j, k in zip(a, b, y, strict=True)]
+        return [(first[i], second[j], self.labels[k], 1.0) for i, j, k in zip(a, b, y, strict=True)]
 
     def table(self, rows):
         types = [str if kind in ("text", "categorical") else float for kind in self.kinds]
@@ -81,7 +94,9 @@ class Subject:
     def plan(self):
         """The model that all others are fitted like, so that they share its pairs and head."""
         kinds = None if self.width else dict(zip("ab", self.kinds, strict=True))
-        return NaiveBayes(kinds=kinds, **self.settings).fit(**self.data(self.many(600)))
+        return NaiveBayes(kinds=kinds, **self.settings).fit(
+            **self.data(self.many(max(600, 100 * self.n_classes)))
+        )
 
     def fit(self, rows, like=None):
         return NaiveBayes().fit(**self.data(rows), like=like or self.plan)
@@ -91,11 +106,13 @@ class Subject:
         return self.table(self.many(40))
 
     def families(self, model):
-        return list(model._fitted().statistics.families.values())
+        return list(learner_of(model).snapshot().statistics.families.values())
 
     def evidence(self, model, X=None, own=None):
         """By row, class and term: all that the counts say, whatever the head makes of it."""
-        rows = as_rows(self.probe if X is None else X).aligned(model._fitted().plan.columns)
+        rows = as_rows(self.probe if X is None else X).aligned(
+            learner_of(model).snapshot().plan.columns
+        )
         parts = [family.evidence(family.read(rows), 1.0, own) for family in self.families(model)]
         evidence = np.concatenate(parts, axis=2)
         return evidence - evidence[:, :1]
@@ -104,7 +121,7 @@ class Subject:
 def _subjects():
     phrases = {"ngram_range": (2, 3), "char_ngrams": (2, 3)}
     for mode, settings in {"textbook": {"textbook": True}, "default": {}}.items():
-        for kind in [*FAMILIES, "text"]:
+        for kind in KINDS:
             yield Subject(f"{kind}-{mode}", (kind, kind), settings)
         yield Subject(f"phrases-{mode}", ("text", "categorical"), settings | phrases)
         yield Subject(f"min_df-{mode}", ("text", "histogram"), settings | {"min_df": 2})
@@ -113,3 +130,9 @@ def _subjects():
 
 
 SUBJECTS = {subject.name: subject for subject in _subjects()}
+# Past 8 classes a row of scores takes several vectors, and at 40 most words' counts are sparse.
+WIDE = {
+    f"{name}-{size}": replace(subject, name=f"{name}-{size}", n_classes=size)
+    for size in (9, 40)
+    for name, subject in SUBJECTS.items()
+}

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from lidstone import LidstoneError, NaiveBayes, merge
 from lidstone.columns import frames
-from lidstone.learning import streams
+from lidstone.corpus import streams
 
 ROWS, NEW = tickets(1500), tickets(2000, seed=1)
 PARTS = {"text": ["body"], "table": ["product", "amount"], "both": ["body", "product", "amount"]}

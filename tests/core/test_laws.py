@@ -1,23 +1,29 @@
 """The laws that every family obeys, because its statistics are sums over rows."""
 
 import inspect
+import pickle
 
 import numpy as np
 import pytest
-from core.subjects import CELLS, LABELS, SUBJECTS
+from core.subjects import CELLS, SUBJECTS, WIDE
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from lidstone import LidstoneError, NaiveBayes, load, merge
-from lidstone.families.codes import Codes
-from lidstone.families.family import Family, Own
-from lidstone.families.multinomial import Complement
-from lidstone.families.residual import Residual
+from lidstone import CategoricalNB, ComplementNB, LidstoneError, NaiveBayes, load, merge
+from lidstone.columns.rows import ArrayRows
+from lidstone.families.family import Family, LeftOut
+from lidstone.learning.learner import learner_of
 
 WEIGHTS = (1.0, 1.0, 2.0, 1.1, 0.3)
+DROP_INS = [CategoricalNB, ComplementNB]  # whose families NaiveBayes does not use
 law = settings(max_examples=settings().max_examples // 4)
+
+
+@pytest.fixture(scope="session", params=SUBJECTS | WIDE)
+def subject(request):
+    return (SUBJECTS | WIDE)[request.param]
 
 
 def assert_same(subject, model, expected):
@@ -29,15 +35,25 @@ def assert_same(subject, model, expected):
         assert_allclose(found, wanted, rtol=1e-6, atol=1e-6)
 
 
+def family_of(drop_in):
+    return learner_of(drop_in).snapshot().statistics.families["x"]
+
+
 def concrete(family):
     below = set().union(*map(concrete, family.__subclasses__()))
-    return below if inspect.isabstract(family) else below | {family}
+    own = family.__module__.startswith("lidstone") and not inspect.isabstract(family)
+    return below | {family} if own else below
 
 
 def test_every_family_has_a_subject():
     covered = {type(f) for subject in SUBJECTS.values() for f in subject.families(subject.plan)}
-    only_in_drop_ins, not_counts = {Codes, Complement}, {Residual}
-    assert covered == concrete(Family) - only_in_drop_ins - not_counts
+    covered |= {type(family_of(make().fit([[0], [1]], [0, 1]))) for make in DROP_INS}
+    assert covered == concrete(Family)
+
+
+def test_the_subjects_with_pairs_have_some():
+    for name in ("pairs", "pairs-9", "pairs-40"):
+        assert (SUBJECTS | WIDE)[name].plan.inspect().pairs.height
 
 
 @law
@@ -72,8 +88,11 @@ def test_a_row_alone_is_answered_as_in_a_batch(subject, data):
 @given(st.data())
 def test_scores_are_weighted_evidence(subject, data):
     model = subject.fit(data.draw(subject.rows(WEIGHTS)))
-    scores = model.predict_joint_log_proba(subject.probe) - model._fitted().baseline()
-    weighted = subject.evidence(model) @ model._fitted().weights
+    scores = (
+        model.predict_joint_log_proba(subject.probe)
+        - learner_of(model).snapshot().scorer.baseline()
+    )
+    weighted = subject.evidence(model) @ learner_of(model).snapshot().head.flat
     assert_allclose(scores - scores[:, :1], weighted, rtol=1e-6, atol=1e-6)
 
 
@@ -118,11 +137,12 @@ def test_any_history_equals_one_fit(subject, path, data):
 @law
 @given(st.data())
 def test_leaving_a_row_out_equals_a_refit_without_it(subject, data):
-    stay = [(*row[:2], label, 1.0) for row, label in zip(subject.many(3), LABELS, strict=True)]
+    stay = subject.one_of_each()
     # A histogram's bandwidth is set once for all rows, as if the one left out had weight 1.
     rows = data.draw(subject.rows((1.0,) if "histogram" in subject.kinds else (1.0, 2.5)))
-    own = Own(
-        np.array([LABELS.index(row[2]) for row in rows], np.int32), np.array([r[3] for r in rows])
+    own = LeftOut(
+        np.array([subject.labels.index(row[2]) for row in rows], np.int32),
+        np.array([r[3] for r in rows]),
     )
     found = subject.evidence(subject.fit(stay + rows), subject.table(rows), own)
     for i, row in enumerate(rows[:4]):
@@ -172,3 +192,24 @@ def test_dense_equals_sparse(kind, textbook, data):
         for form in (np.array, sparse.csr_array)
     ]
     assert_allclose(*answers, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_classes", [3, 9, 40])
+@pytest.mark.parametrize("make", DROP_INS)
+def test_the_families_of_the_drop_ins(make, n_classes):
+    random = np.random.default_rng(0)
+    X, y = random.integers(5, size=(300, 4)), np.arange(300, dtype=np.int32) % n_classes
+
+    def evidence(family, rows=slice(None), left_out=None):
+        return family.evidence(family.read(ArrayRows(X[rows])), 1.0, left_out)
+
+    whole, head, tail = (make().fit(X[at], y[at]) for at in np.s_[:, :200, 200:])
+    expected = evidence(family_of(whole))
+    assert_allclose(evidence(family_of(pickle.loads(pickle.dumps(whole)))), expected)
+    left_out = evidence(family_of(whole), slice(1), LeftOut(y[:1], np.ones(1)))
+    assert_allclose(left_out, evidence(family_of(make().fit(X[1:], y[1:])), slice(1)))
+    assert family_of(tail).subtraction_error(family_of(whole))
+    assert not family_of(whole).subtraction_error(family_of(tail))
+    family_of(whole).add(family_of(tail), -1)
+    assert_allclose(evidence(family_of(whole)), evidence(family_of(head)), atol=1e-12)
+    assert_allclose(evidence(family_of(head.partial_fit(X[200:], y[200:]))), expected)

@@ -15,15 +15,20 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from lidstone import LidstoneError, NaiveBayes, load
-from lidstone.model import file
+from lidstone.storage import file
 
 TEXTS = ["win cash now", "see you soon", "win a prize", "see you at lunch"]
 ODD_VALUES = [None, -1, 0, 3, 2**31 - 1, 2**70, 1e300, "", "text", [], [[]], {}, [0, 0]]
 
 
+@pytest.fixture(autouse=True)
+def no_file_left(path):
+    path.unlink(missing_ok=True)
+
+
 @pytest.fixture(scope="module")
-def sound(path):
-    subject = SUBJECTS["phrases-default"]
+def sound(tmp_path_factory):
+    subject, path = SUBJECTS["phrases-default"], tmp_path_factory.mktemp("sound") / "model.lid"
     subject.fit(subject.many(20)).save(path)
     return path.read_bytes()
 
@@ -76,7 +81,7 @@ def alterations(array):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.data())
 def test_altered_arrays_cause_no_crash(subject, path, data):
-    subject.plan.save(path)
+    subject.plan.save(path, overwrite=True)
     arrays = safetensors.numpy.load(path.read_bytes())
     name = data.draw(st.sampled_from(sorted(arrays)))
     arrays[name] = np.ascontiguousarray(data.draw(st.sampled_from(list(alterations(arrays[name])))))
@@ -96,7 +101,7 @@ def places(node):
 @settings(max_examples=4 * settings().max_examples)
 @given(st.data())
 def test_an_altered_description_causes_no_crash(name, path, data):
-    SUBJECTS[name].plan.save(path)
+    SUBJECTS[name].plan.save(path, overwrite=True)
     arrays = safetensors.numpy.load(path.read_bytes())
     description = json.loads(arrays["description"].tobytes())
     *parents, key = data.draw(st.sampled_from(list(places(description))))

@@ -1,6 +1,6 @@
 """Files of every released format still open whole. Add to them; never write them again.
 
-Both models learned made-up rows, and between them they have every family that a table can.
+The models learned made-up rows, and between them they have every family.
 """
 
 import json

@@ -4,9 +4,11 @@ import pytest
 from scipy import sparse
 
 from lidstone import LidstoneError, NaiveBayes, read
+from lidstone.columns.batch import Batch
+from lidstone.corpus import streams
+from lidstone.corpus.corpus import Batches
 from lidstone.insight import examined
-from lidstone.learning import streams
-from lidstone.learning.corpus import Batches, batch_of
+from lidstone.learning.learner import learner_of
 
 BOTH = pytest.mark.parametrize("textbook", [False, True])
 
@@ -167,8 +169,8 @@ def test_learned_rows_are_recognised_in_a_batch_that_lacks_a_class():
     labelled = X.with_columns(label=np.take(["no", "yes"], y)).sort("label")
     unlabelled = labelled[:1].with_columns(label=pl.lit(None, pl.String))
     batches = [labelled.filter(label="no"), pl.concat([labelled.filter(label="yes"), unlabelled])]
-    core = NaiveBayes().fit(labelled, "label")._fitted()
-    corpus = Batches(lambda: (batch_of(b.drop("label"), b["label"]) for b in batches))
+    core = learner_of(NaiveBayes().fit(labelled, "label")).snapshot()
+    corpus = Batches(lambda: (Batch.of(b.drop("label"), b["label"]) for b in batches))
     assert examined.examine(core, corpus).learned
 
 

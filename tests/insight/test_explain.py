@@ -8,6 +8,7 @@ from scipy import sparse
 from lidstone import LidstoneError, NaiveBayes
 from lidstone.columns.frames import as_rows
 from lidstone.insight.explain import reasons
+from lidstone.learning.learner import learner_of
 
 SETTINGS = {
     "textbook": {"textbook": True, "ngram_range": (1, 2)},
@@ -110,7 +111,10 @@ def test_reasons_name_only_evidence_for_the_prediction():
     X = pl.DataFrame({"text": ["win cash", "at lunch"], "day": ["sun", "mon"]})
     model = NaiveBayes(textbook=True, kinds={"text": "text"}).fit(X, ["spam", "ham"])
     rows = as_rows(pl.DataFrame({"text": ["win win lunch", None], "day": ["sun", None]}))
-    assert reasons(model._fitted(), rows, 3).to_list() == ["win (+1.4); day=sun (+0.69)", ""]
+    assert reasons(learner_of(model).snapshot(), rows, 3).to_list() == [
+        "win (+1.4); day=sun (+0.69)",
+        "",
+    ]
 
 
 @pytest.mark.parametrize(("option", "value"), [("top", -1), ("top", 1.5), ("against", "dog")])

@@ -2,13 +2,14 @@ import pytest
 
 from lidstone import NaiveBayes
 from lidstone.insight.highlight import highlights
+from lidstone.learning.learner import learner_of
 
 
 def highlighted(text, **settings):
     model = NaiveBayes(**settings).fit([text, "other words"], ["a", "b"])
     lines = model.explain([text]).drop_nulls("value")
-    (family,) = model._fitted().counting().values()
-    spans = highlights(family, text, lines["value"].to_list(), lines["evidence"].to_list())
+    plan = learner_of(model).snapshot().plan
+    spans = highlights(plan, text, lines["value"].to_list(), lines["evidence"].to_list())
     assert sum(share for *_, share in spans) == pytest.approx(lines["evidence"].sum())
     return [text[start:end] for start, end, _ in spans]
 

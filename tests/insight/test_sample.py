@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 from lidstone import LidstoneError, NaiveBayes
+from lidstone.learning.learner import learner_of
 
 PARAMETERS = {
     "gaussian": lambda f: np.stack([f.normals().mean, f.normals().variance ** 0.5]),
@@ -13,7 +14,7 @@ PARAMETERS = {
     "multinomial": lambda f: np.exp(f.log_probabilities(1.0)),
     "poisson": lambda f: f.rates(f.totals(1.0)),
     "categorical": lambda f: (f.state()["counts"][f.width :] + 1) / (f.class_weight + 3),
-    "histogram": lambda f: f.column(0)[0] @ f.column(0)[1] / f.class_weight,
+    "histogram": lambda f: f.buckets.centres @ f.counts / f.class_weight,
 }
 
 
@@ -28,7 +29,9 @@ def twins(table, every_kind):
 
 @pytest.mark.parametrize("kind", PARAMETERS)
 def test_a_refit_recovers_the_parameters(twins, kind):
-    first, second = (PARAMETERS[kind](m._fitted().statistics.families[kind]) for m in twins)
+    first, second = (
+        PARAMETERS[kind](learner_of(m).snapshot().statistics.families[kind]) for m in twins
+    )
     np.testing.assert_allclose(second, first, rtol=0.02, atol=0.015)
 
 

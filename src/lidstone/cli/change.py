@@ -1,10 +1,9 @@
 """Commands that change models: `update`, `forget`, `tune` and `merge`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,7 +14,8 @@ from lidstone.errors import notices
 from lidstone.files import locked
 
 if TYPE_CHECKING:
-    from lidstone.learning.corpus import Corpus
+    from lidstone.corpus.corpus import Corpus
+    from lidstone.learning.change import Change
     from lidstone.model.model import Model
 
 DropRefinement = Annotated[
@@ -39,24 +39,21 @@ class Target:
     def destination(self) -> Path:
         return self.output or self.model_file
 
-    @contextmanager
-    def changing(
-        self, data: Data, labelling: Labelling, title: str
-    ) -> Iterator[tuple["Model", "Corpus"]]:
-        """Load, let the block change the model, and save, while other writers wait."""
+    def change(
+        self, how: "Callable[[Model, Corpus], Change]", data: Data, labelling: Labelling, title: str
+    ) -> "tuple[set[Any], Change]":
+        """Load, change and save the model while other writers wait. Also gives its old classes."""
         from lidstone.cli import inputs, models
-        from lidstone.learning import change
-        from lidstone.model.file import save
 
         models.check_destination(self.destination, [])
         with locked(self.destination):
-            model = models.load(self.model_file, jobs=self.jobs)
-            if self.drop_refinement:
-                change.drop_refinement(model)
+            learner = models.load_learner(self.model_file, self.jobs, self.drop_refinement)
+            model = learner.read(lambda model: model)  # no other thread will change it
             with inputs.opened(data, model, title, labelling) as found:
                 models.check_destination(self.destination, found.source.paths)
-                yield model, found.corpus()
-                save(model, self.destination)
+                classes, change = set(model.classes.tolist()), learner.change(how, found.corpus())
+                learner.write(self.destination)
+        return classes, change
 
 
 def update(target: Target, data: Data, labelling: Labelling) -> None:
@@ -69,11 +66,9 @@ def update(target: Target, data: Data, labelling: Labelling) -> None:
       lidstone update spam.lid --text "Claim your prize" --as spam
       lidstone update mail.lid --as spam --format mail < message.eml
     """
-    from lidstone.learning import change
+    from lidstone.learning.update import update
 
-    with target.changing(data, labelling, "Updating") as (model, corpus):
-        known = set(model.classes.tolist())
-        rows = change.update(model, corpus)
+    known, (model, _, rows) = target.change(update, data, labelling, "Updating")
     if new := [repr(label) for label in model.classes.tolist() if label not in known]:
         notices.warning(f"The model has {counted(len(new), 'new class')}: {listed(new)}.")
     notices.info(f"Learned {counted(rows, 'row')}. The model now has {model.statistics.rows:,}.")
@@ -89,10 +84,9 @@ def forget(target: Target, data: Data, labelling: Labelling) -> None:
       lidstone forget risk.lid withdrawn.csv
       lidstone forget mail.lid --as ham --format mail < message.eml
     """
-    from lidstone.learning import change
+    from lidstone.learning.forget import forget
 
-    with target.changing(data, labelling, "Forgetting") as (model, corpus):
-        rows = change.forget(model, corpus)
+    _, (model, _, rows) = target.change(forget, data, labelling, "Forgetting")
     notices.info(f"Forgot {counted(rows, 'row')}. The model now has {model.statistics.rows:,}.")
 
 
@@ -104,11 +98,9 @@ def tune(target: Target, data: Data, labelling: Labelling) -> None:
     Example:
       lidstone tune spam.lid "archive/*.csv"
     """
-    from lidstone.learning import change
+    from lidstone.learning.forget import retune
 
-    with target.changing(data, labelling, "Tuning") as (model, corpus):
-        change.retune(model, corpus)
-    summarise(model, target.destination)
+    summarise(target.change(retune, data, labelling, "Tuning")[1].model, target.destination)
 
 
 def merge(
@@ -126,16 +118,11 @@ def merge(
     """
     from lidstone.cli import models
     from lidstone.files.source import once_each
-    from lidstone.learning import change
     from lidstone.learning.merge import merge as merged
-    from lidstone.model.file import save
 
     models.check_destination(output, model_files)
     with progress("Merging"):
-        parts = [models.load(path, jobs=jobs) for path in once_each(model_files)]
-        for part in parts if drop_refinement else ():
-            change.drop_refinement(part)
-        model = merged(parts)
-        with locked(output):
-            save(model, output)
-    summarise(model, output)
+        paths = once_each(model_files)
+        learner = merged([models.load_learner(path, jobs, drop_refinement) for path in paths])
+        learner.save(output)
+    learner.read(summarise, output)

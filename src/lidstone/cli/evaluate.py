@@ -7,17 +7,8 @@ from typer import Option
 
 from lidstone.cli.options import AsJson, Data, Decisions, Jobs, Labelling, ModelFile
 from lidstone.cli.summary import HEADLINE
-from lidstone.cli.terminal import (
-    amount,
-    console,
-    counted,
-    decimal,
-    percent,
-    print_json,
-    shown,
-    table,
-)
-from lidstone.errors import LidstoneError, notices
+from lidstone.cli.terminal import amount, console, decimal, percent, print_json, shown, table
+from lidstone.errors import notices
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -48,21 +39,12 @@ def evaluate(
       lidstone evaluate risk.lid trial.csv --positive ill --cost ill:well=20 --json
     """
     from lidstone.cli import inputs, models
+    from lidstone.evaluation.evaluate import summary_of
     from lidstone.insight.reweighting import reweighting
-    from lidstone.insight.scoring import score, scorecard
 
     model = models.load(model_file, decisions, jobs)
-    card = scorecard(model, positive, "--positive")
     with inputs.opened(data, model, "Evaluating", labelling) as found:
-        if model.settings.priors is not None:
-            card.reweight(model.prior(), found.class_weight())
-        for batch in found.labelled():
-            score(model, card, *batch)
-    summary = card.summary()
-    if not summary["rows"]:
-        raise LidstoneError("There are no labelled rows to evaluate on.")
-    if unknown := summary["unknown_labels"]:
-        notices.warning(f"Counted as wrong: {counted(unknown, 'row')} whose label is no class.")
+        summary = summary_of(model, found.corpus_to_score(), positive)
     if "reweighted" in summary:
         notices.info(reweighting(summary))
     if as_json:
@@ -115,7 +97,7 @@ def _figures(summary: Summary) -> Iterator[list[str]]:
 
 def _confusion(summary: Summary, width: int) -> Iterator["RenderableType"]:
     """The matrix under names or else numbers; where neither fits, its largest mistakes."""
-    from lidstone.metrics import labels_of, mix_ups
+    from lidstone.evaluation.metrics import labels_of, mix_ups
 
     names, matrix = [shown(label, 30) for label in labels_of(summary)], summary["confusion"]
     widths = [len(amount(max(column))) for column in zip(*matrix, strict=True)]

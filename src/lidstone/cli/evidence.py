@@ -11,17 +11,18 @@ from rich.text import Text
 
 from lidstone.cli.terminal import shown, table
 from lidstone.columns.frames import FrameRows
-from lidstone.families.text import Text as TextFamily
 from lidstone.files import printable
 from lidstone.insight.explain import BASELINE, OTHER, explain
 from lidstone.insight.highlight import highlights
-from lidstone.insight.inspect import cell_name
+from lidstone.insight.naming import item_name, word_columns
 from lidstone.model.decisions import probabilities
 from lidstone.model.model import Model
+from lidstone.model.plan import Plan
 
 # Blue for and orange against, from pale to full. Colour-blind readers can tell these apart.
 _FOR, _AGAINST = (153, 111, 33), (223, 215, 208)
 _LONGEST_TEXT = 1500  # characters
+_PLAIN = {BASELINE: "(baseline)", OTHER: "(all others)"}
 _FAINTEST = 0.05  # log-odds
 
 
@@ -30,20 +31,17 @@ def pictures(
 ) -> Iterator[RenderableType]:
     """For each row: the verdict, its texts, and bars for its `top` items."""
     rows, labels = FrameRows(frame).aligned(model.plan.columns), model.classes.tolist()
-    assert isinstance(rows, FrameRows) or model.plan.columns[0].width
-    texts = [family for family in model.counting().values() if family.columns[0].kind == "text"]
-    alone = len(model.counting()) == len(texts) == 1
+    alone = len(model.plan.used) == 1
     every, strongest = (explain(model, rows, n, against).partition_by("row") for n in (None, top))
     for row, proba in enumerate(model.apply(rows, probabilities)):
         sides = [(side, proba[labels.index(side)]) for side in every[row].row(0)[1:3]]
         parts: list[RenderableType] = []
-        for family in texts:
-            assert isinstance(family, TextFamily) and isinstance(rows, FrameRows)
-            name = family.columns[0].name
+        for name in (column.name for column in model.plan.texts):
+            assert isinstance(rows, FrameRows)
             if text := rows.frame[name][row]:
-                coloured = _coloured(family, str(text), every[row].filter(column=name))
+                coloured = _coloured(model.plan, str(text), every[row].filter(column=name))
                 parts += [coloured if alone else Text(f"{shown(name)}: ", "dim") + coloured, ""]
-        parts.append(_bars(strongest[row], {f.columns[0].name for f in texts}, alone, width))
+        parts.append(_bars(strongest[row], word_columns(model.plan), width))
         unsure = bool(proba.max() < model.settings.min_confidence)
         yield Group(_verdict(sides, unsure), Padding(Group(*parts), (0, 0, 0, 2), expand=False))
 
@@ -60,9 +58,9 @@ def _percent(p: float) -> str:
     return "over 99.9%" if p > 0.999 else "under 0.1%" if p < 0.001 else f"{p:.1%}"
 
 
-def _coloured(family: TextFamily, text: str, lines: pl.DataFrame) -> Text:
+def _coloured(plan: Plan, text: str, lines: pl.DataFrame) -> Text:
     start = " ".join(text[:_LONGEST_TEXT].split())
-    words = highlights(family, start, lines["value"].to_list(), lines["evidence"].to_list())
+    words = highlights(plan, start, lines["value"].to_list(), lines["evidence"].to_list())
     full = max([3 * _FAINTEST, *(abs(evidence) for *_, evidence in words)])
     coloured, done = Text(), 0
     for first, end, evidence in words:
@@ -76,17 +74,13 @@ def _coloured(family: TextFamily, text: str, lines: pl.DataFrame) -> Text:
     return coloured.append(printable(start[done:]) + "…" * (len(text) > _LONGEST_TEXT))
 
 
-def _bars(lines: pl.DataFrame, texts: set[str], alone: bool, width: int) -> RenderableType:
+def _bars(lines: pl.DataFrame, words: list[str], width: int) -> RenderableType:
     """Evidence against goes left of the axis, and evidence for goes right."""
     lines = pl.concat([lines[1:], lines[:1]])  # the baseline last, above the total
-    names = []
-    for column, value in lines.select("column", "value").iter_rows():
-        if value is None:
-            names.append({BASELINE: "(baseline)", OTHER: "(all others)"}[column])
-        elif column in texts:
-            names.append(value if alone else f"{column}: {value}")
-        else:
-            names.append(cell_name(column, value))
+    names = [
+        item_name(words, column, value) if value is not None else _PLAIN[column]
+        for column, value in lines.select("column", "value").iter_rows()
+    ]
     evidence = lines["evidence"].to_numpy()
     low, high = max(-evidence.min(), 0), max(evidence.max(), 0)
     room = min(width // 3, 40)

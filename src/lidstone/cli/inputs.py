@@ -4,33 +4,24 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from lidstone.cli.options import Data, Labelling, assignments
-from lidstone.cli.terminal import counted, listed, progress
-from lidstone.columns.frames import FrameRows, find_column
+from lidstone.cli.terminal import listed, progress
+from lidstone.columns.frames import find_column
 from lidstone.columns.typed_labels import TypedLabels
+from lidstone.corpus.corpus import Batches, Corpus
+from lidstone.corpus.streams import batches_of, from_files
 from lidstone.errors import CellError, LidstoneError, notices
+from lidstone.evaluation.evaluate import MOST_SCORES
 from lidstone.files.part import Given, fold
 from lidstone.files.source import Source, read
-from lidstone.insight.scoring import MOST_SCORES
-from lidstone.kernels.arrays import Floats, Ints
 from lidstone.kernels.threads import slices, thread_count
-from lidstone.learning.corpus import Corpus, usable
-from lidstone.learning.streams import batches_of, from_files
 from lidstone.model.model import Model
 from lidstone.model.settings import Settings
 
 _MANY_ROWS = 20  # in fewer, a column may be empty by chance
-
-
-class Labelled(NamedTuple):
-    rows: FrameRows
-    truth: Ints  # each row's index among the model's classes, or -1 for another label
-    weights: Floats | None
 
 
 class Input:
@@ -42,52 +33,41 @@ class Input:
         self.source, self._model, self._labelling = source, model, labelling
         self._missing = settings.missing
         self._start = 0  # where the batch in hand begins
-        self._kept: Ints | None = None  # which of its rows were handed out, if not all
+        self._warned = False
 
     def frames(
         self, also: Sequence[str] = (), at_least_one: bool = False
     ) -> Iterator[pl.DataFrame]:
         """The model's columns and `also`, in batches whose scores fit in memory."""
         assert self._model
-        wanted = [*_used(self._model), *also]
-        columns = wanted if _used(self._model) and set(wanted) <= set(self.source.columns) else None
         step, done = MOST_SCORES // max(len(self._model.classes), 1), 0
-        empty = [name for name in _used(self._model) if name in self.source.columns]
-        for frame in self.source.batches(columns):
-            empty = [name for name in empty if frame[name].null_count() == frame.height]
+        for frame in self._batches(also):
             for part in slices(frame.height, step):
-                self._start, self._kept = done + part.start, None
+                self._start = done + part.start
                 yield frame[part]
             done += frame.height
-        if empty and done >= _MANY_ROWS and self.source.paths:
-            notices.warning(f"No row has a value in {listed([repr(name) for name in empty])}.")
         if at_least_one and not done:
             yield self.source.collect()
 
-    def labelled(self) -> Iterator[Labelled]:
-        """The rows that have a label and a weight, to score the model on."""
+    def _batches(self, also: Sequence[str]) -> Iterator[pl.DataFrame]:
         assert self._model
-        label, weight, unlabelled = self.label(), self._weight(), 0
-        frames = self.frames([label, *filter(None, [weight])])
-        for batch in batches_of(frames, label, weight, self._labels.read):
-            unlabelled += int(np.count_nonzero(batch.labels.codes < 0))
-            (rows, labels, weights), self._kept = usable(batch)
-            assert isinstance(rows, FrameRows)
-            if len(rows):
-                yield Labelled(rows, labels.among(self._model.classes), weights)
-        if unlabelled:
-            notices.warning(f"Skipped {counted(unlabelled, 'row')} without a label.")
+        used, have, rows = _used(self._model), self.source.columns, 0
+        empty = [name for name in used if name in have]
+        for frame in self.source.batches(
+            [*used, *also] if used and {*used, *also} <= {*have} else None
+        ):
+            empty = [name for name in empty if frame[name].null_count() == frame.height]
+            rows += frame.height
+            yield frame
+        if empty and rows >= _MANY_ROWS and self.source.paths and not self._warned:
+            self._warned = True
+            notices.warning(f"No row has a value in {listed([repr(name) for name in empty])}.")
 
-    def class_weight(self) -> Floats:
-        """The weight of each of the model's classes, from a pass over the labels alone."""
-        assert self._model
-        label, weight, classes = self.label(), self._weight(), self._model.classes
-        names, total = [label, *filter(None, [weight])], np.zeros(len(classes))
-        spare = " ".join(["row", *names])  # a batch needs one more column, under an unused name
-        frames = (frame.with_row_index(spare) for frame in self.source.batches(names))
-        for _, labels, weights in batches_of(frames, label, weight, self._labels.read):
-            total += np.bincount(labels.among(classes) + 1, weights, len(classes) + 1)[1:]
-        return total
+    def corpus_to_score(self) -> Corpus:
+        """The labelled rows, in only those columns that the model reads."""
+        label, weight = self.label(), self._weight()
+        also = [label, *filter(None, [weight])]
+        return Batches(lambda: batches_of(self._batches(also), label, weight, self._labels.read))
 
     def corpus(self) -> Corpus:
         """The labelled rows, to learn from."""
@@ -115,7 +95,7 @@ class Input:
 
     def place(self, row: int) -> str:
         """Where a user finds this row of the batch in hand."""
-        return self.source.place(self._start + int(row if self._kept is None else self._kept[row]))
+        return self.source.place(self._start + row)
 
     def _weight(self) -> str | None:
         weight = self._labelling.weight
@@ -190,7 +170,7 @@ def _report_stand_in(source: Source, model: Model, labelling: Labelling) -> None
     """A model of one text reads a lone column of any name, which may be the wrong one."""
     labels = {fold(name or "") for name in (labelling.label, labelling.weight, model.label)}
     have = [name for name in source.columns if fold(name) not in labels and name != source.label]
-    used, have = model.plan.of_kind("text"), have or source.columns
+    used, have = model.plan.texts, have or source.columns
     if len(have) == len(used) == len(_used(model)) == 1:
         name, wanted = have[0], used[0].name
         if fold(name) != fold(wanted) and name not in ("column_1", *source.texts):
@@ -199,7 +179,7 @@ def _report_stand_in(source: Source, model: Model, labelling: Labelling) -> None
 
 def _typed(texts: list[str], model: Model | None) -> pl.DataFrame:
     """Texts as rows of the model's table, whose other cells are empty."""
-    names = [column.name for column in model.plan.of_kind("text")] if model else ["text"]
+    names = [column.name for column in model.plan.texts] if model else ["text"]
     if len(names) != 1 and "body" not in names:
         raise LidstoneError(
             f"--text is for a model with one text column, and this has {len(names) or 'none'}. "

@@ -93,10 +93,10 @@ def _tabulate(
     import polars as pl
 
     from lidstone.columns.frames import FrameRows
+    from lidstone.columns.pieces import rows_from
     from lidstone.files import writer
     from lidstone.insight import explain
     from lidstone.kernels.threads import slices
-    from lidstone.model.statistics import rows_from
 
     done = 0
     with writer(output, format=output_format, inputs=[model_file, *found.source.paths]) as write:
@@ -173,12 +173,12 @@ def sample(
     from lidstone.kernels.threads import slices
 
     model, random = models.load(model_file), np.random.default_rng(seed)
-    if model.plan.columns[0].width:
+    if model.plan.is_matrix:
         raise LidstoneError("This model's rows are a sparse matrix. Sample it from Python.")
     name, columns = model.label or "label", model.plan.columns
     while any(column.name == name for column in columns):
         name += "_"
-    cells = len(columns) + 100 * len(model.plan.of_kind("text"))
+    cells = len(columns) + 100 * len(model.plan.texts)
     with writer(output, format=output_format, inputs=[model_file]) as write:
         for part in slices(n, _SAMPLED_CELLS // cells) or [slice(0, 0)]:
             frame, y = sample_table(model, part.stop - part.start, label, random)

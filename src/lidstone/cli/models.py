@@ -2,28 +2,37 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lidstone.cli.options import Decisions
 from lidstone.errors import LidstoneError
 from lidstone.files import refuse_overwrite
-from lidstone.model import file
 from lidstone.model.decisions import class_index
 from lidstone.model.model import Model
+from lidstone.storage import history
+
+if TYPE_CHECKING:
+    from lidstone.learning.learner import Learner
 
 
 def load(path: Path, decisions: Decisions | None = None, jobs: int | None = None) -> Model:
-    model = file.load(path)
-    model.settings = replace(model.settings, n_jobs=jobs)
-    if decisions:
-        decide(model, decisions)
-    return model
+    """A model to read. Nothing else in a command has it, so it needs no `Learner`."""
+    model = history.load(path)[0].with_settings(n_jobs=jobs)
+    return decided(model, decisions) if decisions else model
 
 
-def decide(model: Model, decisions: Decisions) -> None:
-    """Put the priors, costs and confidence that were given in place of the model's own."""
+def load_learner(path: Path, jobs: int | None, drop_refinement: bool) -> "Learner":
+    """A model to change."""
+    from lidstone.learning.learner import Learner
+
+    learner = Learner.load(path)
+    learner.configure(n_jobs=jobs, refine=learner.settings.refine and not drop_refinement)
+    return learner
+
+
+def decided(model: Model, decisions: Decisions) -> Model:
+    """With the priors, costs and confidence that were given in place of the model's own."""
     changes: dict[str, Any] = {}
     if decisions.priors:
         changes["priors"] = _priors(decisions, model)
@@ -31,10 +40,9 @@ def decide(model: Model, decisions: Decisions) -> None:
         changes["costs"] = _costs(decisions, model)
     if decisions.min_confidence is not None:
         changes["min_confidence"] = decisions.min_confidence
-    model.settings = replace(model.settings, **changes)
-    if changes:  # both refuse what makes no sense
-        model.prior()
-        model.decider()
+    if changes:
+        (model := model.with_settings(**changes)).check_decisions()
+    return model
 
 
 def _priors(decisions: Decisions, model: Model) -> Any:

@@ -36,16 +36,14 @@ def report(
       lidstone report risk.lid trial.csv --positive ill --cost ill:well=20 --mistakes 0
     """
     from lidstone.cli import inputs, models
-    from lidstone.insight.scoring import scorecard
     from lidstone.report.page import render
-    from lidstone.report.review import review
+    from lidstone.report.review import Review
 
     model, piped = models.load(model_file, decisions, jobs), str(output) == "-"
-    card = scorecard(model, positive, "--positive")
     with atomic("/dev/stdout" if piped else output) as file:
         with inputs.opened(data, model, "Reporting", labelling) as rows:
             refuse_overwrite(output, [model_file, *rows.source.paths])
-            found = review(model, rows.corpus(), card, mistakes, rows.source)
+            found = Review(model, rows.corpus(), positive, mistakes, rows.source)
             names = listed([path.name for path in rows.source.paths], 3)
             page = render(found, title or f"Report on {model_file.name}", names)
         file.write(page.encode())

@@ -24,8 +24,8 @@ def summarise(model: "Model", path: Path) -> None:
     _print(_contents(model))
     if estimate := model.estimate:
         print("Expected on new rows, with 95% intervals:")
-        _print(_expectations(model, estimate))
-        interval = estimate["intervals"]["accuracy"]
+        _print(_expectations(model, estimate.to_dict()))
+        interval = estimate.intervals["accuracy"]
         if interval and interval[0] <= max(_shares(model)):
             print("The model is not clearly more accurate than the baseline.")
     print(f"Saved {shown(path, 1000)}" + (f" ({_size(path)})." if path.is_file() else "."))
@@ -61,8 +61,7 @@ def _expectations(model: "Model", estimate: dict[str, Any]) -> Iterator[tuple[st
 
 
 def _shares(model: "Model") -> list[float]:
-    weights = model.statistics.class_weight
-    return list(weights / weights.sum())
+    return list(model.statistics.sizes.mix())
 
 
 def _size(path: Path) -> str:

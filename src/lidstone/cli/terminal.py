@@ -34,7 +34,7 @@ def say(message: str, kind: str = "") -> None:
 
 def flag(name: str, value: object = None) -> str:
     """A setting as it is typed on the command line."""
-    option = ("--no-" if value is False else "--") + _FLAGS.get(name, name).replace("_", "-")
+    option = "--" + "no-" * (value is False) + _FLAGS.get(name, name).replace("_", "-")
     if value is None or isinstance(value, bool):
         return option
     if isinstance(value, dict):

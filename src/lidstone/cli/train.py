@@ -11,14 +11,13 @@ from typer import Option
 
 from lidstone.cli.options import Data, Decisions, Jobs, Labelling, NewModelFile, assignments
 from lidstone.cli.summary import summarise
+from lidstone.cli.terminal import flag
 from lidstone.errors import LidstoneError, notices
-from lidstone.files import locked
 
 if TYPE_CHECKING:
     from lidstone.model.model import Model
     from lidstone.model.settings import Settings
 
-_FLAGS = {"kinds": "kind", "ngram_range": "ngrams", "random_state": "seed"}
 _model = partial(Option, rich_help_panel="The model")
 
 
@@ -86,7 +85,7 @@ class Recipe:
         plan = {name: value for name, value in plan.items() if value}
         for name, value in plan.items():
             if like and json.dumps(value) != json.dumps(getattr(like.settings, name)):
-                notices.warning(f"Ignoring {_flag(name)}: the model given with --like decides.")
+                notices.warning(f"Ignoring {flag(name)}: the model given with --like decides.")
         if self.refine and self.textbook:
             raise LidstoneError("Give --refine or --textbook, not both.")
         if self.alpha and not (like.plan.textbook if like else self.textbook):
@@ -96,7 +95,7 @@ class Recipe:
             return Settings(**plan, n_jobs=jobs, random_state=self.seed)
         except LidstoneError as error:
             name, rule = str(error).split(" ", 1)
-            raise LidstoneError(f"{_flag(name)} {rule}") from error
+            raise LidstoneError(f"{flag(name)} {rule}") from error
 
 
 def train(
@@ -115,22 +114,16 @@ def train(
       lidstone train mail/ham mail/spam -o mail.lid
     """
     from lidstone.cli import inputs, models
+    from lidstone.learning.learner import Learner
     from lidstone.learning.train import train as learn
-    from lidstone.model.file import save
 
     like = models.load(recipe.like, jobs=jobs) if recipe.like else None
     settings = recipe.settings(jobs, like)
     with inputs.opened(data, like, "Training", labelling, settings) as found:
         models.check_destination(output, [*found.source.paths, *filter(None, [recipe.like])])
-        model = learn(settings, found.corpus(), like)
-        models.decide(model, decisions)
-        with locked(output):
-            save(model, output)
+        model = models.decided(learn(settings, found.corpus(), like), decisions)
+        Learner(model).save(output)
     summarise(model, output)
-
-
-def _flag(setting: str) -> str:
-    return "--" + _FLAGS.get(setting, setting).replace("_", "-")
 
 
 def _range(given: str | None, option: str) -> tuple[int, int] | None:

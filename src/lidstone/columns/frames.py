@@ -10,7 +10,7 @@ import polars as pl
 
 from lidstone.columns import cells
 from lidstone.columns.categories import Categories
-from lidstone.columns.column import Column
+from lidstone.columns.column import Column, width_of
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, even_pieces, is_sparse
 from lidstone.errors import CellError, LidstoneError
 from lidstone.files.part import fold
@@ -61,7 +61,7 @@ class FrameRows(Rows):
 
     def aligned(self, columns: Sequence[Column]) -> Rows:
         used = [column for column in columns if column.kind != "ignore"]
-        if columns[0].width:
+        if columns[0].is_matrix:
             return ArrayRows(self.numbers(_positional(self.frame.columns))).aligned(columns)
         sources = self._sources(columns, used)
         frame, names = self.frame, [column.name for column in used]
@@ -70,7 +70,7 @@ class FrameRows(Rows):
             frame = pl.DataFrame([frame.get_column(old).alias(new) for old, new in chosen])
         rows = FrameRows(frame if used else pl.DataFrame(height=len(self)))
         for column in used:
-            if column.kind == "text":
+            if column.cells == "text":
                 rows.texts(column)
         return rows
 
@@ -79,11 +79,10 @@ class FrameRows(Rows):
         have = self.frame.columns
         if len(have) == len(used) == 1 and used[0].kind == "text":
             return have
-        unnamed = columns[0].name == "x0" and any(c.name not in have for c in used[:1])
-        if self.names is None or (unnamed and columns[-1].name == f"x{len(columns) - 1}"):
+        exact = set(have)
+        if self.names is None or not (columns[0].named or exact.issuperset(c.name for c in used)):
             super().aligned(columns)
             return [have[column.position] for column in used]
-        exact = set(have)
         return [c.name if c.name in exact else find_column(c.name, have) for c in used]
 
     def numbers(self, columns: Sequence[Column]) -> Floats2:
@@ -114,13 +113,13 @@ class FewTexts(FrameRows):
 
     names, width, known_texts = None, 1, ("text",)
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = texts
+    def __init__(self, texts: Sequence[str], name: str = "text") -> None:
+        self._texts, self._name = texts, name
         self._strings, self._numbers, self._categories = {}, {}, {}
 
     @cached_property
     def frame(self) -> pl.DataFrame:  # type: ignore[override]
-        return _series("text", self._texts).cast(pl.String).to_frame()
+        return _series(self._name, self._texts).cast(pl.String).to_frame()
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -129,10 +128,10 @@ class FewTexts(FrameRows):
         return [slice(0, len(self))] if self._texts else []
 
     def aligned(self, columns: Sequence[Column]) -> Rows:
-        if len(columns) == 1 and columns[0].kind == "text":
-            return self
+        if len(columns) == 1 and columns[0].cells == "text":
+            return self if columns[0].name == self._name else FewTexts(self._texts, columns[0].name)
         if not self._texts:  # no rows fit any model
-            return ArrayRows(np.empty((0, columns[0].width or len(columns))))
+            return ArrayRows(np.empty((0, width_of(columns))))
         return super().aligned(columns)
 
     def texts(self, column: Column) -> Strings:
@@ -233,13 +232,12 @@ def _pandas_rows(frame: Any) -> Rows:
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise LidstoneError(f"Two columns are named {twice!r}. Rename or drop one.")
-    if list(frame.columns) == list(range(frame.shape[1])):  # an array in a frame
-        frame = frame.add_prefix("x")
+    named = list(frame.columns) != list(range(frame.shape[1]))  # else an array in a frame
+    names = [str(name) if named else f"x{name}" for name in frame.columns]
     if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes):
-        return FrameRows(
-            pl.DataFrame(frame.to_numpy(), list(map(str, frame.columns)), orient="row")
-        )
-    return FrameRows(pl.DataFrame([_from_pandas(str(name), s) for name, s in frame.items()]))
+        return FrameRows(pl.DataFrame(frame.to_numpy(), names, orient="row"), named)
+    columns = zip(names, frame.items(), strict=True)
+    return FrameRows(pl.DataFrame([_from_pandas(name, s) for name, (_, s) in columns]), named)
 
 
 def _from_pandas(name: str, series: Any) -> pl.Series:
@@ -294,6 +292,6 @@ def _within_limit(strings: Strings, column: Column) -> Strings:
 
 
 def _parse(series: pl.Series, column: Column) -> Floats:
-    if column.kind == "bernoulli" and series.dtype == pl.String:
+    if column.cells == "flags" and series.dtype == pl.String:
         series = series.str.strip_chars().str.to_lowercase().replace(_FLAGS)
     return cells.parse(series, column.spelling, column.missing)

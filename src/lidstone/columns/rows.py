@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lidstone.columns.categories import Categories
-from lidstone.columns.column import Column
+from lidstone.columns.column import Column, width_of
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Longs, owners_of
 from lidstone.kernels.sets import distinct, rising
@@ -68,7 +68,7 @@ class Rows(ABC):
 
     def aligned(self, columns: Sequence[Column]) -> "Rows":
         """These rows, checked and arranged to be read as the model's columns."""
-        width = columns[0].width or len(columns)
+        width = width_of(columns)
         if self.width != width:
             raise LidstoneError(
                 f"X has {self.width} features, but NaiveBayes is expecting {width} features as "
@@ -105,7 +105,7 @@ class ArrayRows(Rows):
 
     def numbers(self, columns: Sequence[Column]) -> Floats2:
         chosen = self.array
-        if (columns[0].width or len(columns)) != self.width:
+        if width_of(columns) != self.width:
             chosen = chosen[:, [column.position for column in columns]]
         values = np.ascontiguousarray(chosen, np.float64)
         return _blanked(values, columns[0]) if columns[0].missing else values
@@ -134,7 +134,7 @@ class SparseRows(Rows):
         return ArrayRows(self._sparse().dense(self.width)).numbers(columns)
 
     def matrix(self, columns: Sequence[Column]) -> Floats2 | Sparse:
-        whole = (columns[0].width or len(columns)) == self.width
+        whole = width_of(columns) == self.width
         if not whole or (columns[0].missing and np.isnan(_blanked(np.zeros(1), columns[0]))):
             return self.numbers(columns)
         if columns[0].missing:

@@ -2,19 +2,53 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import column_or_1d
 
-from lidstone.kernels.arrays import Array, Floats2
+from lidstone.columns.frames import as_rows
+from lidstone.columns.rows import Rows
+from lidstone.kernels.arrays import Array
+from lidstone.learning.learner import Learner
 from lidstone.model import decisions
+from lidstone.model.model import Model
+from lidstone.model.scorer import Finish
+
+R = TypeVar("R")
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    _learner: Learner
+
     @abstractmethod
-    def _apply(self, X: Any, finish: Callable[[Floats2], Array]) -> Array: ...
+    def _apply(self, X: Any, finish: Finish) -> Array: ...
+
+    def __lidstone_learner__(self) -> Learner:
+        """What `learner_of` gives to reports and Spark."""
+        if "_learner" not in self.__dict__:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not fitted yet. Call 'fit' first.")
+        return self._learner
+
+    def __lidstone_view__(self, X: Any, names: Any) -> tuple[Model, Rows]:
+        """For plots: a snapshot of the model, and X as its rows. `names` are a pipeline's."""
+        model = self.__lidstone_learner__().snapshot()
+        return model, as_rows(X).aligned(model.plan.columns)
+
+    def _read(self, work: Callable[..., R], *arguments: Any) -> R:
+        return self.__lidstone_learner__().read(work, *arguments)
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, sorted."""
+        return self._read(lambda model: model.classes.copy())  # type: ignore[no-any-return]
+
+    @property
+    def class_count_(self) -> Array:
+        """The weight of the rows learned in each class."""
+        return self._read(lambda model: model.statistics.class_weight.copy())  # type: ignore[no-any-return]
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability: a row for each row of X, in the order of `classes_`."""
@@ -28,8 +62,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Log prior plus evidence, not normalised: log P(row, class) in a textbook model."""
         return self._apply(X, decisions.joint)
 
-    def _not_fitted(self) -> Exception:
-        return NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")  # type: ignore[no-any-return]
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_learner" in self.__dict__
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,6 @@
 """scikit-learn's five Naive Bayes classifiers. docs/scikit-learn.md lists every difference."""
 
 import warnings
-from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -17,7 +16,8 @@ from lidstone.families.gaussian import Gaussian
 from lidstone.families.multinomial import Complement, Multinomial
 from lidstone.kernels.arrays import Array, Floats
 from lidstone.model.decisions import log_shares, prior_of
-from lidstone.model.statistics import LEAST_ALPHA
+from lidstone.model.head import Head
+from lidstone.model.scorer import LEAST_ALPHA
 
 
 class GaussianNB(MatrixClassifier):
@@ -32,39 +32,44 @@ class GaussianNB(MatrixClassifier):
         By default nothing is added, and a class with no spread in a column borrows the others'.
     """
 
+    _kind = "gaussian"
+
     def __init__(self, *, priors: Any = None, var_smoothing: float | None = None) -> None:
         self.priors, self.var_smoothing = priors, var_smoothing
 
     def _new_family(self, columns: list[Column]) -> Family[Any]:
         return Gaussian(columns, 0)
 
-    def _settle(self, classes: Array, width: int) -> Callable[[], None]:
+    def _head(self, head: Head, classes: Array, class_weight: Floats, width: int) -> Head:
         _check_number("var_smoothing", self.var_smoothing)
-        prior_of(self.priors, classes, np.ones(len(classes)))
+        return head._replace(log_prior=log_shares(prior_of(self.priors, classes, class_weight)))
 
-        def apply() -> None:
-            self.class_prior_ = prior_of(self.priors, classes, self.class_count_)
-            self._family.var_smoothing = self.var_smoothing
+    def _configure(self, family: Gaussian) -> None:
+        family.var_smoothing = self.var_smoothing
 
-        return apply
+    @property
+    def class_prior_(self) -> Array:
+        """Each class's probability."""
+        return frozen(np.exp(self._read(lambda model: model.head.log_prior)))
 
-    def _offset(self) -> Floats:
-        return log_shares(np.ascontiguousarray(self.class_prior_, float))
+    @class_prior_.setter
+    def class_prior_(self, prior: Any) -> None:
+        self._set_log_prior(log_shares(np.array(prior, float)))
 
     @property
     def theta_(self) -> Array:
         """Each class's mean of each column."""
-        return frozen(self._family.normals().mean)
+        return frozen(self._derived(lambda family, _: family.normals().mean))
 
     @property
     def var_(self) -> Array:
         """Each class's variance of each column, as used for predicting."""
-        return frozen(self._family.normals().variance)
+        return frozen(self._derived(lambda family, _: family.normals().variance))
 
     @property
     def epsilon_(self) -> float:
         """What `var_smoothing` added to the variances."""
-        return float(self._family.normals().added)
+        return float(self._derived(lambda family, _: family.normals().added))
 
 
 class _Discrete(MatrixClassifier):
@@ -81,19 +86,14 @@ class _Discrete(MatrixClassifier):
         self.alpha, self.force_alpha = alpha, force_alpha
         self.fit_prior, self.class_prior = fit_prior, class_prior
 
-    def _settle(self, classes: Array, width: int) -> Callable[[], None]:
+    def _head(self, head: Head, classes: Array, class_weight: Floats, width: int) -> Head:
         alpha = self._checked_alpha(width)
         for name in ("fit_prior", "force_alpha", "norm"):
             if (value := getattr(self, name, True)) not in (True, False):
                 raise LidstoneError(f"The {name!r} parameter must be True or False, not {value!r}.")
         priors = "uniform" if self.class_prior is None and not self.fit_prior else self.class_prior
-        prior_of(priors, classes, np.ones(len(classes)))
-
-        def apply() -> None:
-            self._alpha = alpha
-            self.class_log_prior_ = log_shares(prior_of(priors, classes, self.class_count_))
-
-        return apply
+        log_prior = log_shares(prior_of(priors, classes, class_weight))
+        return head._replace(alpha=alpha, log_prior=log_prior)
 
     def _checked_alpha(self, width: int) -> Any:
         alpha = np.array(np.nan if isinstance(self.alpha, str) else self.alpha, dtype=float)
@@ -105,13 +105,19 @@ class _Discrete(MatrixClassifier):
         if not self.force_alpha and alpha.min() < 1e-10:
             warnings.warn(
                 "alpha too small: setting alpha = 1.0e-10. Use force_alpha=True to keep it.",
-                stacklevel=5,
+                stacklevel=7,
             )
             alpha = np.maximum(alpha, 1e-10)
         return np.maximum(alpha, LEAST_ALPHA) if alpha.ndim else float(alpha)
 
-    def _offset(self) -> Floats:
-        return self.class_log_prior_
+    @property
+    def class_log_prior_(self) -> Array:
+        """The logarithm of each class's probability."""
+        return frozen(self._read(lambda model: model.head.log_prior))
+
+    @class_log_prior_.setter
+    def class_log_prior_(self, log_prior: Any) -> None:
+        self._set_log_prior(log_prior)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -121,16 +127,17 @@ class _Discrete(MatrixClassifier):
 
 
 class _Linear(_Discrete):
+    _kind = "multinomial"
+
     @property
     def feature_count_(self) -> Array:
         """Each class's weighted sum of each feature."""
-        return frozen(self._family.sums)
+        return self._derived(lambda family, _: frozen(family.sums))  # type: ignore[no-any-return]
 
     @property
     def feature_log_prob_(self) -> Array:
         """Each feature's smoothed log probability in each class."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return frozen(self._family.log_probabilities(self._alpha))
+        return frozen(self._derived(lambda family, alpha: family.log_probabilities(alpha)))
 
 
 class MultinomialNB(_Linear):
@@ -176,25 +183,20 @@ class ComplementNB(_Linear):
     def _new_family(self, columns: list[Column]) -> Family[Any]:
         return Complement(columns, 0)
 
-    def _settle(self, classes: Array, width: int) -> Callable[[], None]:
-        shared = super()._settle(classes, width)
+    def _head(self, head: Head, classes: Array, class_weight: Floats, width: int) -> Head:
+        head = super()._head(head, classes, class_weight, width)
+        return head._replace(uses_prior=self.class_prior is not None)
 
-        def apply() -> None:
-            shared()
-            self._family.norm = self.norm
-
-        return apply
+    def _configure(self, family: Complement) -> None:
+        family.norm = self.norm
 
     def _checked_alpha(self, width: int) -> Any:
         return np.maximum(super()._checked_alpha(width), LEAST_ALPHA)  # nothing is impossible here
 
-    def _offset(self) -> Floats:
-        return np.zeros(len(self.classes_)) if self.class_prior is None else self.class_log_prior_
-
     @property
     def feature_all_(self) -> Array:
         """Each feature's weighted sum over all classes."""
-        return frozen(self._family.sums.sum(axis=0))
+        return frozen(self._derived(lambda family, _: family.sums.sum(axis=0)))
 
 
 class BernoulliNB(_Linear):
@@ -232,6 +234,8 @@ class CategoricalNB(_Discrete):
     number of categories, for all columns or for each.
     """
 
+    _kind = "categorical"
+
     def __init__(
         self,
         *,
@@ -249,34 +253,38 @@ class CategoricalNB(_Discrete):
     def _new_family(self, columns: list[Column]) -> Family[Any]:
         return Codes(columns, 0)
 
-    def _settle(self, classes: Array, width: int) -> Callable[[], None]:
+    def _head(self, head: Head, classes: Array, class_weight: Floats, width: int) -> Head:
         _check_number("alpha", self.alpha)
         least = np.array(1 if self.min_categories is None else self.min_categories)
         if least.dtype.kind not in "iu" or least.shape not in ((), (width,)):
             raise LidstoneError(
                 f"'min_categories' should have integral type and shape () or ({width},)."
             )
-        shared = super()._settle(classes, width)
+        return super()._head(head, classes, class_weight, width)
 
-        def apply() -> None:
-            shared()
-            self._family.widen(np.broadcast_to(least, width).astype(np.int64))
-            self.n_categories_ = self._family.sizes.copy()
+    def _configure(self, family: Codes) -> None:
+        least = 1 if self.min_categories is None else self.min_categories
+        family.widen(np.broadcast_to(least, family.width).astype(np.int64))
 
-        return apply
+    @property
+    def n_categories_(self) -> Array:
+        """The number of categories in each column."""
+        return frozen(self._derived(lambda family, _: family.sizes))
 
     @property
     def category_count_(self) -> list[Array]:
         """For each column, the weight of each category in each class."""
-        family = self._family
-        return [frozen(part.T) for part in np.split(family.counts, family.starts[:-1])[1:]]
+        return self._derived(lambda family, _: [frozen(table) for table in family.tables()])  # type: ignore[no-any-return]
 
     @property
     def feature_log_prob_(self) -> list[Array]:
         """For each column, each category's smoothed log probability in each class."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            smoothed = [counts + self._alpha for counts in self.category_count_]
+
+        def logs(family: Codes, alpha: float) -> list[Array]:
+            smoothed = (table + alpha for table in family.tables())
             return [frozen(np.log(table / table.sum(axis=1, keepdims=True))) for table in smoothed]
+
+        return self._derived(logs)  # type: ignore[no-any-return]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,38 +1,50 @@
 """The base of the drop-in estimators: one family over a matrix of numbers."""
 
+import copy
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_array
 
+from lidstone.columns.batch import Batch
 from lidstone.columns.column import Column
 from lidstone.columns.labels import Labels, as_weights, union
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, is_sparse
 from lidstone.errors import CellError, LidstoneError
 from lidstone.estimators.base import Classifier, flat
 from lidstone.families.family import Family
-from lidstone.kernels.arrays import Array, Floats, Floats2
+from lidstone.families.kinds import KINDS
+from lidstone.kernels.arrays import Array, Floats
+from lidstone.kernels.undo import UndoLog
+from lidstone.learning.change import Change
+from lidstone.learning.learner import Learner, learner_of
+from lidstone.learning.update import add_batch
 from lidstone.model import decisions
-from lidstone.model.statistics import Batch, Statistics
+from lidstone.model.head import Head
+from lidstone.model.model import Model
+from lidstone.model.plan import Plan
+from lidstone.model.scorer import Finish
+from lidstone.model.settings import Settings
+from lidstone.model.statistics import NO_CLASSES, Statistics
 
 _FEW_ROWS = 1000  # up to here, checking a pandas frame takes longer than classifying it
+_SETTINGS = Settings(textbook=True, alpha="auto")  # alpha and the prior are in the head
 
 
 class MatrixClassifier(Classifier):
-    _statistics: Statistics
-    _alpha: Any = 1.0
+    _kind: ClassVar[str]
 
     @abstractmethod
     def _new_family(self, columns: list[Column]) -> Family[Any]: ...
 
     @abstractmethod
-    def _settle(self, classes: Array, width: int) -> Callable[[], None]:
-        """Check the parameters. Returns what applies them, once the rows have been counted."""
+    def _head(self, head: Head, classes: Array, class_weight: Floats, width: int) -> Head:
+        """Check the parameters, and put the smoothing and the prior into the head."""
 
-    @abstractmethod
-    def _offset(self) -> Floats: ...
+    def _configure(self, family: Any) -> None:
+        """Give the family those parameters that `partial_fit` takes up."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. NaN is a missing cell, and a weight of w counts as w copies."""
@@ -40,12 +52,17 @@ class MatrixClassifier(Classifier):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows, which may bring new classes. If it fails, the model is unchanged."""
-        return self._learn(X, y, classes, sample_weight, fresh=not hasattr(self, "classes_"))
+        return self._learn(X, y, classes, sample_weight, fresh=not self.__sklearn_is_fitted__())
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
-        best = self._apply(X, decisions.likeliest)
-        return self.classes_.take(best)
+        return self._read(lambda m: m.classes.take(self._finished(m, X, decisions.likeliest)))  # type: ignore[no-any-return]
+
+    def _apply(self, X: Any, finish: Finish) -> Array:
+        return self._read(self._finished, X, finish)
+
+    def _finished(self, model: Model, X: Any, finish: Finish) -> Array:
+        return model.scorer.map_scores(self._rows(X), finish)
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, fresh: bool) -> Self:
         rows, labels = self._rows(X, fresh), Labels.of(flat(y))
@@ -59,26 +76,60 @@ class MatrixClassifier(Classifier):
         weights = as_weights(sample_weight, len(rows))
         if fresh and weights is not None and not weights.any():
             raise LidstoneError("Sample weights must contain at least one non-zero number.")
-        if fresh:
-            family = self._new_family([Column("x", type(self).__name__, width=rows.width)])
-            statistics = Statistics(np.zeros(0), {"x": family})
-        else:
-            statistics = self._statistics
         if classes is not None:
-            statistics = statistics.over(union(statistics.classes, Labels.of(classes).classes))
-        apply = self._settle(union(statistics.classes, labels.classes), rows.width)
-        self._statistics = statistics.learned(Batch(rows, labels, weights), None)
-        self.classes_ = self._statistics.classes
-        self.class_count_ = self._statistics.class_weight.copy()
+            declared = union(labels.classes, Labels.of(classes).classes)
+            labels = Labels(declared, labels.among(declared))
+        learner = Learner(self._blank(rows.width)) if fresh else self._learner
+        learner.change(self._update, Batch(rows, labels, weights))
         if fresh:
-            self.n_features_in_ = rows.width
+            self._learner, self.n_features_in_ = learner, rows.width
             self.__dict__.pop("feature_names_in_", None)
             if (names := _names(X)) is not None:
                 self.feature_names_in_ = np.array(names, object)
-        apply()
         return self
 
-    def _rows(self, X: Any, fresh: bool) -> Rows:
+    def _blank(self, width: int) -> Model:
+        column = Column("x", self._kind, width=width, named=False)
+        statistics = Statistics(NO_CLASSES, {"x": self._new_family([column])})
+        plan = Plan(True, (column,), _SETTINGS.grams)
+        return Model(_SETTINGS, plan, statistics, Head.default(statistics))
+
+    def _update(self, model: Model, batch: Batch) -> Change:
+        add, classes, sizes = add_batch(model, batch)
+        head = model.for_classes(classes).head
+        head = self._head(head, classes, sizes.class_weight, batch.rows.width)
+
+        def edit(statistics: Statistics, undo: UndoLog) -> None:
+            add(statistics, undo)
+            self._configure(statistics.families["x"])
+
+        return Change(model.replace(head=head), edit)
+
+    def _set_log_prior(self, log_prior: Any) -> None:
+        def change(model: Model) -> Change:
+            values = np.array(log_prior, float).reshape(model.classes.shape)
+            return Change(model.replace(head=model.head._replace(log_prior=values)))
+
+        learner_of(self).change(change)
+
+    def _derived(self, work: Any) -> Any:
+        """work(family, alpha), on counts that do not change meanwhile."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self._read(lambda model: work(model.statistics.families["x"], model.alpha))
+
+    def __lidstone_view__(self, X: Any, names: Iterable[Any] | None) -> tuple[Model, Rows]:
+        """Here each feature becomes a column with a name."""
+        model = learner_of(self).snapshot()
+        family = copy.copy(model.statistics.families["x"])
+        if names is None:
+            names = getattr(self, "feature_names_in_", map(family.name_of, range(family.width)))
+        cells = KINDS[self._kind].cells
+        family.columns = [Column(str(n), self._kind, j, cells=cells) for j, n in enumerate(names)]
+        plan = Plan(True, tuple(family.columns), model.plan.grams)
+        statistics = model.statistics.with_families({"x": family})
+        return model.replace(plan=plan, statistics=statistics), self._rows(X)
+
+    def _rows(self, X: Any, fresh: bool = False) -> Rows:
         if not fresh and hasattr(self, "feature_names_in_") and (names := _names(X)) is not None:
             wanted = self.feature_names_in_.tolist()
             if names != wanted:
@@ -98,18 +149,6 @@ class MatrixClassifier(Classifier):
                 f"{self.n_features_in_} features as input."
             )
         return ArrayRows(X) if isinstance(X, np.ndarray) else SparseRows(X)
-
-    @property
-    def _family(self) -> Any:
-        if "_statistics" not in vars(self):
-            raise self._not_fitted()
-        return self._statistics.families["x"]
-
-    def _apply(self, X: Any, finish: Callable[[Floats2], Array]) -> Array:
-        if "_statistics" not in vars(self):
-            raise self._not_fitted()
-        rows = self._rows(X, fresh=False)
-        return decisions.finished(self._statistics, rows, self._alpha, self._offset(), finish, None)
 
 
 def _names(X: Any) -> list[str] | None:

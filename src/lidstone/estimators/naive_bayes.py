@@ -1,35 +1,42 @@
 """`NaiveBayes`, and the functions that load and merge it."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from operator import attrgetter, is_
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
+from lidstone.columns.column import Column, width_of
 from lidstone.columns.frames import FrameRows, as_rows
-from lidstone.columns.rows import Rows
+from lidstone.columns.pieces import rows_from
 from lidstone.columns.typed_labels import TypedLabels
+from lidstone.corpus.corpus import Corpus
+from lidstone.corpus.streams import corpus_for, corpus_of, frames_of
 from lidstone.errors import LidstoneError, notices
 from lidstone.estimators.base import Classifier, flat
+from lidstone.evaluation.evaluate import evaluate, summary_of
+from lidstone.files import locked
 from lidstone.insight import diagnose, explain, inspect, sample
-from lidstone.kernels.arrays import Array, Floats2
-from lidstone.learning import change, train
-from lidstone.learning.corpus import Batches, Corpus, usable
+from lidstone.kernels.arrays import Array
+from lidstone.learning import forget, train, update
+from lidstone.learning.change import Change
+from lidstone.learning.learner import Learner, learner_of
 from lidstone.learning.merge import merge as merged
-from lidstone.learning.streams import corpus_of, frames_of
-from lidstone.model import file
 from lidstone.model.model import Model
+from lidstone.model.scorer import Finish
 from lidstone.model.settings import Settings
-from lidstone.model.statistics import rows_from
 
 R = TypeVar("R")
 
 # These take effect on a fitted model. The others shape its counts, and wait for the next fit.
 _LIVE = ("alpha", "priors", "costs", "min_confidence", "refine", "n_jobs")
-_live = attrgetter(*_LIVE)
+_live, _last_estimate = attrgetter(*_LIVE), attrgetter("last_estimate")
+_FIRST_FIT = threading.RLock()
 
 
 class NaiveBayes(Classifier):
@@ -102,9 +109,9 @@ class NaiveBayes(Classifier):
         self.n_jobs, self.random_state = n_jobs, random_state
 
     @classmethod
-    def _of(cls, model: Model) -> Self:
-        estimator = cls(**vars(model.settings))
-        estimator._model = model
+    def _of(cls, learner: Learner) -> Self:
+        estimator = cls(**vars(learner.settings))
+        estimator._learner = learner
         return estimator
 
     def _settings(self) -> Settings:
@@ -113,21 +120,18 @@ class NaiveBayes(Classifier):
             given["random_state"] = int(self.random_state.randint(2**31))
         return Settings(**given)
 
-    def _fitted(self) -> Model:
-        """The core model, with any changed parameter applied."""
-        if "_model" not in vars(self):
-            raise self._not_fitted()
-        model = self._model
-        if not all(map(is_, live := _live(self), _live(model.settings))):
-            if self.alpha == "auto" != model.settings.alpha and not model.measured:
+    def __lidstone_learner__(self) -> Learner:
+        """With any changed parameter applied."""
+        learner = super().__lidstone_learner__()
+        if not all(map(is_, live := _live(self), _live(learner.settings))):
+            if self.alpha == "auto" != learner.settings.alpha and not learner.read(_last_estimate):
                 notices.warning("alpha='auto' needs rows to choose by. Call tune or fit.")
-            model.settings = replace(model.settings, **dict(zip(_LIVE, live, strict=True)))
-            if model.refined and not self.refine:
-                change.drop_refinement(model)
-        return model
+            learner.configure(**dict(zip(_LIVE, live, strict=True)))
+        return learner
 
-    def _corpus(self, X: Any, y: Any, sample_weight: Any, classes: Array | None) -> Corpus:
-        return corpus_of(X, flat(y), sample_weight, lambda: TypedLabels(classes, self.missing))
+    def _change(self, how: Callable[[Model, Corpus], Change], X: Any, y: Any, weights: Any) -> Self:
+        learner_of(self).change(lambda model: how(model, corpus_for(model, X, flat(y), weights)))
+        return self
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, like: "NaiveBayes | None" = None
@@ -136,12 +140,11 @@ class NaiveBayes(Classifier):
 
         With `like`, take that model's columns, pairs and weights, so that the two can be merged.
         """
-        settings, other = self._settings(), None if like is None else like._fitted()
-        corpus = self._corpus(X, y, sample_weight, other.classes if other else None)
-        self._model = train.train(settings, corpus, other)
-        if other:
-            self.set_params(**vars(self._model.settings))
-        return self
+        settings, other = self._settings(), None if like is None else learner_of(like).snapshot()
+        classes = other.classes if other else None
+        corpus = corpus_of(X, flat(y), sample_weight, lambda: TypedLabels(classes, self.missing))
+        self._learner = Learner(train.train(settings, corpus, other))
+        return self.set_params(**vars(self._learner.settings)) if other else self
 
     def partial_fit(
         self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
@@ -150,47 +153,47 @@ class NaiveBayes(Classifier):
 
         `classes` is accepted for scikit-learn's sake, and not needed.
         """
-        if "_model" not in vars(self):
-            return self.fit(X, y, sample_weight)
-        model = self._fitted()
-        change.update(model, self._corpus(X, y, sample_weight, model.classes))
-        return self
+        if "_learner" not in self.__dict__:
+            with _FIRST_FIT:  # of threads that start at once, one fits and the others update
+                if "_learner" not in self.__dict__:
+                    return self.fit(X, y, sample_weight)
+        return self._change(update.update, X, y, sample_weight)
 
     def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take learned rows out again. If their counts are not there, nothing changes."""
-        model = self._fitted()
-        change.forget(model, self._corpus(X, y, sample_weight, model.classes))
-        return self
+        return self._change(forget.forget, X, y, sample_weight)
 
     def tune(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Refit the head on rows that the model has learned; given all, choose its pairs anew."""
-        model = self._fitted()
-        change.retune(model, self._corpus(X, y, sample_weight, model.classes))
-        return self
+        return self._change(forget.retune, X, y, sample_weight)
 
     def predict(self, X: Any) -> Array:
         """The class of each row: the most probable, or given `costs`, the least costly."""
-        return _over_batches(X, self._fitted().predict)
+        return self._read(_over_batches, X, Model.predict)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that are predicted right. "unsure" counts as wrong."""
-        model, right, total = self._fitted(), 0.0, 0.0
-        corpus = self._corpus(X, y, sample_weight, model.classes)
-        if not isinstance(corpus, Batches):
-            raise LidstoneError("score needs rows on this machine. Use lidstone.spark.predict.")
-        for batch in corpus.batches():
-            batch = usable(batch)[0]
-            batch.labels.among(model.classes)  # refuses labels of another type
-            hits = model.predict(batch.rows) == batch.labels.classes[batch.labels.codes]
-            weights = batch.weights_of(slice(0, len(hits)))
-            right, total = right + weights[hits].sum(), total + weights.sum()
-        if not total:
+        done = self._read(
+            lambda m: evaluate(m, corpus_for(m, X, flat(y), sample_weight), to_prior=False)
+        )
+        if (accuracy := done.card.accuracy()) is None:
             raise LidstoneError("There are no labelled rows to score.")
-        return float(right / total)
+        return accuracy
 
-    def _apply(self, X: Any, finish: Callable[[Floats2], Array]) -> Array:
-        model = self._fitted()
-        return _over_batches(X, lambda rows: model.apply(rows, finish))
+    def evaluate(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, positive: Any = None
+    ) -> dict[str, Any]:
+        """Score new labelled rows. The result is what `lidstone evaluate --json` prints.
+
+        With `priors`, rows are reweighted to that mix. Of two classes, `positive` is the one to
+        detect, by default the later one.
+        """
+        return self._read(
+            lambda m: summary_of(m, corpus_for(m, X, flat(y), sample_weight), positive)
+        )
+
+    def _apply(self, X: Any, finish: Finish) -> Array:
+        return self._read(_over_batches, X, Model.apply, finish)
 
     def explain(self, X: Any, top: int | None = None, against: Any = None) -> pl.DataFrame:
         """The evidence of each word, cell and pair: row, label, against, column, value, evidence.
@@ -199,66 +202,63 @@ class NaiveBayes(Classifier):
         the runner-up, or against the class that you name. With `top`, only that many of the
         strongest are listed, and an "(other)" line holds the rest.
         """
-        model = self._fitted()
-        return _over_batches(
-            X, lambda rows: explain.explain(model, rows, top, against), explain.joined
+        return self._read(
+            lambda model: _over_batches(
+                model, X, explain.explain, top, against, join=explain.joined
+            )
         )
 
     def inspect(self, top: int = 10) -> inspect.Inspection:
         """Classes, columns and their weights, each class's `top` words and values, and pairs."""
-        return inspect.inspect(self._fitted(), top)
+        return self._read(inspect.inspect, top)
 
     def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> diagnose.Diagnosis:
         """Look for leaks, dependent columns, bad fits, overconfidence and wrong labels.
 
         The rows may be those that the model has learned, or new ones. A sample is examined.
         """
-        model = self._fitted()
-        return diagnose.diagnose(model, self._corpus(X, y, sample_weight, model.classes))
+        return self._read(lambda m: diagnose.diagnose(m, corpus_for(m, X, flat(y), sample_weight)))
 
     def sample(self, n: int, label: Any = None, random_state: Any = None) -> tuple[Any, Array]:
         """Draw `n` rows and their labels from the model, or `n` rows of one label.
 
         X is a Polars frame, a list of texts, an array or a sparse matrix, as the model was fitted.
         """
-        return sample.sample(self._fitted(), n, label, random_state)
+        return self._read(sample.sample, n, label, random_state)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file, which `load` and the command line read. It holds no rows."""
-        file.save(self._fitted(), path)
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model to a file, which `load` and the command line read. It holds no rows.
+
+        It refuses to replace a file that is not a model, or one that has changed since this model
+        was loaded from it or saved to it, unless `overwrite` is set. See also `editing`.
+        """
+        learner_of(self).save(Path(path), overwrite)
 
     @property
-    def classes_(self) -> Array:
-        """The labels, sorted."""
-        return self._fitted().classes
-
-    @property
-    def class_count_(self) -> Array:
-        """The weight of the rows learned in each class."""
-        return self._fitted().statistics.class_weight.copy()
+    def _columns(self) -> tuple[Column, ...]:
+        return self._read(lambda model: model.plan.columns)  # type: ignore[no-any-return]
 
     @property
     def kinds_(self) -> dict[str, str]:
         """Each column's kind."""
-        return {column.name: column.kind for column in self._fitted().plan.columns}
+        return {column.name: column.kind for column in self._columns}
 
     @property
     def n_features_in_(self) -> int:
         """The number of columns."""
-        columns = self._fitted().plan.columns
-        return columns[0].width or len(columns)
+        return width_of(self._columns)
 
     @property
     def feature_names_in_(self) -> Array:
         """The columns' names, if they had any."""
-        if (names := list(self.kinds_)) in (["x"], ["text"]) or names[0] == "x0":
+        if not self._columns[0].named:
             raise AttributeError("The model was fitted on columns without names.")
-        return np.array(names, object)
+        return np.array(list(self.kinds_), object)
 
     @property
     def alpha_(self) -> float:
         """The pseudocount in use: what "auto" picked."""
-        return self._fitted().alpha
+        return self._read(lambda model: float(model.alpha))
 
     @property
     def estimate_(self) -> dict[str, Any] | None:
@@ -266,16 +266,14 @@ class NaiveBayes(Classifier):
 
         None if nothing was tuned: a textbook model with a fixed alpha, or rows of one class.
         """
-        return self._fitted().estimate
+        estimate = self._read(lambda model: model.estimate)
+        return estimate.to_dict() if estimate else None
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook, a model that has learned something shows what."""
-        if "_model" not in vars(self) or not self._model.statistics.rows:
+        if not self.__sklearn_is_fitted__() or not len(self.classes_):
             return super()._repr_mimebundle_(**options)  # type: ignore[no-any-return]
         return {"text/plain": repr(self), "text/html": self.inspect()._repr_html_()}
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -285,7 +283,18 @@ class NaiveBayes(Classifier):
 
 def load(path: str | os.PathLike[str]) -> NaiveBayes:
     """Read a model that `NaiveBayes.save` or the command line wrote."""
-    return NaiveBayes._of(file.load(path))
+    return NaiveBayes._of(Learner.load(Path(path)))
+
+
+@contextmanager
+def editing(path: str | os.PathLike[str]) -> Iterator[NaiveBayes]:
+    """Load a model for a `with` block, and save it when the block ends without an error.
+
+    The file is locked meanwhile, so other such blocks and the commands wait, and all changes land.
+    """
+    with locked(path := Path(path)):
+        yield (model := load(path))
+        learner_of(model).write(path)
 
 
 def merge(models: Iterable[NaiveBayes]) -> NaiveBayes:
@@ -293,18 +302,18 @@ def merge(models: Iterable[NaiveBayes]) -> NaiveBayes:
     models = list(models) if isinstance(models, Iterable) else []
     if not models or not all(isinstance(model, NaiveBayes) for model in models):
         raise LidstoneError("merge takes a list of NaiveBayes models, such as merge([a, b]).")
-    return NaiveBayes._of(merged([model._fitted() for model in models]))
+    return NaiveBayes._of(merged([learner_of(model) for model in models]))
 
 
 def _over_batches(
-    X: Any, work: Callable[[Rows], R], join: Callable[..., Any] = np.concatenate
+    model: Model, X: Any, work: Callable[..., R], *arguments: Any, join: Any = np.concatenate
 ) -> R:
     frames = None if isinstance(X, (list, np.ndarray)) else frames_of(X, once=True)
     if frames is None:
-        return work(as_rows(X))
+        return work(model, as_rows(X), *arguments)
     results, start = [], 0
     for frame in frames():
         with rows_from(start):
-            results.append(work(FrameRows(frame)))
+            results.append(work(model, FrameRows(frame), *arguments))
         start += frame.height
-    return join(results) if results else work(as_rows([]))
+    return join(results) if results else work(model, as_rows([]), *arguments)

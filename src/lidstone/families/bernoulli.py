@@ -1,18 +1,23 @@
 """Flags: whether each feature is there. Its absence is evidence too."""
 
+from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from lidstone.columns.rows import Sparse
-from lidstone.families.counts import Cells, Counts, Totals, holding
+from lidstone.families.linear import Cells, LinearFamily, Totals, holding
 from lidstone.families.numeric import Matrix, refuse_where, values_of
+from lidstone.families.profiles import Profile
+from lidstone.families.terms import View
 from lidstone.kernels.arrays import Array, Ints
 
 
-class Bernoulli(Counts):
+class Bernoulli(LinearFamily):
     """P(flag | class) = (count + alpha) / (rows + 2 alpha)."""
 
+    views = (View("bernoulli"),)
     threshold: float | None = 0.0  # values above it are flags; None takes values as they are
 
     def _cells(self, data: Matrix) -> Cells:
@@ -42,6 +47,11 @@ class Bernoulli(Counts):
     def log_probabilities(self, alpha: Any) -> Array:
         totals = self.totals(alpha)
         return np.log((totals.sums + totals.alpha) / (totals.observed + 2 * totals.alpha))  # type: ignore[no-any-return]
+
+    def profiles(self, alpha: float) -> Iterator[Profile]:
+        sums, observed, *_ = self.totals(alpha)
+        tables = np.stack([(observed - sums).T, sums.T], axis=1)
+        return map(Profile, self.columns, tables, repeat(["0", "1"]))
 
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         chance = np.exp(self.log_probabilities(alpha))

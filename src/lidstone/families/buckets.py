@@ -1,6 +1,7 @@
 """The occupied buckets of several numeric columns: finding a value's, and joining two sets."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,7 +28,8 @@ _GUESSES = 8 * MOST_BUCKETS
 _SIGN, _NONE = np.uint64(1 << 63), np.uint64(2**64 - 1)
 
 
-class Buckets(NamedTuple):
+@dataclass(frozen=True)
+class Buckets:
     """Column j has keys[offsets[j]:offsets[j + 1]], sorted, with the lowest shifts[j] bits zero.
 
     A key is a float's bits, arranged so that keys sort as their floats do.
@@ -47,7 +49,9 @@ class Buckets(NamedTuple):
     def locate(self, values: Floats2) -> tuple[Ints2, int, bool]:
         """Each cell's level, the most cells in gaps that a column has, and if any is extreme."""
         levels = np.empty(values.shape, np.int32)
-        return levels, *_locate(values, *self, np.empty(_GUESSES, np.uint16), levels)
+        return levels, *_locate(
+            values, self.offsets, self.keys, self.shifts, np.empty(_GUESSES, np.uint16), levels
+        )
 
     def unseen(self, values: Floats2, levels: Ints2, most: int) -> "Buckets":
         """The values that fell in gaps, as input for `joined`."""
@@ -60,12 +64,20 @@ class Buckets(NamedTuple):
         """The finest buckets, within the limit, that hold both sets."""
         keys = np.empty(len(self.keys) + len(other.keys), np.uint64)
         offsets, shifts = np.empty_like(self.offsets), np.maximum(self.shifts, other.shifts)
-        _join(*self[:2], *other[:2], np.empty(65, np.int64), offsets, keys, shifts)
+        both = self.offsets, self.keys, other.offsets, other.keys
+        _join(*both, np.empty(65, np.int64), offsets, keys, shifts)
         return Buckets(offsets, keys[: offsets[-1]].copy(), shifts)
+
+    def poured(self, counts: Floats2, coarser: "Buckets") -> Floats2:
+        """These buckets' counts, in a set of buckets that holds them all."""
+        out = np.zeros((len(coarser.keys), counts.shape[1]))
+        _pour(self.offsets, self.keys, counts, coarser.offsets, coarser.keys, coarser.shifts, out)
+        return out
 
     def only(self, kept: Array) -> "Buckets":
         return Buckets(offsets_of(kept)[self.offsets], self.keys[kept], self.shifts)
 
+    @cached_property
     def centres(self) -> Floats:
         """A value for each bucket: its end nearest zero, which is exact for round numbers."""
         dropped = ~(_NONE << self.shifts.astype(np.uint64))[owners_of(self.offsets)]
@@ -75,7 +87,7 @@ class Buckets(NamedTuple):
     def is_sound(self) -> bool:
         tidy = self.joined(Buckets.none(len(self.shifts)))
         rising = (self.keys[1:] > self.keys[:-1]) | (np.diff(owners_of(self.offsets)) > 0)
-        finite = (np.abs(self.centres()) <= LARGEST).all()
+        finite = (np.abs(self.centres) <= LARGEST).all()
         return bool(rising.all() and finite and np.array_equal(tidy.keys, self.keys))
 
 
@@ -179,7 +191,7 @@ def _join(
 
 
 @kernel
-def pour(
+def _pour(
     offsets: Longs,
     keys: Keys,
     counts: Floats2,

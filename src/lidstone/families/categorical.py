@@ -1,7 +1,7 @@
 """Categories: how often each value occurs in each class."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -10,27 +10,32 @@ import numpy as np
 from lidstone.columns.categories import Categories, canonical
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
-from lidstone.families.family import State, Term, checked, combined, exceeds, moved, require
-from lidstone.families.levels import (
+from lidstone.families.counts import State, checked, combined, exceeds, moved, require
+from lidstone.families.discrete import (
     SHRINKAGE,
-    Levels,
+    DiscreteFamily,
     count_levels,
     draw,
     shares_without,
     shrunk_ratios,
 )
+from lidstone.families.profiles import Profile
+from lidstone.families.terms import View
 from lidstone.kernels.arrays import ROUNDING, Floats, Floats2, Floats3, Ints, Ints2, Out, grown
 from lidstone.kernels.compiler import kernel
+from lidstone.kernels.undo import UndoLog
 
 MOST_CELLS = 1 << 26  # categories times classes
 MOST_CATEGORIES = 5_000_000
 
 
-class Categorical(Levels[list[Categories]]):
+class Categorical(DiscreteFamily[list[Categories]]):
     """P(value | class) = (count + alpha) / (class total + alpha * number of values).
 
     Level j, for j below the number of columns, takes column j's missing and unseen cells.
     """
+
+    views = (View("category"),)
 
     def _reset(self, n_classes: int) -> None:
         self.known: list[dict[str, int]] = [{} for _ in range(self.width)]
@@ -44,9 +49,6 @@ class Categorical(Levels[list[Categories]]):
 
     def slot_of(self, levels: Ints) -> Ints:
         return self._slots[levels]
-
-    def terms(self) -> list[Term]:
-        return [Term(self.name_of(j), "category", 1.0) for j in range(self.width)]
 
     def read(self, rows: Rows) -> list[Categories]:
         return [read_categories(rows, column) for column in self.columns]
@@ -76,7 +78,7 @@ class Categorical(Levels[list[Categories]]):
             self._slots[level] = slot
         return level
 
-    def check_room(self, more: int) -> None:
+    def _check_room(self, more: int) -> None:
         limit = min(MOST_CATEGORIES, MOST_CELLS // max(len(self.class_weight), 1))
         if self._size + more > limit:
             name = self.name_of(int(np.argmax([len(known) for known in self.known])))
@@ -85,13 +87,18 @@ class Categorical(Levels[list[Categories]]):
                 "Give it the kind 'text' or 'ignore'."
             )
 
-    def validate(self, data: list[Categories]) -> None:
-        self.check_room(sum(len(cells.values) for cells in data))
+    def _count(self, data: list[Categories], y: Ints, weights: Floats, undo: UndoLog) -> None:
+        self._check_room(sum(len(cells.values) for cells in data))
+        self._record(undo)
+        levels = np.stack(
+            [cells.mapped(partial(self._admit, j)) for j, cells in enumerate(data)], 1
+        )
+        undo.cells(self.counts, (levels, y[:, None]))
+        count_levels(levels, y, weights, self.counts)
 
-    def _count(self, data: list[Categories], y: Ints, weights: Floats) -> None:
-        self.validate(data)
-        levels = [cells.mapped(partial(self._admit, j)) for j, cells in enumerate(data)]
-        count_levels(np.stack(levels, 1), y, weights, self.counts)
+    def _record(self, undo: UndoLog) -> None:
+        """Let the categories that are admitted from now on be taken back."""
+        undo.step(_truncate, self.known, [len(known) for known in self.known])
 
     def _matched(self, other: Self, find: Any) -> tuple[list[int], list[int]]:
         """The other's levels, and for each one the level here."""
@@ -101,16 +108,19 @@ class Categorical(Levels[list[Categories]]):
             mine += [find(slot, value) for value in known]
         return theirs, mine
 
-    def _add(self, other: Self, sign: int) -> None:
+    def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
+        self._record(undo)
         theirs, mine = self._matched(other, self._admit)
+        undo.cells(self.counts, mine)
         self.counts[mine] = combined(self.counts[mine], other.counts[theirs], sign)
         if sign < 0:
             for known, their_known in zip(self.known, other.known, strict=True):
                 for value in their_known:
                     if not self.counts[known[value]].any():
+                        undo.step(known.__setitem__, value, known[value])
                         del known[value]
 
-    def lacks(self, other: Self) -> str | None:
+    def subtraction_error(self, other: Self) -> str | None:
         theirs, mine = self._matched(other, lambda slot, value: self.known[slot].get(value, -1))
         counts = self.counts[mine] * (np.array(mine) >= 0)[:, None]
         for i in np.flatnonzero(exceeds(other.counts[theirs], counts).any(axis=1))[:1]:
@@ -143,7 +153,7 @@ class Categorical(Levels[list[Categories]]):
         """How many values smoothing is spread over, in these columns."""
         return np.array([len(known) for known in self.known])[slots]
 
-    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
+    def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         slots, rows = self._slots[levels], np.arange(len(levels))
         counts = self.counts[levels]
         totals = combined(self.class_weight[None], self.counts[slots], -1)
@@ -156,6 +166,24 @@ class Categorical(Levels[list[Categories]]):
         logs = np.log((counts + alpha) / (totals + spread))
         logs[silent] = 0
         return logs[:, :, None]  # type: ignore[no-any-return]
+
+    def categories(self) -> Mapping[str, Container[str]]:
+        return {self.name_of(j): known for j, known in enumerate(self.known)}
+
+    def profiles(self, alpha: float) -> Iterator[Profile]:
+        for column, known in zip(self.columns, self.known, strict=True):
+            values = sorted(known)
+            yield Profile(column, self.counts[[known[value] for value in values]], values)
+
+    def drift(self, rows: Rows) -> Iterator[tuple[str, str]]:
+        data = self.read(rows)
+        silent = self.levels(data) < self.width
+        for j in np.flatnonzero(silent.mean(axis=0) > 0.5).tolist():
+            unseen = [v for code in data[j].codes[silent[:, j]] if (v := data[j].values[code])]
+            known = list(self.known[j])
+            if 2 * len(unseen) > len(rows) and 0 < len(known) < self.rows / 10:
+                problem = f"most values are new, such as {unseen[0][:40]!r}."
+                yield self.name_of(j), f"{problem} The model knows ones like {known[0][:40]!r}."
 
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         columns = []
@@ -170,12 +198,20 @@ class Categorical(Levels[list[Categories]]):
 class ShrunkCategorical(Categorical):
     """The default model's categories: a rare value is shrunk towards saying nothing."""
 
-    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
+    uses_alpha = False
+
+    def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         out = np.empty((len(levels), len(self.class_weight), 1))
         work = np.empty((2, len(self.class_weight)))
         prior = SHRINKAGE * self.unit
         _ratios(levels, y, own, self.counts, self.width, self.class_weight, prior, work, out)
         return np.log(out, out=out)
+
+
+def _truncate(columns: list[dict[str, int]], sizes: list[int]) -> None:
+    for known, size in zip(columns, sizes, strict=True):
+        while len(known) > size:
+            known.popitem()
 
 
 def read_categories(rows: Rows, column: Any) -> Categories:

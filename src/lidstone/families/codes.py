@@ -1,15 +1,27 @@
 """Categories that arrive as the integers 0, 1, 2, ..., as `CategoricalNB` takes them."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from lidstone.columns.rows import ArrayRows, Rows
 from lidstone.families.categorical import MOST_CELLS, Categorical
-from lidstone.families.family import combined, moved
-from lidstone.families.levels import count_levels
-from lidstone.kernels.arrays import Floats, Ints, Ints2, Longs, Longs2, Out, offsets_of, owners_of
+from lidstone.families.counts import State, checked, combined, exceeds, moved
+from lidstone.families.discrete import count_levels
+from lidstone.kernels.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Ints2,
+    Longs,
+    Longs2,
+    Out,
+    offsets_of,
+    owners_of,
+)
 from lidstone.kernels.compiler import kernel
+from lidstone.kernels.undo import NO_UNDO, UndoLog
 
 _MISSING = np.iinfo(np.int64).max
 
@@ -34,7 +46,7 @@ class Codes(Categorical):
     def cell_text(self, data: Any, row: int, slot: int) -> str:
         return "" if data[row, slot] == _MISSING else str(data[row, slot])
 
-    def validate(self, data: Any) -> None:
+    def _validate(self, data: Any) -> None:
         self._refuse_negative(data)
         needed = np.where(data == _MISSING, 0, data).max(axis=0, initial=0) + 1.0
         if np.maximum(needed, self.sizes).sum() * len(self.class_weight) > MOST_CELLS:
@@ -60,12 +72,13 @@ class Codes(Categorical):
             self._refuse_negative(data)
         return levels
 
-    def _count(self, data: Any, y: Ints, weights: Floats) -> None:
+    def _count(self, data: Any, y: Ints, weights: Floats, undo: UndoLog) -> None:
         levels, strays = self._numbered(data)
         if strays:
-            self.validate(data)
+            self._validate(data)
             self.widen(np.where(data == _MISSING, -1, data).max(axis=0) + 1)
             levels, _ = self._numbered(data)
+        undo.cells(self.counts, (levels, y[:, None]))
         count_levels(levels, y, weights, self.counts)
 
     def widen(self, sizes: Longs) -> None:
@@ -77,23 +90,46 @@ class Codes(Categorical):
             self.starts, self._size = self.width + offsets, self.width + int(offsets[-1])
             self._slots = np.concatenate([self._slots[: self.width], owners_of(offsets)])
             self.counts = np.zeros((self._size, len(self.class_weight)))
-            self._add(old, 1)
-            self.derived.clear()
+            self._add(old, 1, NO_UNDO)
 
     def _own_copy(self) -> Self:
         classes = np.arange(len(self.class_weight), dtype=np.int32)
         return self.relabelled(classes, len(classes))
 
-    def _add(self, other: Self, sign: int) -> None:
+    def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
         self.widen(other.sizes)
         levels = np.arange(other.size)
         levels[self.width :] += np.repeat((self.starts - other.starts)[:-1], other.sizes)
+        undo.cells(self.counts, levels)
         self.counts[levels] = combined(self.counts[levels], other.counts, sign)
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.sizes, self.starts = source.sizes, source.starts
         self._slots, self._size = source._slots, source.size
         self.counts = moved(source.counts, 1, classes, n_classes)
+
+    def subtraction_error(self, other: Self) -> str | None:
+        both = self._own_copy()
+        both.widen(other.sizes)
+        theirs = both.blank(len(self.class_weight))
+        theirs.widen(both.sizes)
+        theirs.add(other)
+        short = both._slots[exceeds(theirs.counts, both.counts).any(axis=1)]
+        return f"a value of column {self.name_of(short[0])!r}" if len(short) else None
+
+    def state(self) -> State:
+        return {"sizes": self.sizes, "counts": self.counts}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        self.widen(checked(state, "sizes", np.int64, self.width, below=MOST_CELLS))
+        self.counts = checked(state, "counts", float, *self.counts.shape)
+
+    def drift(self, rows: Rows) -> Iterator[tuple[str, str]]:
+        return iter(())  # codes have no names to compare
+
+    def tables(self) -> list[Array]:
+        """For each column, its counts by class and category."""
+        return [part.T for part in np.split(self.counts, self.starts[:-1])[1:]]
 
     def values_in(self, slots: Ints) -> Any:
         return self.sizes[slots]

@@ -1,15 +1,20 @@
 """Numbers with a normal distribution in each class."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from lidstone.columns.rows import Rows, Sparse
 from lidstone.families import moments
-from lidstone.families.family import Contrast, Family, Own, State, Term, checked, moved, require
-from lidstone.families.numeric import Matrix, cell_contrast, dense, refuse_extremes
+from lidstone.families.counts import State, checked, moved, require
+from lidstone.families.family import Family, LeftOut
+from lidstone.families.numeric import Matrix, dense, matrix_text, refuse_extremes
+from lidstone.families.profiles import Profile, of_normals
+from lidstone.families.scorer import FamilyScorer
+from lidstone.families.terms import View
 from lidstone.kernels.arrays import (
     LANES,
     ROUNDING,
@@ -26,8 +31,10 @@ from lidstone.kernels.arrays import (
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import fma, load, prefetch, splat, unless_nan
 from lidstone.kernels.products import add_sparse, add_to_rows
+from lidstone.kernels.undo import UndoLog
 
 _PRECISION = 1e-26  # of the sums of squares, after a great many additions
+_ROUNDABLE = 25.0  # rounding adds 1/12 to a variance, which from here up is a third of a percent
 
 
 class Normals(NamedTuple):
@@ -45,32 +52,33 @@ class Normals(NamedTuple):
 
 
 class Gaussian(Family[Matrix]):
+    views = (View("gaussian"),)
+    uses_alpha = False
     var_smoothing: float | None = None  # scikit-learn's rule, in place of the unit-free one
 
     def _reset(self, n_classes: int) -> None:
         self.sums = moments.no_sums(n_classes, self.width)
         self.noise = np.zeros(self.width)  # how far subtraction may have left squares from zero
 
-    def terms(self) -> list[Term]:
-        return [Term(self.name_of(j), "gaussian", 1.0) for j in range(self.width)]
-
     def read(self, rows: Rows) -> Matrix:
         data = rows.matrix(self.columns)
         return data.summed(self.width) if isinstance(data, Sparse) else data
 
-    def validate(self, data: Matrix) -> None:
-        refuse_extremes(self, data)
+    def cell_text(self, data: Matrix, row: int, slot: int) -> str:
+        return matrix_text(self, data, row, slot)
 
-    def _count(self, data: Matrix, y: Ints, weights: Floats) -> None:
+    def _count(self, data: Matrix, y: Ints, weights: Floats, undo: UndoLog) -> None:
+        undo.cells(self.sums)
         if isinstance(data, Sparse):
-            self.validate(data)
+            refuse_extremes(self, data)
             moments.count_sparse(*data, y, weights, moments.no_sums(len(self.sums), 1), self.sums)
         else:
             moments.count_dense(data, y, weights, self.sums)
             if not _moderate(self.sums):
-                self.validate(data)
+                refuse_extremes(self, data)
 
-    def _add(self, other: Self, sign: int) -> None:
+    def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
+        undo.cells(self.sums)
         before = self.sums[:, 0].copy()
         moments.add_sums(other.sums, sign, self.sums)
         self.noise = np.maximum(self.noise, other.noise)
@@ -83,7 +91,7 @@ class Gaussian(Family[Matrix]):
         squares = self.sums[:, 2, : self.width].max(axis=0)
         return np.where(squares > 0, np.ldexp(1e-30, np.frexp(squares)[1] // 4 * 4 + 4), 0.0)
 
-    def lacks(self, other: Self) -> str | None:
+    def subtraction_error(self, other: Self) -> str | None:
         left = self.sums.copy()
         moments.add_sums(other.sums, -1, left)
         weight, _, squares = self._centred(left)
@@ -114,9 +122,7 @@ class Gaussian(Family[Matrix]):
         return out[:, 0, : self.width], out[:, 1, : self.width], out[:, 2, : self.width]
 
     def normals(self) -> Normals:
-        if "normals" not in self.derived:
-            self.derived["normals"] = self._fitted(*self._centred(self.sums))
-        return self.derived["normals"]  # type: ignore[no-any-return]
+        return self._fitted(*self._centred(self.sums))
 
     def _fitted(self, weight: Array, mean: Array, squares: Array) -> Normals:
         """Maximum likelihood, except that a class with no spread borrows the other classes'."""
@@ -143,42 +149,79 @@ class Gaussian(Family[Matrix]):
             variance = np.where(variance > 1e-12 * within, variance, borrowed)
         return Normals(np.where(weight > 0, mean, centre), variance + added, overall > 0, added)
 
+    def evidence(self, data: Matrix, alpha: float, left_out: LeftOut | None = None) -> Floats3:
+        x = dense(data, self.width)[:, None, :]
+        if left_out is None:
+            return self.normals().log_density(x)
+        # Each row's class, less that row, by the same subtraction as forgetting.
+        rows = np.arange(len(x))
+        left = self.sums[left_out.y]
+        moments.count_dense(x[:, 0], rows.astype(np.int32), -left_out.weights, left)
+        left *= (left[:, 0] + left[:, 3] > ROUNDING * left_out.weights[:, None])[:, None]
+        tables = [np.repeat(table[None], len(x), 0) for table in self._centred(self.sums)]
+        for table, reduced in zip(tables, self._centred(left), strict=True):
+            table[rows, left_out.y] = reduced
+        tables[2] *= (
+            tables[2] > _PRECISION * np.nan_to_num(x) ** 2 * left_out.weights[:, None, None]
+        )
+        return self._fitted(*tables).log_density(x)
+
+    def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
+        return _GaussianScorer(self, weights, alpha)
+
+    def density(self, slot: int, x: Floats) -> Floats2 | None:
+        mean, variance, varies, _ = self.normals()
+        normals = Normals(mean[:, slot], variance[:, slot], varies[:, slot])
+        return np.exp(normals.log_density(x[:, None])) if normals.varies[0] else None
+
+    def profiles(self, alpha: float) -> Iterator[Profile]:
+        means, variances, *_ = self.normals()
+        return map(of_normals, self.columns, means.T, variances.T, repeat(self.class_weight))
+
+    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
+        mean, variance, *_ = self.normals()
+        drawn = random.normal(mean[y], np.sqrt(variance[y]))
+        whole = np.array([column.is_whole for column in self.columns])
+        return list(np.where(whole & (variance.min(axis=0) >= _ROUNDABLE), np.rint(drawn), drawn).T)
+
+
+class _GaussianScorer(FamilyScorer):
+    family: Gaussian
+
+    def refresh(self) -> None:
+        self._dense: tuple[Floats, Floats, Floats] | None = None
+        self._sparse: tuple[Any, ...] | None = None
+
     def _tables(self) -> tuple[Floats, Floats, Floats]:
         """By column and class: the score of x is offset - ((x - mean) * scale)²."""
-        if "tables" not in self.derived:
-            mean, variance, varies, _ = normals = self.normals()
+        if self._dense is None:
+            mean, variance, varies, _ = normals = self.family.normals()
             scale = np.sqrt(self.weights * varies / (2 * np.where(varies, variance, 1.0)))
             offset = self.weights * normals.log_density(mean)
-            self.derived["tables"] = padded(mean.T), padded(scale.T), padded(offset.T)
-        return self.derived["tables"]  # type: ignore[no-any-return]
+            self._dense = padded(mean.T), padded(scale.T), padded(offset.T)
+        return self._dense
 
-    def score(self, data: Matrix, alpha: float, out: Floats2) -> None:
+    def score(self, data: Matrix, out: Floats2) -> None:
         if isinstance(data, Sparse):
-            self.validate(data)
+            refuse_extremes(self.family, data)
             self._score_sparse(data, out)
         elif not _score(data, *self._tables(), out):
-            self.validate(data)
+            refuse_extremes(self.family, data)
 
     def _score_sparse(self, data: Sparse, out: Floats2) -> None:
         """The score of an all-zero row, corrected for each cell by a polynomial in its value.
 
         Where zero lies far from a class, that would cancel badly, so those columns are dense.
         """
-        if "sparse" not in self.derived:
-            mean, scale, offset = (t[:-LANES].reshape(self.width, -1) for t in self._tables())
+        if self._sparse is None:
+            mean, scale, offset = (t[:-LANES].reshape(-1, out.shape[1]) for t in self._tables())
             far = ((mean * scale) ** 2).max(axis=1) > 1e4
             at_zero = (offset - (mean * scale) ** 2) * ~far[:, None]
             curve = scale**2 * ~far[:, None]
             sparse = [padded(table) for table in (-at_zero, 2 * mean * curve, -curve)]
             dense_tables = [padded(table[far]) for table in (mean, scale, offset)]
-            self.derived["sparse"] = (
-                at_zero.sum(axis=0),
-                sparse,
-                far,
-                np.cumsum(far) - 1,
-                dense_tables,
-            )
-        at_zero, tables, far, places, dense_tables = self.derived["sparse"]
+            self._sparse = at_zero.sum(axis=0), sparse, far, np.cumsum(far) - 1, dense_tables
+        at_zero, tables, far, places, (mean, scale, offset) = self._sparse
         out += at_zero
         missing, x = np.isnan(data.values), np.nan_to_num(data.values)
         for values, table in zip((missing.astype(float), x, x * x), tables, strict=True):
@@ -187,35 +230,12 @@ class Gaussian(Family[Matrix]):
         if places[-1] >= 0:
             cells, block = far[data.features], np.zeros((len(out), places[-1] + 1))
             block[owners_of(data.offsets)[cells], places[data.features[cells]]] = data.values[cells]
-            mean, scale, offset = dense_tables
             _score(block, mean, scale, offset, out)
 
-    def evidence(self, data: Matrix, alpha: float, own: Own | None = None) -> Floats3:
-        x = dense(data, self.width)[:, None, :]
-        if own is None:
-            return self.normals().log_density(x)
-        # Each row's class, less that row, by the same subtraction as forgetting.
-        rows = np.arange(len(x))
-        left = self.sums[own.y]
-        moments.count_dense(x[:, 0], rows.astype(np.int32), -own.weights, left)
-        left *= (left[:, 0] + left[:, 3] > ROUNDING * own.weights[:, None])[:, None]
-        tables = [np.repeat(table[None], len(x), 0) for table in self._centred(self.sums)]
-        for table, reduced in zip(tables, self._centred(left), strict=True):
-            table[rows, own.y] = reduced
-        tables[2] *= tables[2] > _PRECISION * np.nan_to_num(x) ** 2 * own.weights[:, None, None]
-        return self._fitted(*tables).log_density(x)
-
-    def contrast(self, data: Matrix, alpha: float, pairs: Ints2) -> list[Contrast]:
-        x, (mean, variance, varies, _) = dense(data, self.width), self.normals()
-
-        def evidence_of(k: Array) -> Floats2:
-            return self.weights * Normals(mean[k], variance[k], varies).log_density(x)
-
-        return [cell_contrast(self, x, evidence_of, pairs)]
-
-    def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
-        mean, variance, *_ = self.normals()
-        return list(random.normal(mean[y], np.sqrt(variance[y])).T)
+    def differences(self, data: Matrix, pairs: Ints2) -> Floats2:
+        x, (mean, variance, varies, _) = dense(data, self.family.width), self.family.normals()
+        a, b = (self.weights * Normals(mean[k], variance[k], varies).log_density(x) for k in pairs)
+        return np.nan_to_num(a - b)  # type: ignore[no-any-return]
 
 
 @kernel

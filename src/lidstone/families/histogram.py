@@ -5,17 +5,26 @@ So the buckets do not depend on the order of rows, and two histograms merge exac
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
 
+from lidstone.columns.naming import number_text
 from lidstone.columns.rows import Rows
 from lidstone.families import buckets
 from lidstone.families.buckets import Buckets
-from lidstone.families.family import State, Term, checked, combined, exceeds, moved, require
-from lidstone.families.levels import SHRINKAGE, Levels, draw, shares_without, shrunk_ratios
-from lidstone.families.numeric import number_text, refuse_extremes
+from lidstone.families.counts import State, checked, combined, exceeds, moved, require
+from lidstone.families.discrete import (
+    SHRINKAGE,
+    DiscreteFamily,
+    draw,
+    shares_without,
+    shrunk_ratios,
+)
+from lidstone.families.numeric import refuse_extremes
+from lidstone.families.profiles import Profile, of_values
+from lidstone.families.terms import View
 from lidstone.kernels.arrays import (
     ROUNDING,
     Array,
@@ -29,9 +38,7 @@ from lidstone.kernels.arrays import (
     offsets_of,
 )
 from lidstone.kernels.compiler import helper, kernel
-
-# exact: the bucket as a category. smooth: its neighbours by rank too. trend: a straight line.
-_VIEWS = (("exact", 0.0), ("smooth", 0.5), ("trend", 0.5))
+from lidstone.kernels.undo import NO_UNDO, UndoLog
 
 
 def bandwidth(rows: float) -> float:
@@ -39,10 +46,16 @@ def bandwidth(rows: float) -> float:
     return 0.25 * math.pow(rows, -0.2)
 
 
-class Histogram(Levels[Floats2]):
+class Histogram(DiscreteFamily[Floats2]):
     """Column j has a level for missing cells, then gap, bucket, gap, ..., bucket, gap."""
 
-    views = len(_VIEWS)
+    views = (
+        View("exact", 0.0, pooling=9.0),  # the bucket as a category; it rarely helps
+        View("smooth", 0.5),  # the bucket and its neighbours by rank
+        # A straight line. With two classes it needs either sign, to cancel correlated columns.
+        View("trend", 0.5, pooling=1.2, negative="with two classes"),
+    )
+    uses_alpha = False
 
     def _reset(self, n_classes: int) -> None:
         self.buckets = Buckets.none(self.width)
@@ -55,14 +68,8 @@ class Histogram(Levels[Floats2]):
     def slot_of(self, levels: Ints) -> Ints:
         return (np.searchsorted(self.buckets.first_levels(), levels, "right") - 1).astype(np.int32)
 
-    def terms(self) -> list[Term]:
-        return [Term(self.name_of(j), *view) for j in range(self.width) for view in _VIEWS]
-
     def read(self, rows: Rows) -> Floats2:
         return rows.numbers(self.columns)
-
-    def validate(self, data: Floats2) -> None:
-        refuse_extremes(self, data)
 
     def cell_text(self, data: Floats2, row: int, slot: int) -> str:
         return number_text(self.columns[slot], data[row, slot])
@@ -70,37 +77,36 @@ class Histogram(Levels[Floats2]):
     def levels(self, data: Floats2) -> Ints2:
         levels, _, extreme = self.buckets.locate(data)
         if extreme:
-            self.validate(data)
+            refuse_extremes(self, data)
         return levels
 
-    def _count(self, data: Floats2, y: Ints, weights: Floats) -> None:
+    def _count(self, data: Floats2, y: Ints, weights: Floats, undo: UndoLog) -> None:
         levels, new, extreme = self.buckets.locate(data)
         if extreme:
-            self.validate(data)
+            refuse_extremes(self, data)
+        undo.cells(self.counts)
         later = np.empty(len(y), np.int64)
         size = _count_buckets(levels, self.buckets.offsets, y, weights, self.counts, later)
         if new:
             later = later[:size]
             unseen = self.buckets.unseen(data[later], levels[later], new)
             self._rebucket(self.buckets.joined(unseen))
-            self._count(data[later], y[later], weights[later])
+            self._count(data[later], y[later], weights[later], NO_UNDO)
 
     def _counts_in(self, coarser: Buckets) -> Floats2:
-        counts = np.zeros((len(coarser.keys), len(self.class_weight)))
-        buckets.pour(*self.buckets[:2], self.counts, *coarser, counts)
-        return counts
+        return self.buckets.poured(self.counts, coarser)
 
     def _rebucket(self, coarser: Buckets) -> None:
         self.counts, self.buckets = self._counts_in(coarser), coarser
 
-    def _add(self, other: Self, sign: int) -> None:
+    def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
         self._rebucket(self.buckets.joined(other.buckets))
         self.counts = combined(self.counts, other._counts_in(self.buckets), sign)
         if sign < 0:
             occupied = self.counts.sum(axis=1) > 0
             self.counts, self.buckets = self.counts[occupied], self.buckets.only(occupied)
 
-    def lacks(self, other: Self) -> str | None:
+    def subtraction_error(self, other: Self) -> str | None:
         both = self.buckets.joined(other.buckets)
         short = exceeds(other._counts_in(both), self._counts_in(both)).any(axis=1)
         slots = np.searchsorted(both.offsets, np.flatnonzero(short), "right") - 1
@@ -112,8 +118,8 @@ class Histogram(Levels[Floats2]):
         self.buckets, self.counts = source.buckets, moved(source.counts, 1, classes, n_classes)
 
     def state(self) -> State:
-        offsets, keys, shifts = self.buckets
-        return {"sizes": np.diff(offsets), "keys": keys, "shifts": shifts, "counts": self.counts}
+        sizes, keys, shifts = np.diff(self.buckets.offsets), self.buckets.keys, self.buckets.shifts
+        return {"sizes": sizes, "keys": keys, "shifts": shifts, "counts": self.counts}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         sizes = checked(state, "sizes", np.int64, self.width, below=buckets.MOST_BUCKETS + 1)
@@ -124,30 +130,38 @@ class Histogram(Levels[Floats2]):
         self.counts = checked(state, "counts", float, len(keys), len(self.class_weight))
         require(self.buckets.is_sound(), "buckets")
 
-    def _centres(self) -> Floats:
-        if "centres" not in self.derived:
-            self.derived["centres"] = self.buckets.centres()
-        return self.derived["centres"]  # type: ignore[no-any-return]
-
-    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
+    def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         n_classes, unit = len(self.class_weight), self.unit
-        out = np.empty((len(levels), n_classes, self.views))
+        out = np.empty((len(levels), n_classes, len(self.views)))
         largest = int(np.diff(self.buckets.offsets).max())
         sums, work = np.empty((4, largest + 1, n_classes)), np.empty((5, n_classes))
         # One reach serves all rows. If their weights differ, each is taken as of average weight.
         total = max(self.class_weight.sum() - own.sum() / max(len(own), 1), unit)
         reach = bandwidth(total / unit) * total
-        tables = self.buckets.offsets, self._centres(), self.counts, self.class_weight
+        tables = self.buckets.offsets, self.buckets.centres, self.counts, self.class_weight
         _ratios(levels, y, own, *tables, SHRINKAGE * unit, reach, sums, work, out)
         return np.log(out, out=out)
 
-    def column(self, slot: int) -> tuple[Floats, Floats2]:
-        """The centres of a column's buckets, and their counts."""
-        span = slice(*self.buckets.offsets[slot : slot + 2])
-        return self._centres()[span], self.counts[span]
+    def _by_column(self) -> Iterator[tuple[Floats, Floats2]]:
+        """The centres of each column's buckets, and their counts."""
+        ends = self.buckets.offsets[1:-1]
+        return zip(np.split(self.buckets.centres, ends), np.split(self.counts, ends), strict=True)
+
+    def profiles(self, alpha: float) -> Iterator[Profile]:
+        for column, (centres, counts) in zip(self.columns, self._by_column(), strict=True):
+            yield of_values(column, centres, counts)
+
+    def drift(self, rows: Rows) -> Iterator[tuple[str, str]]:
+        levels, firsts = self.levels(self.read(rows)), self.buckets.first_levels()
+        beyond = (levels == firsts[:-1] + 1) | (levels == firsts[1:] - 1)  # the two outer gaps
+        for j in np.flatnonzero(beyond.mean(axis=0) > 0.8).tolist():
+            values = self.buckets.centres[slice(*self.buckets.offsets[j : j + 2])]
+            if len(values) and self.columns[j].dtype not in ("Date", "Datetime"):  # time moves on
+                learned = f"{values[0]:.3g} to {values[-1]:.3g}"
+                yield self.name_of(j), f"most values are outside {learned}. Check their unit."
 
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
-        columns = map(self.column, range(self.width))
+        columns = self._by_column()
         return [v[draw(c, y, random)] if len(v) else np.full(len(y), np.nan) for v, c in columns]
 
 

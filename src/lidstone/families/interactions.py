@@ -1,16 +1,18 @@
 """Columns taken together: the evidence that a combination of values adds to that of its parts."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from lidstone.columns.column import Column
+from lidstone.columns.naming import range_text
 from lidstone.columns.rows import Rows
 from lidstone.families.categorical import read_categories
-from lidstone.families.family import State, Term, checked, combined, exceeds, moved
-from lidstone.families.levels import SHRINKAGE, Levels, shares_without
-from lidstone.families.numeric import number_text
+from lidstone.families.counts import State, checked, combined, exceeds, moved
+from lidstone.families.discrete import SHRINKAGE, DiscreteFamily, shares_without
+from lidstone.families.profiles import Profile
+from lidstone.families.terms import View
 from lidstone.kernels.arrays import (
     Array,
     Bytes,
@@ -25,9 +27,11 @@ from lidstone.kernels.arrays import (
     offsets_of,
 )
 from lidstone.kernels.compiler import helper, kernel
+from lidstone.kernels.undo import UndoLog
 
 MISSING = 255  # the bin of a missing cell
 MOST_PARTS = 4
+INTERACTION = View("interaction", 0.0, pooling=0.0)
 
 
 class Axis(NamedTuple):
@@ -41,12 +45,9 @@ class Axis(NamedTuple):
         return len(self.cuts) + 1  # the last bin takes all else
 
     def bin_text(self, at: int) -> str:
-        if self.column.kind == "categorical":
+        if self.column.cells == "categories":
             return "" if at == MISSING else (*self.cuts, None)[at] or "(other)"
-        ends = [number_text(self.column, cut) for cut in self.cuts]
-        if at in (0, len(ends), MISSING):
-            return "" if at == MISSING else f"≤ {ends[0]}" if at == 0 else f"> {ends[-1]}"
-        return f"({ends[at - 1]}, {ends[at]}]"
+        return "" if at == MISSING else range_text(self.column, self.cuts, at, at + 1)
 
 
 def read_bins(axes: Sequence[Axis], rows: Rows) -> Bytes2:
@@ -54,7 +55,7 @@ def read_bins(axes: Sequence[Axis], rows: Rows) -> Bytes2:
     bins = np.empty((len(axes), len(rows)), np.uint8)
     numbers: dict[str, Floats] = {}
     for axis, out in zip(axes, bins, strict=True):
-        if axis.column.kind == "categorical":
+        if axis.column.cells == "categories":
             places = {value: at for at, value in enumerate(axis.cuts)} | {None: MISSING}
             cells = read_categories(rows, axis.column)
             out[:] = cells.mapped(lambda value: places.get(value, len(axis.cuts)))  # noqa: B023
@@ -65,19 +66,22 @@ def read_bins(axes: Sequence[Axis], rows: Rows) -> Bytes2:
     return bins
 
 
-class Interactions(Levels[Bytes2]):
-    """A group of axes is a table: its last axis against all the others.
+class Interactions(DiscreteFamily[Bytes2]):
+    """A *cross* of two to four axes is a table: its last axis against all the others.
 
     A cell's evidence compares its class counts with what the table's two margins would predict.
-    Each group has a level for rows with a missing cell, then one for each cell.
+    Each cross has a level for rows with a missing cell, then one for each cell.
     """
 
-    def __init__(self, groups: Sequence[Sequence[Axis]], n_classes: int) -> None:
-        self.groups = [tuple(group) for group in groups]
-        self.axes = list(dict.fromkeys(axis for group in groups for axis in group))
-        self.parts = _parts_of(self.groups, self.axes)
+    views = (INTERACTION,)
+    uses_alpha = False
+
+    def __init__(self, crosses: Sequence[Sequence[Axis]], n_classes: int) -> None:
+        self.crosses = [tuple(cross) for cross in crosses]
+        self.axes = list(dict.fromkeys(axis for cross in crosses for axis in cross))
+        self.parts = _parts_of(self.crosses, self.axes)
         self.sizes = np.array([axis.size for axis in self.axes])
-        self.starts = offsets_of(np.array([1 + np.prod([a.size for a in g]) for g in groups]))
+        self.starts = offsets_of(np.array([1 + np.prod([a.size for a in g]) for g in crosses]))
         self.late = False  # chosen after some rows had been learned, which they therefore lack
         super().__init__(list(dict.fromkeys(axis.column for axis in self.axes)), n_classes)
 
@@ -91,9 +95,12 @@ class Interactions(Levels[Bytes2]):
     def slot_of(self, levels: Ints) -> Ints:
         return (np.searchsorted(self.starts, levels, "right") - 1).astype(np.int32)
 
-    def terms(self) -> list[Term]:
-        names = (" × ".join(axis.column.name for axis in group) for group in self.groups)
-        return [Term(name, "interaction", 0.0) for name in names]
+    @property
+    def slots(self) -> int:
+        return len(self.crosses)
+
+    def name_of(self, slot: int) -> str:
+        return " × ".join(axis.column.name for axis in self.crosses[slot])
 
     def read(self, rows: Rows) -> Bytes2:
         return read_bins(self.axes, rows)
@@ -102,50 +109,47 @@ class Interactions(Levels[Bytes2]):
         return " × ".join(self.axes[a].bin_text(data[a, row]) for a in self.parts[slot] if a >= 0)
 
     def levels(self, data: Bytes2) -> Ints2:
-        levels = np.empty((data.shape[1], len(self.groups)), np.int32)
+        levels = np.empty((data.shape[1], len(self.crosses)), np.int32)
         _number(data, self.parts, self.sizes, self.starts, np.empty(512, np.int32), levels)
         return levels
 
-    def _count(self, data: Bytes2, y: Ints, weights: Floats) -> None:
-        groups = self.parts, self.sizes, self.starts
-        _count(data, *groups, y, weights, np.empty(2048, np.int32), self.counts)
+    def _count(self, data: Bytes2, y: Ints, weights: Floats, undo: UndoLog) -> None:
+        crosses = self.parts, self.sizes, self.starts
+        undo.cells(self.counts)
+        _count(data, *crosses, y, weights, np.empty(2048, np.int32), self.counts)
 
-    def _add(self, other: Self, sign: int) -> None:
+    def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
         self.counts, self.late = combined(self.counts, other.counts, sign), self.late or other.late
 
-    def lacks(self, other: Self) -> str | None:
+    def subtraction_error(self, other: Self) -> str | None:
         short = np.flatnonzero(exceeds(other.counts, self.counts).any(axis=1)).astype(np.int32)
         if len(short) and not self.late:
-            return f"this combination of {self.terms()[self.slot_of(short)[0]].column}"
+            return f"this combination of {self.name_of(self.slot_of(short)[0])}"
         return None
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.counts = moved(source.counts, 1, classes, n_classes)
 
-    def places_of(self, values: Mapping[str, Container[str | None]]) -> set[tuple[str, int]]:
-        """The column and bin of each of these categories that has a bin of its own."""
+    def retired(self, known: Mapping[str, Container[str]]) -> set[tuple[str, int]]:
+        """The column and bin of each category that is blanked out, or that `known` lacks."""
         cuts = ((axis.column.name, *cut) for axis in self.axes for cut in enumerate(axis.cuts))
-        return {(name, at) for name, at, cut in cuts if cut in values.get(name, ())}
-
-    @property
-    def retired(self) -> set[tuple[str, int]]:
-        return self.places_of({column.name: [None] for column in self.columns})
+        return {(n, at) for n, at, cut in cuts if cut is None or cut not in known.get(n, [cut])}
 
     def retire(self, places: Container[tuple[str, int]]) -> None:
         """Blank out the categories of these bins. They count as "(other)" from now on."""
-        self.axes = [*self.axes]  # copies of this family share the list
+        self.axes, self.counts = [*self.axes], self.counts.copy()  # so that this can be undone
         for a, (column, cuts) in enumerate(self.axes):
             bins = [at for at in range(len(cuts)) if (column.name, at) in places]
             self.axes[a] = Axis(
                 column, tuple(None if at in bins else c for at, c in enumerate(cuts))
             )
-            for group, part in np.argwhere((self.parts == a) & bool(bins)):
-                shape = [self.sizes[axis] if axis >= 0 else 1 for axis in self.parts[group]]
-                cells = self.counts[self.starts[group] + 1 : self.starts[group + 1]]
+            for cross, part in np.argwhere((self.parts == a) & bool(bins)):
+                shape = [self.sizes[axis] if axis >= 0 else 1 for axis in self.parts[cross]]
+                cells = self.counts[self.starts[cross] + 1 : self.starts[cross + 1]]
                 table = np.moveaxis(cells.reshape(*shape, len(self.class_weight)), part, 0)
                 table[-1] += table[bins].sum(axis=0)
                 table[bins] = 0
-        self.groups = [tuple(self.axes[a] for a in parts if a >= 0) for parts in self.parts]
+        self.crosses = [tuple(self.axes[a] for a in parts if a >= 0) for parts in self.parts]
 
     def state(self) -> State:
         return {"counts": self.counts, "late": np.array([self.late], np.uint8)}
@@ -154,23 +158,26 @@ class Interactions(Levels[Bytes2]):
         self.counts = checked(state, "counts", float, *self.counts.shape)
         self.late = bool(state["late"].any())
 
-    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
+    def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         n_classes = len(self.class_weight)
         out = np.empty((len(levels), n_classes, 1))
-        lasts = np.array([g[-1].size for g in self.groups])
+        lasts = np.array([g[-1].size for g in self.crosses])
         margins = np.empty((int(np.diff(self.starts).max()) + int(lasts.max()), n_classes))
         tables = self.starts, lasts, self.counts, self.class_weight, SHRINKAGE * self.unit
         _ratios(levels, y, own, *tables, margins, np.empty((2, n_classes)), out)
         return np.log(out, out=out)
 
+    def profiles(self, alpha: float) -> Iterator[Profile]:
+        return iter(())
+
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         return []  # each column is drawn by its own family
 
 
-def _parts_of(groups: Sequence[Sequence[Axis]], axes: Sequence[Axis]) -> Ints2:
-    """Each group as the indices of its axes, padded in front with -1."""
+def _parts_of(crosses: Sequence[Sequence[Axis]], axes: Sequence[Axis]) -> Ints2:
+    """Each cross as the indices of its axes, padded in front with -1."""
     places = {axis: at for at, axis in enumerate(axes)}
-    padded = [[-1] * (MOST_PARTS - len(g)) + [places[axis] for axis in g] for g in groups]
+    padded = [[-1] * (MOST_PARTS - len(g)) + [places[axis] for axis in g] for g in crosses]
     return np.array(padded, np.int32).reshape(-1, MOST_PARTS)
 
 
@@ -185,7 +192,7 @@ def _cut(values: Floats, cuts: Floats, out: Out[Bytes]) -> None:
 
 @helper
 def fill_cells(bins: Bytes2, parts: Ints, sizes: Longs, first: int, cells: Ints) -> None:
-    """The cell in one group's table of each row from `first` on; below 0 if a value is missing."""
+    """The cell in one cross's table of each row from `first` on; below 0 if a value is missing."""
     for i in range(len(cells)):
         cells[i] = 0
     for part in parts:
@@ -202,11 +209,11 @@ def _number(
 ) -> None:
     for first in range(0, len(levels), len(work)):
         cells, block = work[: len(levels) - first], levels[first:]
-        for group in range(len(parts)):
-            fill_cells(bins, parts[group], sizes, first, cells)
-            start = starts[group] + 1
+        for cross in range(len(parts)):
+            fill_cells(bins, parts[cross], sizes, first, cells)
+            start = starts[cross] + 1
             for i in range(len(cells)):
-                block[i, group] = start + cells[i]
+                block[i, cross] = start + cells[i]
 
 
 @kernel
@@ -220,12 +227,12 @@ def _count(
     work: Out[Ints],
     counts: Out[Floats2],
 ) -> None:
-    """A block of rows, group by group, so that one small table at a time is in the cache."""
+    """A block of rows, cross by cross, so that one small table at a time is in the cache."""
     for first in range(0, len(y), len(work)):
         cells, classes, amounts = work[: len(y) - first], y[first:], weights[first:]
-        for group in range(len(parts)):
-            fill_cells(bins, parts[group], sizes, first, cells)
-            table = counts[starts[group] :]
+        for cross in range(len(parts)):
+            fill_cells(bins, parts[cross], sizes, first, cells)
+            table = counts[starts[cross] :]
             for i in range(len(cells)):
                 table[np.uint64(cells[i] + 1), np.uint64(classes[i])] += amounts[i]
 
@@ -288,14 +295,14 @@ def _ratios(
     work: Out[Floats2],
     out: Out[Floats3],
 ) -> None:
-    """Levels come group by group, so each table's margins are summed once."""
-    group, inverse, ratios = -1, work[0], work[1]
+    """Levels come cross by cross, so each table's margins are summed once."""
+    cross, inverse, ratios = -1, work[0], work[1]
     for i, level in enumerate(levels):
-        if level >= starts[group + 1]:
-            while level >= starts[group + 1]:
-                group += 1
-            fill_margins(counts[starts[group] + 1 : starts[group + 1]], lasts[group], margins)
-        cell, last = np.int32(level - starts[group] - 1), np.int32(lasts[group])
+        if level >= starts[cross + 1]:
+            while level >= starts[cross + 1]:
+                cross += 1
+            fill_margins(counts[starts[cross] + 1 : starts[cross + 1]], lasts[cross], margins)
+        cell, last = np.int32(level - starts[cross] - 1), np.int32(lasts[cross])
         if cell >= 0:
             shares_without(class_weight, y[i], own[i], inverse)
             line = int((cell + 0.5) / last)  # dividing floats is several times quicker

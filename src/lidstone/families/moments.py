@@ -1,4 +1,4 @@
-"""Weighted sums of 1, x and x², each as a pair of floats that together hold 31 digits.
+"""Weighted sums of 1, x and x², in double-double arithmetic: two floats hold 31 digits.
 
 Centred moments in plain floats add well but cannot give an outlier back: once 1e9 has been mixed
 into a variance of 1, that variance is gone. Sums of this precision add and subtract in any order,

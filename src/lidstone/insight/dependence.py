@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lidstone.columns.column import Column
+from lidstone.corpus.sample import Sample
 from lidstone.families.interactions import read_bins
 from lidstone.kernels.arrays import Array, Floats
-from lidstone.tuning.sample import Sample
 from lidstone.tuning.screening import Screen
 
 _STRONG = 0.7  # on the scale of a correlation

@@ -9,15 +9,15 @@ import polars as pl
 
 from lidstone.columns.column import Column
 from lidstone.columns.frames import FrameRows
+from lidstone.corpus.corpus import Corpus
 from lidstone.insight import shapes
 from lidstone.insight.dependence import dependent
 from lidstone.insight.examined import Examined, examine
 from lidstone.insight.findings import findings
 from lidstone.insight.layout import Readable, Section, brief
 from lidstone.insight.leaks import leaks
-from lidstone.insight.profiles import profiles
+from lidstone.insight.telling import ranked_profiles
 from lidstone.insight.weights import column_weights
-from lidstone.learning.corpus import Corpus
 from lidstone.model.model import Model
 
 _MOST_COLUMNS = 500  # of numbers and categories, the most informative first
@@ -86,13 +86,12 @@ class Diagnosis(Readable):
 
 def diagnose(model: Model, corpus: Corpus) -> Diagnosis:
     """Check the model on a sample of labelled rows: those that it learned, or new ones."""
-    return model.gate.reading(lambda: diagnosis_of(model, examine(model, corpus)))
+    return diagnosis_of(model, examine(model, corpus))
 
 
 def diagnosis_of(model: Model, examined: Examined) -> Diagnosis:
     weights = column_weights(model)
-    ranked = sorted(profiles(model), key=lambda profile: -profile.information())
-    columns = [profile.column for profile in ranked[:_MOST_COLUMNS]]
+    columns = [profile.column for profile, _ in ranked_profiles(model)[:_MOST_COLUMNS]]
     pairs = [(a, b, s, weights[a], weights[b]) for a, b, s in dependent(columns, examined.sample)]
     given_away = [(name, right, name in weights) for name, right in leaks(model.plan, examined)]
     placeholders, misfits = _numbers(columns, examined)
@@ -121,7 +120,7 @@ def diagnosis_of(model: Model, examined: Examined) -> Diagnosis:
 def _numbers(columns: Sequence[Column], examined: Examined) -> tuple[list[Any], list[Any]]:
     placeholders, misfits, sample = [], [], examined.sample
     for column in columns:
-        if column.kind in ("histogram", "gaussian", "poisson"):
+        if column.cells == "numbers":
             values = sample.rows.numbers([column])[:, 0]
             if stand_in := shapes.placeholder(values):
                 placeholders.append((column.name, *stand_in))
@@ -147,16 +146,16 @@ def _suspects(model: Model, examined: Examined) -> pl.DataFrame:
     own = log_proba[np.arange(len(sample)), sample.y]
     unlikely = own - log_proba.max(axis=1) < np.log(_UNLIKELY)
     if examined.learned:  # left out, the only row of a class has nothing to resemble
-        unlikely &= sample.telling(model.statistics.class_weight)
+        unlikely &= sample.has_classmates(model.statistics.class_weight)
     at = np.flatnonzero(unlikely)
-    at = at[np.lexsort((examined.numbers[at], own[at]))]
+    at = at[np.lexsort((sample.numbers[at], own[at]))]
     labels, text = pl.Series(model.classes.tolist()), pl.Series([None] * len(at), dtype=pl.String)
     if isinstance(sample.rows, FrameRows):
-        cells = (sample.rows.frame[column.name] for column in model.plan.of_kind("text"))
+        cells = (sample.rows.frame[column.name] for column in model.plan.texts)
         text = next((c.gather(at).str.head(200) for c in cells if c.dtype == pl.String), text)
     return pl.DataFrame(
         {
-            "row": examined.numbers[at],
+            "row": sample.numbers[at],
             "label": labels.gather(sample.y[at]),
             "predicted": labels.gather(log_proba[at].argmax(axis=1)),
             "probability": np.exp(own[at]),

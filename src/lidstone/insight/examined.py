@@ -1,90 +1,56 @@
 """The bounded sample that diagnostics work on, with its honest scores."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from lidstone.columns.frames import FrameRows
-from lidstone.columns.labels import Labels
+from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
-from lidstone.errors import CellError, LidstoneError
-from lidstone.families.text import Text
-from lidstone.kernels.arrays import Array, Floats, Floats2
-from lidstone.learning.corpus import Corpus, Pass, usable
+from lidstone.corpus.corpus import Corpus
+from lidstone.corpus.counting import Counting
+from lidstone.corpus.sample import Sample
+from lidstone.errors import LidstoneError
+from lidstone.evaluation.held_out import HeldOut
+from lidstone.kernels.arrays import Floats, Floats2
 from lidstone.model.decisions import log_probabilities
+from lidstone.model.leave_out import has_learned
 from lidstone.model.model import Model
-from lidstone.model.statistics import Batch
-from lidstone.tuning.sample import Sample
-from lidstone.tuning.smoothing import left_out_scores
+from lidstone.model.scorer import require_rows
+from lidstone.model.statistics import Statistics
 from lidstone.tuning.tune import sample_size
 
 
 class Examined(NamedTuple):
     sample: Sample  # over the model's classes, with its columns
     whole: Rows  # the same rows as they were given, with ignored columns too
-    numbers: Array  # where each stands in the data
     total: int  # rows that the sample was drawn from
-    class_weight: Floats  # of all those rows
     learned: bool
     log_proba: Floats2  # leave-one-out, if the rows were learned
 
 
-@dataclass
-class _Draw(Pass):
-    """A pass that counts nothing, and remembers where its sample came from."""
-
-    seen: int = 0
-    total: int = 0
-    class_weight: Any = 0.0
-    numbers: Sample | None = None  # the same draw, with each row's number in place of its cells
-
-    def _take(self, batch: Batch, random: np.random.Generator) -> None:
-        first, self.seen = self.seen, self.seen + len(batch.rows)
-        classes = self.statistics.classes
-        batch, kept = usable(batch._replace(labels=Labels(classes, batch.labels.among(classes))))
-        if not len(batch.rows):
-            return
-        self.total += len(batch.rows)
-        aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
-        drawn = Sample.of(aligned, self.plan.columns, random, self.seed or 0).over(classes)
-        self.class_weight += np.bincount(drawn.y, drawn.weights, len(classes))
-        numbers = first + (np.arange(len(drawn)) if kept is None else kept)
-        self.sample = self._grown(self.sample, replace(drawn, rows=batch.rows))
-        numbered = replace(drawn, rows=FrameRows(pl.DataFrame(numbers)))
-        self.numbers = self._grown(self.numbers, numbered)
-
-    def _grown(self, sample: Sample | None, more: Sample) -> Sample:
-        more = more.thinned(self.sample_size)
-        return more if sample is None else sample.joined(more).thinned(self.sample_size)
-
-
 def examine(model: Model, corpus: Corpus) -> Examined:
     """Sample the rows that have one of the model's labels, and score them."""
-    model.require_rows()
-    settings = model.settings
-    draw = _Draw(model.plan, model.statistics, sample_size(model), seed=settings.random_state)
-    corpus.run(draw)
-    if draw.sample is None or draw.numbers is None:
+    require_rows(model.statistics)
+    blank, classes = Statistics(model.classes, {}), model.classes
+    done = corpus.run(
+        Counting(model.settings, model.plan, blank, sample_size(model), True, classes)
+    )
+    if done.sample is None:
         raise LidstoneError("There are no rows to diagnose: none has one of the model's labels.")
-    assert isinstance(draw.numbers.rows, FrameRows)
-    numbers, whole = draw.numbers.rows.frame.to_series().to_numpy(), draw.sample.rows
-    sample = replace(draw.sample, rows=whole.aligned(model.plan.columns))
-    try:
-        learned = _is_learned(model, sample, draw.class_weight)
-    except CellError as error:
-        error.row = int(numbers[error.row])
-        raise
-    if learned:  # these rows have the classes' own shares, whatever priors were set for use
-        plain = replace(model, settings=replace(settings, priors=None))
-        log_proba = log_probabilities(left_out_scores(plain, sample.rows, sample.own()))
+    whole, (class_weight, total) = done.sample.rows, done.statistics.sizes
+    sample = replace(done.sample.for_classes(classes), rows=whole.aligned(model.plan.columns))
+    with rows_from(0, sample.numbers):
+        learned = _is_learned(model, sample, class_weight)
+    # The rows are scored at their own mix of classes, whatever priors were set for use.
+    if learned:
+        log_proba = log_probabilities(HeldOut.of(model.with_settings(priors=None), sample).scores)
     else:
-        if settings.priors is not None:  # likewise; one row more leaves no class impossible
-            mix = draw.class_weight / draw.class_weight.sum() * draw.total + 1 / len(model.classes)
-            model = replace(model, settings=replace(settings, priors=(mix / mix.sum()).tolist()))
+        if model.settings.priors is not None:  # one row more leaves no class impossible
+            mix = done.statistics.sizes.mix() * total + 1 / len(classes)
+            model = model.with_settings(priors=(mix / mix.sum()).tolist())
         log_proba = model.apply(sample.rows, log_probabilities)
-    return Examined(sample, whole, numbers, draw.total, draw.class_weight, learned, log_proba)
+    return Examined(sample, whole, total, learned, log_proba)
 
 
 def _is_learned(model: Model, sample: Sample, class_weight: Floats) -> bool:
@@ -93,9 +59,7 @@ def _is_learned(model: Model, sample: Sample, class_weight: Floats) -> bool:
     A few new rows of a table may well fit within the counts, so it takes the whole of them to
     tell. New texts always bring a word that their class never had, unless words were pruned.
     """
-    statistics = model.statistics
-    batch = Batch(sample.rows, Labels(model.classes, sample.y), sample.weights)
-    counted = statistics.counted(batch, model.settings.n_jobs)
-    worded = any(isinstance(f, Text) and not f.pruned for f in statistics.families.values())
+    statistics, families = model.statistics, model.statistics.families.values()
+    worded = any(family.views[0].of_text and not family.lost_counts() for family in families)
     whole = np.allclose(class_weight, statistics.class_weight, rtol=1e-9, atol=0)
-    return (whole or worded) and not statistics.lacks(counted)
+    return has_learned(statistics, sample.batch(), model.settings.n_jobs) and (whole or worded)

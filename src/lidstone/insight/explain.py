@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows
 from lidstone.errors import require_count
-from lidstone.families.family import Contrast
-from lidstone.insight.items import Items, strongest
+from lidstone.families.scorer import Contrast
+from lidstone.insight.naming import item_names, word_columns
+from lidstone.insight.strongest import strongest
 from lidstone.kernels.arrays import Floats2, Ints2, Longs, offsets_of
 from lidstone.model import decisions
 from lidstone.model.model import Model
-from lidstone.model.statistics import map_pieces
 
 BASELINE, OTHER = "(baseline)", "(other)"
 _LINES = pl.Schema({"column": pl.String(), "value": pl.String(), "evidence": pl.Float64()})
@@ -21,30 +22,21 @@ _LINES = pl.Schema({"column": pl.String(), "value": pl.String(), "evidence": pl.
 
 def explain(model: Model, rows: Rows, top: int | None = None, against: Any = None) -> pl.DataFrame:
     """Lines of row, label, against, column, value and evidence. `NaiveBayes.explain` has more."""
-    return model.gate.reading(_explain, model, rows, top, against, None, False)
+    return _explain(model, rows, top, against)
 
 
 def compare(model: Model, rows: Rows, pairs: Ints2, top: int | None = None) -> pl.DataFrame:
     """The same lines for class pairs[0, row] against pairs[1, row], whatever is predicted."""
-    return model.gate.reading(_explain, model, rows, top, None, pairs, False)
+    return _explain(model, rows, top, given=pairs)
 
 
 def reasons(model: Model, rows: Rows, top: int) -> pl.Series:
     """For each row, its strongest evidence for the prediction: "prize (+2.1); age=61 (+0.4)"."""
-    lines = model.gate.reading(_explain, model, rows, top, None, None, True)
+    lines = _explain(model, rows, top, supporting=True)
     amount = pl.col("evidence").round_sig_figs(2).cast(pl.String)
-    reason = pl.format("{} (+{})", item_name(model), amount)
+    reason = pl.format("{} (+{})", item_names(word_columns(model.plan)), amount)
     by_row = lines.group_by("row", maintain_order=True).agg(reasons=reason.drop_nulls())
     return by_row["reasons"].list.join("; ")
-
-
-def item_name(model: Model) -> pl.Expr:
-    """An item as "column=value", or as the word alone if the model reads only one text."""
-    texts = [column.name for column in model.plan.columns if column.kind == "text"]
-    bare = pl.col("column") == texts[0] if len(texts) == 1 else pl.lit(False)
-    if model.plan.columns[0].width:
-        bare = pl.col("column") == model.plan.columns[0].name
-    return pl.when(bare).then("value").otherwise(pl.format("{}={}", "column", "value"))
 
 
 def joined(explanations: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -55,22 +47,27 @@ def joined(explanations: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _explain(
-    model: Model, rows: Rows, top: int | None, against: Any, given: Ints2 | None, supporting: bool
+    model: Model,
+    rows: Rows,
+    top: int | None,
+    against: Any = None,
+    given: Ints2 | None = None,
+    supporting: bool = False,
 ) -> pl.DataFrame:
     if top is not None:
         require_count("top", top)
     rival = None if against is None else decisions.class_index(against, model.classes, "against")
-    rows, baseline, items = rows.aligned(model.plan.columns), model.baseline(), Items(model)
+    rows, baseline = rows.aligned(model.plan.columns), model.scorer.baseline()
     model.warn_of_drift(rows)
     costs = decisions.cost_cells(model.settings.costs, model.classes)
     pairs = np.empty((2, len(rows)), np.int32) if given is None else given
 
     def work(piece: Rows, part: slice) -> pl.DataFrame:
         if given is None:
-            scores = model.statistics.scores(piece, model.alpha, baseline)
+            scores = model.scorer.scores(piece, baseline)
             pairs[:, part] = _contenders(scores, costs, rival)
         contenders = np.ascontiguousarray(pairs[:, part], np.int32)
-        parts = items.of(piece, contenders)
+        parts = model.scorer.contrast(piece, contenders)
         owners, chosen, rest = strongest(parts, len(piece), top, supporting)
         head_start = baseline[contenders[0]] - baseline[contenders[1]]
         lines = [_named(BASELINE, head_start), _described(parts, chosen)]

@@ -5,28 +5,28 @@ from itertools import pairwise
 
 import numpy as np
 
-from lidstone.families.text import Text
 from lidstone.kernels.arrays import offsets_of
 from lidstone.kernels.strings import Strings
+from lidstone.model.plan import Plan
 from lidstone.text.characters import fold
 from lidstone.text.tokens import tokenise
 
 
 def highlights(
-    family: Text, text: str, values: Sequence[str], evidence: Sequence[float]
+    plan: Plan, text: str, values: Sequence[str], evidence: Sequence[float]
 ) -> list[tuple[int, int, float]]:
     """Where each word of the text starts and ends, and its part of the evidence.
 
     A phrase's evidence is shared among its words, and a repeated word's among its places.
     """
-    tokens = tokenise(Strings.of_list([text, *values]), family.punctuation)
+    tokens = tokenise(Strings.of_list([text, *values]), punctuation=not plan.textbook)
     spelled = list(map(fold, tokens.spellings()))
     words, *phrases = (spelled[a:b] for a, b in pairwise(tokens.offsets.tolist()))
     line, starts = _spaced(words), offsets_of(np.array([len(word) + 1 for word in words], int))
     shares = np.zeros(len(words))
     for value, phrase, amount in zip(values, phrases, evidence, strict=True):
         sought = _spaced(phrase)
-        if family.grams.characters and sought not in line:
+        if plan.grams.characters and sought not in line:
             sought = fold(value)
         places = list(_places(sought, line)) if sought.strip() else []
         for at in places:

@@ -8,14 +8,14 @@ from typing import Any
 import polars as pl
 
 from lidstone.errors import require_count
-from lidstone.families.interactions import Interactions
-from lidstone.families.multinomial import Multinomial
-from lidstone.families.text import Text
+from lidstone.families.profiles import Profile
 from lidstone.insight import telling
 from lidstone.insight.layout import Readable, Section, brief
-from lidstone.insight.profiles import Profile, profiles
+from lidstone.insight.naming import item_name
 from lidstone.insight.weights import column_weights
-from lidstone.model.model import INTERACTIONS, Model
+from lidstone.model.model import Model
+from lidstone.model.scorer import require_rows
+from lidstone.model.statistics import INTERACTIONS
 
 _MOST_COLUMNS = 200  # searched for telling values, the most informative first
 _SHOWN_CLASSES, _SHOWN_COLUMNS, _SHOWN_PAIRS = 100, 30, 10  # in print; the frames have all
@@ -65,16 +65,13 @@ class Inspection(Readable):
         return Section(title, [f"Expected accuracy on new rows: {accuracy}."])
 
     def _classes(self) -> Section:
-        alone = (self.columns["kind"] != "ignore").sum() == 1
-        texts = set(self.columns.filter(pl.col("kind").is_in(["text", "multinomial"]))["column"])
+        words = self.columns.filter(pl.col("kind").is_in(["text", "multinomial"]))[
+            "column"
+        ].to_list()
         items: dict[Any, list[str]] = {}
         for label, column, value, *_ in self.telling.iter_rows():
-            if column not in texts:
-                name = cell_name(column, value)
-            else:
-                word = brief(value) if value[0].isalnum() else f'"{brief(value)}"'
-                name = word if alone else f"{brief(column)}: {word}"
-            items.setdefault(label, []).append(name)
+            value = f'"{value}"' if column in words and not value[0].isalnum() else value
+            items.setdefault(label, []).append(item_name(words, column, value))
         largest = self.classes.sort("rows", descending=True, maintain_order=True)
         rows = [
             [brief(label), f"{size:,.0f}", f"{prior:.1%}", ", ".join(items.get(label, ["-"]))]
@@ -104,24 +101,10 @@ class Inspection(Readable):
 def inspect(model: Model, top: int = 10) -> Inspection:
     """The model's summary, with up to `top` telling words and values for each class."""
     require_count("top", top)
-    return model.gate.reading(_inspect, model, top)
-
-
-def cell_name(column: str, value: str) -> str:
-    """As in "sex=female", "age in (20, 30]" and, for a pair, "sex=male & age > 50"."""
-    if " × " in column and column.count(" × ") == value.count(" × "):
-        return " & ".join(map(cell_name, column.split(" × "), value.split(" × ")))
-    ranged = value.startswith("(") and value.endswith("]")
-    joint = " in " if ranged else " " if value.startswith(("≤ ", "> ")) else "="
-    return brief(column) + joint + brief(value)
-
-
-def _inspect(model: Model, top: int) -> Inspection:
-    model.require_rows()
+    require_rows(model.statistics)
     labels, weights = pl.Series("label", model.classes.tolist()), column_weights(model)
-    found = list(profiles(model))
-    shares = {profile.column.name: profile.information() for profile in found}
-    found.sort(key=lambda profile: -shares[profile.column.name])
+    ranked = telling.ranked_profiles(model)
+    found, shares = [p for p, _ in ranked], {p.column.name: share for p, share in ranked}
     columns = [
         (c.name, c.kind, weights.get(c.name), shares.get(c.name), c.reason or None)
         for c in model.plan.columns
@@ -130,7 +113,7 @@ def _inspect(model: Model, top: int) -> Inspection:
     return Inspection(
         rows=model.statistics.rows,
         textbook=model.plan.textbook,
-        estimate=model.estimate,
+        estimate=model.estimate and model.estimate.to_dict(),
         classes=pl.DataFrame(
             {"label": labels, "rows": model.statistics.class_weight.copy(), "prior": model.prior()}
         ),
@@ -142,11 +125,7 @@ def _inspect(model: Model, top: int) -> Inspection:
 
 def _telling(model: Model, found: list[Profile], labels: pl.Series, top: int) -> pl.DataFrame:
     items = [item for profile in found for item in telling.of_profile(profile, top)]
-    for family in model.counting().values():
-        if isinstance(family, Text):
-            items += telling.of_text(family, top)
-        elif isinstance(family, Multinomial):
-            items += telling.of_features(family, top)
+    items += [i for f in model.statistics.families.values() for i in telling.of_family(f, top)]
     # A column's further values give way to other columns, so that one does not fill the list.
     seen: Counter[tuple[int, str]] = Counter()
     ranked = []
@@ -160,9 +139,8 @@ def _telling(model: Model, found: list[Profile], labels: pl.Series, top: int) ->
 
 
 def _pairs(model: Model) -> pl.DataFrame:
-    family, rows = model.statistics.families.get(INTERACTIONS), []
-    if isinstance(family, Interactions):
-        rows = [(t.column, w) for t, w in zip(family.terms(), family.weights.tolist(), strict=True)]
+    family, weights = model.statistics.interactions, model.head.weights.get(INTERACTIONS, ())
+    rows = [(family.name_of(j), float(weight)) for j, weight in enumerate(weights) if family]
     pairs = pl.DataFrame(rows, {"columns": str, "weight": float}, orient="row")
     return pairs.filter(pl.col("weight") > 0).sort("weight", descending=True, maintain_order=True)
 

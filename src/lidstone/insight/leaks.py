@@ -8,8 +8,8 @@ import polars as pl
 from lidstone.columns.column import Column
 from lidstone.columns.frames import FrameRows
 from lidstone.columns.rows import ArrayRows, Rows
-from lidstone.families.family import Own
-from lidstone.families.words import Words
+from lidstone.families.family import LeftOut
+from lidstone.families.text.bag_of_words import BagOfWords
 from lidstone.insight.examined import Examined
 from lidstone.kernels.arrays import Array, Ints
 from lidstone.model.plan import Plan
@@ -51,9 +51,9 @@ def _distinct(rows: Rows) -> Array:
 def _mistakes(column: Column, rows: Rows, y: Ints) -> Iterator[float]:
     """How many rows each way of reading the column gets wrong."""
     yield len(y)
-    if column.kind == "text":
+    if column.cells == "text":
         yield _by_words(column, rows, y)
-    elif column.kind == "categorical":
+    elif column.cells == "categories":
         yield _by_neighbour(rows.categories(column).codes, y)
     elif column.kind != "ignore":
         yield _by_neighbour(rows.numbers([column])[:, 0], y)
@@ -71,8 +71,8 @@ def _by_neighbour(values: Array, y: Ints) -> float:
 
 
 def _by_words(column: Column, rows: Rows, y: Ints) -> float:
-    family, weights = Words([column], int(y.max()) + 1, Grams()), np.ones(len(y))
+    family, weights = BagOfWords([column], int(y.max()) + 1, Grams()), np.ones(len(y))
     family.count(words := family.read(rows), y, weights)
-    scores = family.evidence(words, 0.01, Own(y, weights))[:, :, 0]
+    scores = family.evidence(words, 0.01, LeftOut(y, weights))[:, :, 0]
     guesses = (scores + np.log(family.class_weight + 1e-9)).argmax(axis=1)
     return float(np.count_nonzero(guesses != y))

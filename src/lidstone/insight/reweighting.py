@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from lidstone.evaluation.metrics import labels_of, supports
 from lidstone.insight.layout import brief
-from lidstone.metrics import labels_of, supports
 
 
 def reweighting(summary: dict[str, Any]) -> str:

@@ -10,13 +10,11 @@ from lidstone.columns import cells
 from lidstone.columns.column import Column
 from lidstone.errors import LidstoneError
 from lidstone.families.family import Family
-from lidstone.families.gaussian import Gaussian
 from lidstone.kernels.arrays import Array, Ints
 from lidstone.model.decisions import class_index
 from lidstone.model.model import Model
-from lidstone.model.statistics import LEAST_ALPHA
+from lidstone.model.scorer import require_rows
 
-_ROUNDABLE = 25.0  # rounding adds 1/12 to a variance, which from here up is a third of a percent
 _HOUR = 3600e9  # in nanoseconds
 
 
@@ -26,7 +24,7 @@ def sample(model: Model, n: int, label: Any = None, random_state: Any = None) ->
     columns = model.plan.columns
     if [(column.name, column.kind) for column in columns] == [("text", "text")]:
         return X.to_series().to_list(), y
-    if all(column.name == f"x{j}" for j, column in enumerate(columns)):
+    if not (columns[0].named or model.plan.is_matrix):
         return X.to_numpy(order="c"), y
     return X, y
 
@@ -37,23 +35,19 @@ def sample_table(
     """Rows as a frame, or for a model of a sparse matrix as one of those, and their labels."""
     if not (isinstance(n, Integral) and n >= 0):
         raise LidstoneError(f"n must be a whole number of rows from 0 up, not {n!r}.")
-    return model.gate.reading(_draw, model, n, label, np.random.default_rng(random_state))
-
-
-def _draw(model: Model, n: int, label: Any, random: np.random.Generator) -> tuple[Any, Array]:
-    model.require_rows()
-    prior, alpha = model.prior(), max(model.alpha, LEAST_ALPHA)
+    require_rows(model.statistics)
+    prior, alpha, random = model.prior(), model.scorer.alpha, np.random.default_rng(random_state)
     if label is None:
         y = random.choice(len(prior), n, p=prior / prior.sum()).astype(np.int32)
     else:
         y = np.full(n, class_index(label, model.classes, "label"), np.int32)
-    families = list(model.counting().values())
-    if model.plan.columns[0].width:
+    families = list(model.statistics.families.values())
+    if model.plan.is_matrix:
         return _sparse(families[0], y, alpha, random), model.classes.take(y)
     drawn = {c.name: pl.repeat(None, n, dtype=_type(c), eager=True) for c in model.plan.columns}
     for family in families:
         for slot, values in enumerate(family.sample(y, alpha, random)):
-            drawn[family.columns[slot].name] = _restored(values, family, slot)
+            drawn[family.columns[slot].name] = _restored(values, family.columns[slot])
     return pl.DataFrame(drawn), model.classes.take(y)
 
 
@@ -72,12 +66,10 @@ def _type(column: Column) -> Any:
     return dtype if known and dtype and not dtype.is_nested() and dtype != pl.Object else pl.String
 
 
-def _restored(values: Any, family: Family[Any], slot: int) -> pl.Series:
-    column = family.columns[slot]
-    if column.kind in ("text", "categorical"):
+def _restored(values: Any, column: Column) -> pl.Series:
+    if column.cells in ("text", "categories"):
         return _from_text(pl.Series(values, dtype=pl.String), _type(column))
-    narrow = isinstance(family, Gaussian) and family.normals().variance[:, slot].min() < _ROUNDABLE
-    return _from_numbers(np.asarray(values, float), column, keep_fractions=narrow)
+    return _from_numbers(np.asarray(values, float), column)
 
 
 def _from_text(values: pl.Series, dtype: Any) -> pl.Series:
@@ -91,10 +83,10 @@ def _from_text(values: pl.Series, dtype: Any) -> pl.Series:
     return typed if typed.null_count() == values.null_count() else values
 
 
-def _from_numbers(values: Array, column: Column, keep_fractions: bool) -> pl.Series:
+def _from_numbers(values: Array, column: Column) -> pl.Series:
     dtype = _type(column)
-    whole = (dtype.is_integer() or dtype in (pl.Date, pl.Boolean)) and not keep_fractions
-    series = cells.restore(np.rint(values) if whole else values, column.spelling)
+    whole = column.is_whole and not (values % 1 > 0).any()
+    series = cells.restore(values, column.spelling)
     if dtype == pl.Duration:
         return (series * _HOUR).cast(pl.Int64, strict=False).cast(pl.Duration("ns"))
     if dtype == pl.Time:

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from lidstone.columns.column import Column
-from lidstone.families.numeric import number_text
-from lidstone.insight.profiles import normal_share
+from lidstone.columns.naming import number_text
+from lidstone.families.profiles import normal_share
 from lidstone.kernels.arrays import Floats, Ints
 
 _PLACEHOLDER = re.compile(r"0|-1|-?9{2,}")

@@ -1,16 +1,16 @@
-"""The words and values that most tell each class from the rest."""
+"""The columns, words and values that most tell each class from the rest."""
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lidstone.families.levels import SHRINKAGE
-from lidstone.families.multinomial import Multinomial
-from lidstone.families.text import Text
-from lidstone.insight.profiles import Profile
-from lidstone.kernels.arrays import Array, Floats, Floats2, owners_of
+from lidstone.families.discrete import SHRINKAGE
+from lidstone.families.family import Family
+from lidstone.families.profiles import FeatureCounts, Profile
+from lidstone.kernels.arrays import Array, Floats, Floats2
+from lidstone.model.model import Model
 
 _LEAST_RATIO = 0.25  # as a logarithm
 _PHRASE = 0.85  # a phrase must clearly beat its words, or "for refunds" would displace "refunds"
@@ -40,6 +40,28 @@ class _Ratings(NamedTuple):
         return list(map(Telling, k, columns, values, *numbers))
 
 
+def ranked_profiles(model: Model) -> list[tuple[Profile, float]]:
+    """Each column of categories or numbers, counted in rows, and its `information`. Best first."""
+    found = [
+        profile._replace(counts=profile.counts / family.unit)
+        for family in model.statistics.families.values()
+        for profile in family.profiles(model.scorer.alpha)
+    ]
+    return sorted(((one, information(one.counts)) for one in found), key=lambda pair: -pair[1])
+
+
+def information(counts: Floats2) -> float:
+    """The share of the uncertainty about the class that a column alone removes."""
+    if np.count_nonzero(sizes := counts.sum(axis=0)) < 2:
+        return 0.0
+    # Each row is judged by the others, or values that occur once would seem to tell all.
+    value, k = np.nonzero(counts > 0)
+    cells, prior = counts[value, k], sizes[k] / sizes.sum()
+    alike, others = np.maximum(cells - 1, 0), np.maximum(counts.sum(axis=1)[value] - 1, 0)
+    gain = cells @ np.log((alike / prior + SHRINKAGE) / (others + SHRINKAGE))
+    return float(np.clip(gain / -(cells @ np.log(prior)), 0, 1))
+
+
 def of_profile(profile: Profile, top: int) -> list[Telling]:
     """For each class, a column's best values, or its one best range."""
     column, counts, values, cuts = profile
@@ -54,33 +76,23 @@ def of_profile(profile: Profile, top: int) -> list[Telling]:
     return best.named([column.name] * len(texts), texts)
 
 
-def of_features(family: Multinomial, top: int) -> list[Telling]:
-    rows = family.class_weight / family.unit
-    best = _rated_table(family.sums.T / family.unit, family.all_features / family.unit, rows, top)
-    names = [family.name_of(j) for j in best.item]
-    if family.columns[0].width:
-        return best.named([family.columns[0].name] * len(names), names)
-    return best.named(names, ["high"] * len(names))
-
-
-def of_text(family: Text, top: int) -> list[Telling]:
+def _of_features(table: FeatureCounts, sizes: Floats, unit: float, top: int) -> list[Telling]:
+    """For each class, its best words or features. `unit` is the weight of an ordinary row."""
+    counts = table.counts / unit, table.totals / unit, sizes / unit
+    best = _rated(table.feature, table.k, *counts, top * (_SPARE if table.words else 1))
     found = []
-    for level in family.lexicon.counted[: family.grams.words[1] - family.grams.words[0] + 1]:
-        tally = family.tallies["counts", level]
-        offsets, k, counts = tally.cells(np.arange(family.lexicon.size(level), dtype=np.int32))
-        # The default model counts a word for less in a longer text. This restores about one a row.
-        scale = family.lengths[level].sum() / (tally.totals.sum() or 1) / family.unit
-        rows = family.class_weight / family.unit
-        best = _rated(
-            owners_of(offsets), k, counts * scale, tally.totals * scale, rows, _SPARE * top
-        )
-        words = family.spell(level, best.item.astype(np.int32)).to_list()
-        for item in best.named([family.columns[0].name] * len(words), words):
-            if " " not in item.value:
-                found.append(item)
-            elif all(word[0].isalnum() for word in item.value.split(" ")):
-                found.append(item._replace(merit=item.merit * _PHRASE))
-    return list(_without_repeats(found))
+    for item in best.named(*table.describe(best.item)):
+        if not table.words or " " not in item.value:
+            found.append(item)
+        elif all(word[0].isalnum() for word in item.value.split(" ")):
+            found.append(item._replace(merit=item.merit * _PHRASE))
+    return found
+
+
+def of_family(family: Family[Any], top: int) -> list[Telling]:
+    tables = list(family.feature_counts())
+    found = [i for t in tables for i in _of_features(t, family.class_weight, family.unit, top)]
+    return list(_without_repeats(found)) if any(table.words for table in tables) else found
 
 
 def _without_repeats(found: list[Telling]) -> Iterator[Telling]:

@@ -4,8 +4,9 @@ import numpy as np
 
 from lidstone.columns.frames import FrameRows
 from lidstone.insight.sample import sample_table
-from lidstone.model.model import INTERACTIONS, Model
-from lidstone.tuning.evidence import evidence_of
+from lidstone.model.leave_out import evidence_of
+from lidstone.model.model import Model
+from lidstone.model.statistics import INTERACTIONS
 
 _CELLS = 4_000_000  # rows times classes times terms
 
@@ -18,20 +19,21 @@ def column_weights(model: Model) -> dict[str, float]:
     """
     weights: dict[str, float] = {}
     n_classes, drawn = len(model.classes), None
-    for name, family in model.counting().items():
+    for name, family in model.statistics.families.items():
         if name == INTERACTIONS:
             continue
         names = [column.name for column in family.columns]
-        tuned = family.weights.reshape(len(names), -1)
+        tuned = model.head.weights[name].reshape(len(names), -1)
         plain = family.default_weights().reshape(tuned.shape)
-        if family.columns[0].width or np.array_equal(tuned, plain):
+        if family.columns[0].is_matrix or np.array_equal(tuned, plain):
             ratios = np.ones(len(names))
         elif tuned.shape[1] == 1:
             ratios = (tuned / plain)[:, 0]
         else:
-            size = min(max(_CELLS // (n_classes * len(model.weights)), 20), 1000)
+            size = min(max(_CELLS // (n_classes * len(model.head.flat)), 20), 1000)
             drawn = drawn or FrameRows(sample_table(model, size, None, 0)[0])
-            terms = evidence_of([family], drawn, None, n_classes, model.alpha, 1)
+            alone = model.statistics.with_families({name: family})
+            terms = evidence_of(alone, drawn, None, model.scorer.alpha, 1)
             terms = (terms - terms.mean(axis=1, keepdims=True)).reshape(-1, *tuned.shape)
             now, before = (np.linalg.norm((terms * w).sum(axis=2), axis=0) for w in (tuned, plain))
             ratios = now / np.where(before, before, np.inf)

@@ -47,6 +47,11 @@ class Index:
                 return ids, firsts[: self.size - known]
             self.reserve(self.size + 1 + min(3 * self.size, 1 << 21))
 
+    def truncate(self, size: int) -> None:
+        """Remove all but the first `size` keys. Later keys never lie in an earlier one's way."""
+        self._slots[self._slots[:, 1] > size] = 0
+        self.size = size
+
     def reserve(self, size: int) -> None:
         """Make room for `size` keys, at a load of at most a half."""
         if size > len(self._keys):

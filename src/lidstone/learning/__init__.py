@@ -1,1 +1,4 @@
-"""What can be done with rows and models: train, update, forget, merge and tune."""
+"""Training, updating, forgetting and merging.
+
+Each works out a new model, or a `Change` to one. Only the `Learner` puts that into effect.
+"""

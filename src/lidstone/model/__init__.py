@@ -1,1 +1,1 @@
-"""A fitted model: its plan and statistics, the scores and decisions they give, and its file."""
+"""A fitted model as values (plan, counts, head and estimate), and the answers that they give."""

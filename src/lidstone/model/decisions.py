@@ -1,40 +1,17 @@
 """From scores to probabilities, and from probabilities to decisions."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Out
 from lidstone.kernels.compiler import kernel
-from lidstone.model.statistics import Statistics, map_pieces
 
 UNSURE = "unsure"
-
-
-def finished(
-    statistics: Statistics,
-    rows: Rows,
-    alpha: Any,
-    offset: Floats,
-    finish: Callable[[Floats2], Array],
-    n_jobs: int | None,
-) -> Array:
-    """`finish` applied to the rows' scores, piece by piece, so that only its output is held."""
-    if len(rows) == 1:
-        return finish(statistics.scores(rows, alpha, offset))
-    template = finish(np.empty((0, len(offset))))
-    out = np.empty((len(rows), *template.shape[1:]), template.dtype)
-
-    def work(piece: Rows, part: slice) -> None:
-        out[part] = finish(statistics.scores(piece, alpha, offset))
-
-    map_pieces(work, rows, len(offset), n_jobs)
-    return out
 
 
 def joint(scores: Floats2) -> Floats2:

@@ -1,153 +1,147 @@
 """A fitted model, and its answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from lidstone.columns.labels import positions
 from lidstone.columns.rows import Rows
-from lidstone.errors import CellError, LidstoneError, notices
-from lidstone.families.family import Family, Term
+from lidstone.errors import CellError, notices
+from lidstone.families.text.corrections import Corrections
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
-from lidstone.model import decisions, drift
-from lidstone.model.gate import Gate
-from lidstone.model.head import Head
+from lidstone.model import decisions
+from lidstone.model.estimate import Estimate
+from lidstone.model.head import Head, Posterior
 from lidstone.model.plan import Plan
+from lidstone.model.scorer import Finish, Scorer
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import Statistics
 
-INTERACTIONS = "interactions"
-REFINEMENT = "refinement"
+_DRIFT_ROWS = 32  # are looked at; fewer may be unusual by chance
+_SCORED_FROM = frozenset({"settings", "statistics", "head", "corrections"})
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Model:
-    """score[class] = log prior + bias + the weighted evidence of every family."""
+    """A value: a change makes another. Only a `Learner` writes to the statistics."""
 
     settings: Settings
     plan: Plan
     statistics: Statistics
-    head: Head | None = None  # None in a textbook model
-    chosen_alpha: float = 1.0  # what alpha="auto" stands for
-    measured: dict[str, Any] | None = None  # the last estimate, which may have gone stale
+    head: Head
+    posterior: Posterior | None = None  # None in a textbook model
+    last_estimate: Estimate | None = None  # which may no longer hold
+    corrections: Mapping[str, Corrections] = field(default_factory=dict)  # by family
     label: str | None = None  # the name of the label's column, if it had one
-    shard: bool = False  # trained like another model, whose pairs it keeps so that they can merge
+    shard: bool = False  # trained like another model, whose crosses it keeps so that they merge
     warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
-    gate: Gate = field(default_factory=Gate, repr=False)
+
+    def replace(self, **changes: Any) -> "Model":
+        """`dataclasses.replace`, but quicker, and keeping the scorer if it still applies."""
+        twin = object.__new__(Model)
+        twin.__dict__.update(self.__dict__, **changes)
+        if not _SCORED_FROM.isdisjoint(changes):
+            twin.__dict__.pop("_scorer", None)
+        return twin
+
+    def with_settings(self, **changes: Any) -> "Model":
+        return self.replace(settings=replace(self.settings, **changes))
+
+    def for_classes(self, classes: Array) -> "Model":
+        """With all but the statistics renumbered for other classes."""
+        places, size = positions(self.classes, classes), len(classes)
+        if places.tolist() == list(range(size)):
+            return self
+        return self.replace(
+            head=self.head.relabelled(places, size),
+            posterior=self.posterior and self.posterior.relabelled(places, size),
+            corrections={n: c.relabelled(places, size) for n, c in self.corrections.items()},
+        )
+
+    def without_unused(self) -> "Model":
+        """Without the corrections, and the estimate made with them, if `refine` is now off."""
+        unused = self.corrections and not self.settings.refine
+        return self.replace(corrections={}, last_estimate=None) if unused else self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_scorer"}
+
+    @property
+    def scorer(self) -> Scorer:
+        scorer: Scorer | None = self.__dict__.get("_scorer")
+        if scorer is None:
+            scorer = Scorer(
+                self.settings, self.statistics, self.head, self.without_unused().corrections
+            )
+            self.__dict__["_scorer"] = scorer
+        return scorer
+
+    def recounted(self) -> None:
+        """Called once the statistics have changed in place."""
+        if scorer := self.__dict__.get("_scorer"):
+            scorer.refresh()
 
     @property
     def classes(self) -> Array:
         return self.statistics.classes
 
     @property
-    def alpha(self) -> float:
-        alpha = self.settings.alpha
-        return self.chosen_alpha if isinstance(alpha, str) else float(alpha)
-
-    @property
-    def estimate(self) -> dict[str, Any] | None:
-        """What to expect on new rows; None once the model has shrunk or its classes shifted."""
-        found, now = dict(self.measured or {}), self.statistics.mix()
-        then = found.pop("model_mix", ())
-        alike = len(then) == len(now) and np.abs(np.subtract(then, now)).sum() < 0.3
+    def alpha(self) -> Any:
+        """The pseudocount that the user set, or that was chosen."""
         return (
-            found if found and alike and self.statistics.rows > 0.8 * found["model_rows"] else None
+            self.head.alpha if isinstance(self.settings.alpha, str) else float(self.settings.alpha)
         )
 
     @property
     def refined(self) -> bool:
-        return any(name.startswith(REFINEMENT) for name in self.statistics.families)
-
-    def counting(self) -> dict[str, Family[Any]]:
-        """The families that rows are counted in, and whose terms the head weighs."""
-        families = self.statistics.families
-        return {name: f for name, f in families.items() if not name.startswith(REFINEMENT)}
-
-    def terms(self) -> list[Term]:
-        return [term for family in self.counting().values() for term in family.terms()]
+        return bool(self.corrections and self.settings.refine)
 
     @property
-    def weights(self) -> Floats:
-        return np.concatenate([np.zeros(0), *(f.weights for f in self.counting().values())])
-
-    @weights.setter
-    def weights(self, weights: Floats) -> None:
-        start = 0
-        for family in self.counting().values():
-            family.weights = weights[start : start + len(family.weights)].copy()
-            start += len(family.weights)
-
-    def adopt(self, statistics: Statistics) -> None:
-        """Take new statistics, whose classes may differ."""
-        if self.head and statistics.classes is not self.classes:
-            places = positions(self.classes, statistics.classes)
-            if len(places) != len(statistics.classes) or (places != np.arange(len(places))).any():
-                self.head = self.head.relabelled(places, len(statistics.classes))
-        self.statistics = statistics
+    def estimate(self) -> Estimate | None:
+        last = self.without_unused().last_estimate
+        return last if last and last.holds_for(self.statistics.sizes) else None
 
     def prior(self) -> Floats:
         return decisions.prior_of(self.settings.priors, self.classes, self.statistics.class_weight)
-
-    def require_rows(self) -> None:
-        if not self.statistics.rows:
-            raise LidstoneError("The model has forgotten every row. Teach it some first.")
-
-    def check_decisions(self) -> None:
-        """Refuse priors and costs that do not fit the classes."""
-        self.prior()
-        self.decider()
-
-    def baseline(self) -> Floats:
-        """Each class's score before any evidence."""
-        self.require_rows()
-        prior = self.statistics.class_weight if self.settings.priors is None else self.prior()
-        scores = decisions.log_shares(prior)
-        return scores + self.head.bias if self.head else scores
-
-    def apply(self, rows: Rows, finish: Callable[[Floats2], Array]) -> Array:
-        """The rows' scores, passed through `finish`: a function of `decisions`."""
-        return self.gate.reading(self._apply, rows, finish)
-
-    def _apply(self, rows: Rows, finish: Callable[[Floats2], Array]) -> Array:
-        rows, n_jobs = rows.aligned(self.plan.columns), self.settings.n_jobs
-        self.warn_of_drift(rows)
-        return decisions.finished(
-            self.statistics, rows, self.alpha, self.baseline(), finish, n_jobs
-        )
-
-    def warn_of_drift(self, rows: Rows) -> None:
-        if len(rows) < drift.LEAST_ROWS:
-            return
-        with suppress(CellError):  # scoring finds it again, and knows its row
-            for name, problem in islice(drift.strange_columns(self.statistics, rows), 10):
-                if name not in self.warned:
-                    self.warned.add(name)
-                    notices.warning(f"Column {name!r}: {problem}")
 
     def decider(self) -> Callable[[Floats2], Ints]:
         """From probabilities to class indices, under the costs; -1 is unsure."""
         costs = decisions.cost_cells(self.settings.costs, self.classes)
         return partial(decisions.decide, costs=costs, min_confidence=self.settings.min_confidence)
 
-    def predict(self, rows: Rows) -> Array:
-        return self.gate.reading(self._predict, rows)
+    def check_decisions(self) -> None:
+        """Refuse priors and costs that do not fit the classes."""
+        self.prior()
+        self.decider()
 
-    def _predict(self, rows: Rows) -> Array:
+    def apply(self, rows: Rows, finish: Finish) -> Array:
+        """The rows' scores, passed through `finish`: a function of `decisions`."""
+        rows = rows.aligned(self.plan.columns)
+        self.warn_of_drift(rows)
+        return self.scorer.map_scores(rows, finish)
+
+    def predict(self, rows: Rows) -> Array:
         if not self.settings.costs and not self.settings.min_confidence:
-            return self.classes.take(self._apply(rows, decisions.likeliest))
+            return self.classes.take(self.apply(rows, decisions.likeliest))
         decide = self.decider()
-        chosen = self._apply(rows, lambda scores: decide(decisions.probabilities(scores)))
+        chosen = self.apply(rows, lambda scores: decide(decisions.probabilities(scores)))
         if not self.settings.min_confidence:
             return self.classes.take(chosen)
         return np.array([*self.classes.tolist(), decisions.UNSURE], object).take(chosen)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle or a copy holds what a file does, and so nothing that was forgotten."""
-        from lidstone.model import storage
-
-        return storage.assemble, storage.disassemble(self)
+    def warn_of_drift(self, rows: Rows) -> None:
+        """Name the columns that are mostly unlike what was learned, as after a change of units."""
+        if len(rows) < _DRIFT_ROWS or self.statistics.rows < _DRIFT_ROWS or self.plan.only_text:
+            return
+        rows = rows[np.arange(_DRIFT_ROWS) * len(rows) // _DRIFT_ROWS]
+        found = chain.from_iterable(f.drift(rows) for f in self.statistics.families.values())
+        with suppress(CellError):  # scoring finds it again, and knows its row
+            for name, problem in islice(found, 10):
+                if name not in self.warned:
+                    self.warned.add(name)
+                    notices.warning(f"Column {name!r}: {problem}")

@@ -1,38 +1,19 @@
 """Which families count which columns. Statistics under one plan add and subtract."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from lidstone.columns import kinds
+from lidstone.columns import inference
 from lidstone.columns.column import Column
 from lidstone.columns.frames import FrameRows
 from lidstone.columns.rows import Rows
-from lidstone.families.bernoulli import Bernoulli
-from lidstone.families.categorical import Categorical, ShrunkCategorical
 from lidstone.families.family import Family
-from lidstone.families.gaussian import Gaussian
-from lidstone.families.histogram import Histogram
-from lidstone.families.multinomial import Multinomial
-from lidstone.families.ngrams import Ngrams, Presence
-from lidstone.families.poisson import Poisson
-from lidstone.families.words import Words
+from lidstone.families.kinds import KINDS, cells_by_kind
+from lidstone.families.text.ngram_set import FeatureSet
 from lidstone.model.settings import Settings
 from lidstone.text.lexicon import Grams
-
-Maker = Callable[[Sequence[Column], int], Family[Any]]
-
-# For each kind of column but text: its family in the textbook model, and in the default one.
-FAMILIES: dict[str, tuple[Maker, Maker]] = {
-    "histogram": (Histogram, Histogram),
-    "gaussian": (Gaussian, Gaussian),
-    "categorical": (Categorical, ShrunkCategorical),
-    "bernoulli": (Bernoulli, Bernoulli),
-    "poisson": (Poisson, Poisson),
-    "multinomial": (Multinomial, Multinomial),
-}
 
 
 @dataclass(frozen=True)
@@ -44,58 +25,80 @@ class Plan:
     @classmethod
     def infer(cls, settings: Settings, sample: Rows) -> "Plan":
         missing = [str(value) for value in settings.missing]
-        columns = kinds.infer(sample, settings.textbook, settings.kinds or {}, missing)
+        columns = inference.infer(
+            sample, settings.textbook, settings.kinds or {}, missing, cells_by_kind()
+        )
         return cls(bool(settings.textbook), tuple(columns), settings.grams)
 
     @cached_property
     def unsettled(self) -> bool:
         """Whether a column has had no values yet, so that its kind is still to be inferred."""
-        return any(column.reason == kinds.EMPTY for column in self.columns)
+        return any(column.reason == inference.EMPTY for column in self.columns)
 
     def settled(self, rows: Rows) -> "Plan":
         """This plan, with kinds for the columns that were empty until these rows."""
         if not isinstance(rows, FrameRows):
             return self
-        empty = [c for c in self.columns if c.reason == kinds.EMPTY and c.name in rows.frame]
+        empty = [c for c in self.columns if c.reason == inference.EMPTY and c.name in rows.frame]
         if not empty:
             return self
         rows = FrameRows(rows.frame.select(c.name for c in self.columns if c.name in rows.frame))
-        found = {c.name: c for c in kinds.infer(rows, self.textbook, {}, empty[0].missing)}
+        inferred = inference.infer(rows, self.textbook, {}, empty[0].missing, cells_by_kind())
+        found = {column.name: column for column in inferred}
         stage, columns = 1 + max(column.stage for column in self.columns), list(self.columns)
         for column in empty:
             if (new := found[column.name]).kind != "ignore":
-                columns[column.position] = replace(new, position=column.position, stage=stage)
+                columns[column.position] = replace(
+                    new, position=column.position, stage=stage, named=column.named
+                )
         return replace(self, columns=tuple(columns))
 
-    @property
+    @cached_property
     def used(self) -> list[Column]:
         return [column for column in self.columns if column.kind != "ignore"]
 
-    def of_kind(self, *wanted: str) -> list[Column]:
-        return [column for column in self.columns if column.kind in wanted]
+    @cached_property
+    def texts(self) -> list[Column]:
+        return [column for column in self.columns if column.cells == "text"]
+
+    @property
+    def crossable(self) -> list[Column]:
+        """The columns among which interactions are sought."""
+        return [column for column in self.used if KINDS[column.kind].crossed]
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether the input is one matrix, such as a sparse one of word counts."""
+        return self.columns[0].is_matrix
+
+    @property
+    def only_text(self) -> bool:
+        """Whether all evidence is from words, or from a matrix that stands for them."""
+        return self.is_matrix or len(self.texts) == len(self.used)
 
     def families(self, n_classes: int) -> dict[str, Family[Any]]:
         """Blank families: one for each text column, and one for each other kind."""
-        if self.columns[0].width and not self.textbook:
+        if self.is_matrix and not self.textbook:
             grams = Grams(min_df=self.grams.min_df, max_features=self.grams.max_features)
-            return {"presence": Presence(self.columns, n_classes, grams)}
-        families: dict[str, Family[Any]] = {}
-        others = defaultdict(list)
-        for column in sorted(self.columns, key=lambda column: column.stage):
-            if column.kind == "text":
-                text = Words if self.textbook else Ngrams
-                families[f"text{len(families)}"] = text([column], n_classes, self.grams)
-            elif column.kind != "ignore":
-                others[column.stage, column.kind].append(column)
-        for (stage, kind), columns in sorted(others.items()):
-            families[f"{kind}{stage or ''}"] = FAMILIES[kind][not self.textbook](columns, n_classes)
-        return families
+            return {"presence": FeatureSet(self.columns, n_classes, grams)}
+        by_kind = defaultdict(list)
+        for column in self.used:
+            by_kind[column.stage, column.kind].append(column)
+        texts: list[Family[Any]] = []
+        others = {}
+        for (stage, name), columns in sorted(by_kind.items()):
+            make = KINDS[name].textbook if self.textbook else KINDS[name].default
+            if KINDS[name].cells == "text":
+                texts += [make([column], n_classes, self.grams) for column in columns]
+            else:
+                others[f"{name}{stage or ''}"] = make(columns, n_classes)
+        return {f"text{j}": family for j, family in enumerate(texts)} | others
 
     def conflict(self, other: "Plan") -> str | None:
         """Why the two plans' statistics cannot be added, in words; None if they can."""
         if self.textbook != other.textbook:
             return "one is a textbook model and the other is not"
-        if self.of_kind("text") and self.grams[:3] != other.grams[:3]:
+        if self.texts and self.grams[:3] != other.grams[:3]:
             return "their n-gram or min_df settings differ"
         mine, theirs = self.used, other.used
         if len(mine) == len(theirs) == 1:

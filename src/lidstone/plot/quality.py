@@ -1,23 +1,22 @@
 """How well a model does: which classes it confuses, how honest it is, and what alpha changes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from lidstone.columns.labels import Labels
+from lidstone.corpus.sample import Sample
 from lidstone.errors import LidstoneError
+from lidstone.evaluation.evaluate import Scoring, scorecard
+from lidstone.evaluation.metrics import MAX_CONFUSION_CLASSES, wilson
 from lidstone.kernels.arrays import Array
-from lidstone.metrics import MAX_CONFUSION_CLASSES, Scorecard, wilson
-from lidstone.model.decisions import UNSURE, log_probabilities
-from lidstone.model.statistics import Batch
+from lidstone.model.decisions import UNSURE
+from lidstone.model.leave_out import has_learned
 from lidstone.plot import style
 from lidstone.plot.inputs import labelled, noted, scored
-from lidstone.tuning.sample import Sample
-from lidstone.tuning.smoothing import ALPHAS, held_out
+from lidstone.tuning.smoothing import ALPHAS
 
 _LEAST_ROWS = 15
 
@@ -106,26 +105,25 @@ def smoothing(
 
     X is a test set or, with `leave_one_out`, rows that the model has learned.
     """
-    core, rows, truth = labelled(model, X, y)
-    if not core.plan.textbook or {c.kind for c in core.plan.columns} <= {"gaussian", "ignore"}:
+    core, batch = labelled(model, X, y)
+    if not core.plan.textbook or not any(f.uses_alpha for f in core.statistics.families.values()):
         raise LidstoneError(
             "alpha smooths a textbook model's counts, and does nothing to this one."
         )
     if not (len(alphas) and all(alpha > 0 for alpha in alphas)):
         raise LidstoneError(f"alphas must be above 0, to fit a logarithmic axis, not {alphas!r}.")
-    batch = Batch(rows, Labels(core.classes, truth))
-    learned = core.statistics
-    if leave_one_out and (truth.min() < 0 or learned.lacks(learned.counted(batch, None))):
+    if leave_one_out and not has_learned(core.statistics, batch, None):
         raise LidstoneError("leave_one_out needs rows that the model has learned.")
 
     def summary(alpha: float) -> dict[str, Any]:
-        twin = replace(core, settings=replace(core.settings, alpha=alpha))
+        twin = core.with_settings(alpha=alpha)
         if not leave_one_out:
-            return scored(twin, rows, truth).summary()
-        sample = Sample.of(batch, core.plan.columns, np.random.default_rng(0), 0)
-        card = Scorecard(core.classes.tolist())
-        card.add(truth, log_probabilities(held_out(twin, sample).scores))
-        return card.summary()
+            return scored(twin, batch).summary()
+        numbers = np.arange(len(batch.rows))
+        sample = Sample.of(batch, numbers, core.plan, np.random.default_rng(0), 0)
+        scoring = Scoring(twin, scorecard(twin))
+        scoring.leave_out(sample.for_classes(core.classes))
+        return scoring.card.summary()
 
     alphas, ax = sorted(alphas), style.axes(ax)
     summaries = list(map(summary, alphas))

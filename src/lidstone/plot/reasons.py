@@ -7,9 +7,10 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from lidstone.errors import LidstoneError
-from lidstone.insight.explain import BASELINE, OTHER, explain, item_name
+from lidstone.insight.explain import BASELINE, OTHER, explain
+from lidstone.insight.naming import item_names, word_columns
 from lidstone.plot import style
-from lidstone.plot.inputs import by_position, unwrap
+from lidstone.plot.inputs import unwrap
 from lidstone.plot.lettering import literal, rounded, short
 
 
@@ -24,11 +25,9 @@ def evidence(
     if not -len(rows) <= row < len(rows):
         raise LidstoneError(f"X has {len(rows):,} rows, so there is no row {row}.")
     lines = explain(core, rows[np.array([row % len(rows)])], top, against)
-    if by_position(core):
-        names = {f"x{column.position}": column.name for column in core.plan.columns}
-        lines = lines.with_columns(pl.col("column").replace(names))
     amounts, plain = lines["evidence"].to_numpy(), lines["column"].is_in([BASELINE, OTHER])
-    items = lines.select(pl.when(plain).then("column").otherwise(item_name(core))).to_series()
+    names = item_names(word_columns(core.plan))
+    items = lines.select(pl.when(plain).then("column").otherwise(names)).to_series()
     ax = style.axes(ax, 4.6 + 0.07 * min(max(map(len, items)), 60), 1.4 + 0.27 * len(lines))
     colours = np.where(plain, style.GREY, np.where(amounts > 0, style.BLUE, style.RED))
     finite = np.isfinite(amounts)  # a class with a prior of 0 is infinitely unlikely

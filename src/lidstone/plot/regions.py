@@ -10,13 +10,13 @@ from matplotlib.colors import to_rgba
 from matplotlib.patheffects import withStroke
 
 from lidstone.columns.frames import FrameRows
-from lidstone.columns.rows import ArrayRows, Rows
+from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Floats
 from lidstone.model import decisions
 from lidstone.model.model import Model
 from lidstone.plot import style
-from lidstone.plot.inputs import by_position, labelled
+from lidstone.plot.inputs import labelled
 from lidstone.plot.lettering import literal, short
 from lidstone.plot.variable import Variable, plottable
 
@@ -35,7 +35,8 @@ def decision_regions(
 
     `columns` are names or positions, by default the first two. The others are taken as missing.
     """
-    core, rows, truth = labelled(model, X, y)
+    core, batch = labelled(model, X, y)
+    rows, truth = batch.rows, batch.labels.among(core.classes)
     columns = [column.name for column in plottable(core)[:2]] if columns is None else columns
     if isinstance(columns, str) or len(set(columns)) != 2:
         raise LidstoneError("Decision regions need two columns of numbers or categories.")
@@ -83,7 +84,7 @@ def _grid(model: Model, variables: list[Variable], places: list[Floats]) -> Rows
     }
     blank = pl.repeat(None, _GRID**2, dtype=pl.Float64, eager=True)
     frame = pl.DataFrame({c.name: given.get(c.name, blank) for c in model.plan.columns})
-    return ArrayRows(frame.cast(pl.Float64).to_numpy()) if by_position(model) else FrameRows(frame)
+    return FrameRows(frame)
 
 
 def _name_regions(ax: Axes, classes: Array, chosen: Array, places: list[Floats]) -> None:

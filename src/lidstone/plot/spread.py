@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from lidstone.families.gaussian import Gaussian
 from lidstone.kernels.arrays import Array, Floats, Ints
 from lidstone.model.model import Model
 from lidstone.plot import style
-from lidstone.plot.inputs import by_position, labelled
+from lidstone.plot.inputs import labelled
 from lidstone.plot.lettering import short
 from lidstone.plot.variable import Variable
 
@@ -21,7 +20,8 @@ def distributions(
     model: Any, X: Any, y: Any, column: str | int, *, top: int = 26, ax: Axes | None = None
 ) -> Axes:
     """A column's values in each of the `top` largest classes, with any Gaussian that was fitted."""
-    core, rows, truth = labelled(model, X, y)
+    core, batch = labelled(model, X, y)
+    rows, truth = batch.rows, batch.labels.among(core.classes)
     return draw_distributions(core, Variable.of(core, rows, column), truth, top, ax)
 
 
@@ -101,10 +101,5 @@ def _edges(variable: Variable) -> Floats:
 
 def _bells(model: Model, variable: Variable, x: Floats) -> Array | None:
     """The fitted density, by x and class, if the column is Gaussian."""
-    for family in model.counting().values():
-        columns = model.plan.columns if by_position(model) else family.columns
-        if isinstance(family, Gaussian) and variable.column in columns:
-            j, normals = columns.index(variable.column), family.normals()
-            if normals.varies[0, j]:
-                return np.exp(normals.log_density(x[:, None, None])[:, :, j])
-    return None
+    family = next(f for f in model.statistics.families.values() if variable.column in f.columns)
+    return family.density(family.columns.index(variable.column), x)

@@ -1,15 +1,16 @@
 """What moving the threshold for one class trades: hits against false alarms, and their cost."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from lidstone.corpus.corpus import InMemory
 from lidstone.errors import LidstoneError
+from lidstone.evaluation.evaluate import evaluate
+from lidstone.evaluation.metrics import Scorecard
 from lidstone.kernels.arrays import Array, Floats2, Ints
-from lidstone.metrics import Scorecard
 from lidstone.model import decisions
 from lidstone.plot import style
 from lidstone.plot.inputs import labelled, noted, scored
@@ -23,12 +24,15 @@ def roc(model: Any, X: Any, y: Any, *, positive: Any = None, ax: Axes | None = N
 
     With more classes and no `positive`, each has a curve, and the five weakest are named.
     """
-    core, rows, truth = labelled(model, X, y)
+    core, batch = labelled(model, X, y)
+    truth = batch.labels.among(core.classes)
     if positive is not None:
         wanted = [decisions.class_index(positive, core.classes, "positive")]
     else:
         wanted = [1] if len(core.classes) == 2 else np.unique(truth[truth >= 0]).tolist()
-    log_proba = core.apply(rows, decisions.log_probabilities)
+    parts: list[Floats2] = []
+    evaluate(core, InMemory(batch), to_prior=False, watch=lambda a: parts.append(a.log_proba))
+    log_proba = np.concatenate(parts)
     return draw_roc([_against_rest(core.classes, k, truth, log_proba) for k in wanted], ax)
 
 
@@ -75,12 +79,12 @@ def cost(
 
     `costs` are the model's unless given, and a mistake that they leave out costs 1.
     """
-    core, rows, truth = labelled(model, X, y)
+    core, batch = labelled(model, X, y)
     if len(core.classes) != 2:
         raise LidstoneError(f"A threshold parts two classes. The model has {len(core.classes)}.")
     if costs is not None:
-        core = replace(core, settings=replace(core.settings, costs=costs))
-    card = scored(core, rows, truth, positive, to_prior=True)
+        core = core.with_settings(costs=costs)
+    card = scored(core, batch, positive, to_prior=True)
     return noted(draw_cost(card, ax), card)
 
 

@@ -20,7 +20,7 @@ from lidstone.plot.lettering import literal, short
 
 
 def plottable(model: Model) -> list[Column]:
-    return [c for c in model.plan.columns if c.kind not in ("text", "ignore") and not c.width]
+    return [c for c in model.plan.columns if c.cells not in ("text", "nothing") and not c.is_matrix]
 
 
 class Variable(NamedTuple):
@@ -31,7 +31,7 @@ class Variable(NamedTuple):
     @classmethod
     def of(cls, model: Model, rows: Rows, name: str | int, most_levels: int = 16) -> "Variable":
         column = _find(model, name)
-        if column.kind != "categorical":
+        if column.cells != "categories":
             values = np.concatenate([rows[part].numbers([column]) for part in rows.pieces(1000)])
             variable = cls(column, np.where(np.isfinite(values), values, np.nan)[:, 0], None)
         else:

@@ -12,13 +12,14 @@ from lidstone.errors import LidstoneError, needs_extra
 with needs_extra("plot"):
     import jinja2  # noqa: F401
 
+from lidstone.corpus.streams import corpus_for
 from lidstone.files import Source, atomic, refuse_overwrite
-from lidstone.insight.scoring import scorecard
+from lidstone.learning.learner import learner_of
 from lidstone.report.page import render
-from lidstone.report.review import review
+from lidstone.report.review import Review
 
 if TYPE_CHECKING:
-    from lidstone import NaiveBayes
+    from lidstone.estimators.naive_bayes import NaiveBayes
 
 __all__ = ["write"]
 
@@ -45,11 +46,10 @@ def write(
     mistakes : int, default 8
         How many of the worst mistakes to quote. With 0, the page quotes no row.
     """
-    if not hasattr(model, "_corpus"):
+    if not hasattr(model, "diagnose"):
         raise LidstoneError(f"A report takes a NaiveBayes model, not a {type(model).__name__}.")
-    core, files = model._fitted(), X if isinstance(X, Source) else None
+    core, files = learner_of(model).snapshot(), X if isinstance(X, Source) else None
     refuse_overwrite(Path(path), files.paths if files else ())
     with atomic(path) as file:
-        corpus = model._corpus(X, y, sample_weight, core.classes)
-        found = review(core, corpus, scorecard(core, positive), mistakes, files)
+        found = Review(core, corpus_for(core, X, y, sample_weight), positive, mistakes, files)
         file.write(render(found, title).encode())

@@ -12,7 +12,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from lidstone.errors import LidstoneError
-from lidstone.metrics import labels_of
+from lidstone.evaluation.metrics import labels_of
 from lidstone.plot.lettering import short
 from lidstone.plot.quality import draw_confusion, draw_reliability
 from lidstone.plot.spread import draw_distributions

@@ -1,38 +1,28 @@
 """The few mistakes that a model made most confidently, with what led it to each."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lidstone.columns.frames import FrameRows
-from lidstone.columns.labels import Labels
 from lidstone.columns.rows import Rows
-from lidstone.families.text import Text
+from lidstone.corpus.sample import Sample
+from lidstone.evaluation.evaluate import Answers
 from lidstone.insight.explain import BASELINE, OTHER, compare
 from lidstone.insight.highlight import highlights
 from lidstone.insight.layout import brief
-from lidstone.kernels.arrays import Array, Floats2, Ints, Ints2
+from lidstone.kernels.arrays import Ints2
+from lidstone.model.leave_out import without
 from lidstone.model.model import Model
-from lidstone.model.statistics import Batch, Statistics
 from lidstone.report.wording import item_name
-from lidstone.tuning.sample import Sample
 
 _REASONS, _LONGEST_QUOTE = 6, 500
 _FAINT = 0.3  # log-odds: a word weaker than this never gets the full colour
 _PLAIN = {BASELINE: "Starting odds", OTHER: "All the rest"}
 
 Quote = list[tuple[str, float]]  # stretches of a text, each with its pull from -1 to 1
-
-
-class Answers(NamedTuple):
-    rows: Rows
-    numbers: Array  # where each row stands in the data
-    truth: Ints
-    decided: Ints
-    log_proba: Floats2
 
 
 class Reason(NamedTuple):
@@ -53,14 +43,16 @@ class Mistake(NamedTuple):
 class Mistakes:
     """Keeps the worst of all the answers that it is offered."""
 
-    def __init__(self, model: Model, size: int, place: Callable[[int], str]) -> None:
-        self.model, self.size, self.place = model, size, place
+    def __init__(
+        self, model: Model, size: int, place: Callable[[int], str], learned: Sample | None
+    ) -> None:
+        """With `learned`, the answers are of its rows, and each is explained as if left out."""
+        self.model, self.size, self.place, self.learned = model, size, place, learned
         self.kept: list[Mistake] = []
         self._ranks = pl.DataFrame(schema={"kind": pl.Int64, "margin": pl.Float64})
 
-    def offer(self, answers: Answers, learned: Sample | None = None) -> None:
-        """With `learned`, these are its rows, and each is explained with its counts left out."""
-        _, _, truth, decided, log_proba = answers
+    def offer(self, answers: Answers) -> None:
+        _, _, truth, _, log_proba, decided = answers
         wrong = np.flatnonzero((truth != decided) & (truth >= 0) & (decided >= 0))
         kind = truth[wrong].astype(np.int64) * len(self.model.classes) + decided[wrong]
         others, own = log_proba[wrong], (np.arange(len(wrong)), decided[wrong])
@@ -69,14 +61,13 @@ class Mistakes:
         ranks = pl.concat([self._ranks, pl.DataFrame({"kind": kind, "margin": margin})])
         chosen, old = _worst(ranks, self.size), len(self.kept)
         self.kept = [
-            self.kept[at] if at < old else self._told(answers, wrong[at - old], learned)
-            for at in chosen
+            self.kept[at] if at < old else self._told(answers, wrong[at - old]) for at in chosen
         ]
         self._ranks = ranks[chosen]
 
-    def _told(self, answers: Answers, at: int, learned: Sample | None) -> Mistake:
+    def _told(self, answers: Answers, at: int) -> Mistake:
         model, row = self.model, answers.rows[np.array([at])]
-        if learned is not None:
+        if (learned := self.learned) is not None:
             model = _without(model, learned.take(np.flatnonzero(learned.keys == learned.keys[at])))
         pair = np.array([[answers.decided[at]], [answers.truth[at]]], np.int32)
         lines = compare(model, row, pair, _REASONS).select("column", "value", "evidence")
@@ -106,20 +97,19 @@ def _worst(ranks: pl.DataFrame, size: int) -> list[int]:
 
 def _without(model: Model, rows: Sample) -> Model:
     """A copy that scores these rows as leave-one-out does: without their counts."""
-    left = Statistics(model.classes, model.counting()).relabelled(model.classes)
-    batch = Batch(rows.rows, Labels(model.classes, rows.y), rows.stands_for)
-    left.subtract(left.counted(batch, 1))
-    left.class_weight, left.rows = model.statistics.class_weight, model.statistics.rows
-    return replace(model, statistics=left)
+    left = without(model.statistics, rows.batch()._replace(weights=rows.stands_for))
+    left.class_weight, left.rows = model.statistics.sizes  # the prior stays
+    return model.replace(statistics=left, corrections={})
 
 
 def _quotes(model: Model, row: Rows, pair: Ints2) -> Iterator[tuple[str, Quote]]:
-    for family in model.counting().values():
-        name = family.columns[0].name
-        if isinstance(family, Text) and isinstance(row, FrameRows) and row.frame[name][0]:
+    for name in (column.name for column in model.plan.texts):
+        if isinstance(row, FrameRows) and row.frame[name][0]:
             lines = compare(model, row, pair).filter(column=name)
             text = brief(row.frame[name][0], _LONGEST_QUOTE)
-            words = highlights(family, text, lines["value"].to_list(), lines["evidence"].to_list())
+            words = highlights(
+                model.plan, text, lines["value"].to_list(), lines["evidence"].to_list()
+            )
             yield name, list(_marked(text, words))
 
 

@@ -8,10 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from lidstone import __version__
+from lidstone.evaluation.metrics import Scorecard, mix_ups
 from lidstone.files import printable
 from lidstone.insight.inspect import Inspection, inspect
 from lidstone.insight.layout import brief
-from lidstone.metrics import Scorecard, mix_ups
 from lidstone.plot.variable import plottable
 from lidstone.report import figures, wording
 from lidstone.report.review import Review

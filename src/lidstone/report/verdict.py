@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from lidstone.evaluation.metrics import effective_rows, labels_of, supports
 from lidstone.insight.reweighting import reweighting
-from lidstone.metrics import effective_rows, labels_of, supports
 from lidstone.model.model import Model
 from lidstone.report.review import Review
 from lidstone.report.wording import interval, percent, quoted, rows
@@ -58,14 +58,14 @@ def verdict(found: Review) -> Verdict:
 
 def _estimate(found: Review) -> dict[str, Any] | None:
     """For learned rows, training's own estimate, which also allows for the tuning done on them."""
-    return _expected(found.model) if found.left_out and found.model.head else None
+    return _expected(found.model) if found.left_out and found.model.posterior else None
 
 
 def _expected(model: Model) -> dict[str, Any] | None:
     """Training's estimate, unless priors, costs or doubt have changed the answers."""
     settings = model.settings
     changed = settings.priors is not None or settings.costs or settings.min_confidence
-    return None if changed else model.estimate
+    return None if changed or not model.estimate else model.estimate.to_dict()
 
 
 def _accuracy(found: Review) -> Figure:

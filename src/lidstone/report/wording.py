@@ -4,9 +4,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from lidstone.insight.inspect import cell_name
+from lidstone.evaluation.metrics import Floats, effective_rows, wilson
+from lidstone.insight import naming
 from lidstone.insight.layout import brief
-from lidstone.metrics import Floats, effective_rows, wilson
 from lidstone.model.model import Model
 from lidstone.plot.lettering import rounded
 
@@ -29,9 +29,7 @@ def quoted(label: Any) -> str:
 
 
 def item_name(model: Model, column: str, value: str) -> str:
-    """A word on its own if the model reads only one text, and else with its column."""
-    texts = [c.name for c in model.plan.columns if c.kind == "text" or c.width]
-    return rounded(brief(value) if texts == [column] else cell_name(column, value))
+    return rounded(naming.item_name(naming.word_columns(model.plan), column, value))
 
 
 def breakable(label: Any) -> Markup:

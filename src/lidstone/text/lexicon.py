@@ -9,6 +9,7 @@ import polars as pl
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Ints, Longs
 from lidstone.kernels.index import Index
+from lidstone.kernels.undo import UndoLog
 from lidstone.text.tokens import Tokens, character_grams
 from lidstone.text.vocabulary import Vocabulary, extended, phrase_keys, phrase_parts
 
@@ -44,6 +45,11 @@ class Lexicon:
     @property
     def _indices(self) -> list[Index]:
         return [self.words.index, *self.phrases, self.runs.index]
+
+    def record(self, undo: UndoLog) -> None:
+        """Let the features that are admitted from now on be taken back."""
+        for index in self._indices:
+            undo.step(index.truncate, index.size)
 
     def features(self, tokens: Tokens, admit: bool) -> list[Features]:
         """The ids at each level. Unknown features get new ones if `admit`, and else -1."""

@@ -23,6 +23,7 @@ from lidstone.kernels.arrays import (
 )
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import prefetch
+from lidstone.kernels.undo import UndoLog
 
 _LARGE = 1 << 18  # features
 Cells = tuple[Longs, Shorts, Floats]  # CSR by feature: offsets, classes, counts
@@ -47,6 +48,20 @@ class Tally:
     def widen(self, features: int) -> None:
         """Make room for this many features."""
         self.runs = grown(self.runs, features + 1)
+
+    def record(self, ids: Ints, undo: UndoLog) -> None:
+        """Let changes to the counts of these features be taken back."""
+        if undo:
+            undo.step(
+                self._put_back, ids, self.cells(ids), self.totals.copy(), self.live, self._used
+            )
+
+    def _put_back(self, ids: Ints, cells: Cells, totals: Floats, live: int, used: int) -> None:
+        self.runs[ids + 1], self.counts[used:], self._used = 0, 0, used
+        once = np.zeros(len(ids), bool)
+        once[np.unique(ids, return_index=True)[1]] = True
+        self.add(ids, (*cells[:2], cells[2] * once[owners_of(cells[0])]), 0)
+        self.totals[:], self.live = totals, live
 
     def count(self, offsets: Longs, ids: Ints, y: Ints, amounts: Floats) -> None:
         """Add amounts[row] for each feature of each row."""
@@ -87,7 +102,8 @@ class Tally:
 
     def cells(self, ids: Ints) -> Cells:
         """The counts of these features that are not zero."""
-        room = int(self.runs[:, 1][ids + 1].sum())
+        if (room := len(ids) * len(self.totals)) > _LARGE:  # else not worth counting exactly
+            room = int(self.runs[:, 1][ids + 1].sum())
         offsets = np.empty(len(ids) + 1, np.int64)
         classes, counts = np.empty(room + 1, np.uint16), np.empty(room + 1)
         size = _gather(ids, *self.arrays, offsets, classes, counts)

@@ -12,20 +12,21 @@ import numpy as np
 
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
+from lidstone.corpus.sample import Sample
 from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.kernels.index import factorise
 from lidstone.kernels.strings import Strings
-from lidstone.tuning.sample import Sample
+from lidstone.model.plan import Plan
 
 _RARE = 7.0  # nats: a thousand times less likely than one row in the table
 _FEW = 20  # with fewer different rows, they are the table's categories
 
 
-def without_copies(sample: Sample, columns: Sequence[Column]) -> Sample:
+def without_copies(sample: Sample, plan: Plan) -> Sample:
     """Each set of copies as one row, with the weight of all."""
-    if columns[0].width or all(column.kind == "text" for column in columns):
+    if plan.only_text:
         return sample  # texts know their copies by their keys
-    cells = _cells(sample.rows, columns)
+    cells = _cells(sample.rows, plan.used)
     groups, firsts = factorise(Strings.of_records(cells.view(f"V{cells[0].nbytes}")[:, 0]).keys())
     if not _FEW <= len(firsts) < len(sample):
         return sample
@@ -43,12 +44,12 @@ def without_copies(sample: Sample, columns: Sequence[Column]) -> Sample:
 
 def _cells(rows: Rows, columns: Sequence[Column]) -> Floats2:
     """A number for each cell, the same for equal cells."""
-    numeric = [column for column in columns if column.kind not in ("text", "categorical")]
+    numeric = [column for column in columns if column.cells in ("numbers", "flags")]
     parts: list[Array] = [rows.numbers(numeric)] if numeric else []
     for column in columns:
-        if column.kind == "text":
+        if column.cells == "text":
             parts.append(factorise(rows.texts(column).keys())[0])
-        elif column.kind == "categorical":
+        elif column.cells == "categories":
             parts.append(rows.categories(column).codes)
     return np.ascontiguousarray(np.column_stack(parts), float)
 

@@ -43,6 +43,16 @@ class Prior(NamedTuple):
         return float(value), pull + self.price
 
 
+def class_mix(y: Ints, importance: Floats, n_classes: int) -> Floats:
+    """The log share of each class in some rows. The head fits what evidence adds to this."""
+    weight = np.bincount(y, importance, n_classes)
+    return np.log(np.maximum(weight, 0.01 * weight[weight > 0].min()) / weight.sum())  # type: ignore[no-any-return]
+
+
+def repeated(scores: Floats, rows: int) -> Floats2:
+    return np.tile(scores, (rows, 1))
+
+
 def minimise(
     problem: Problem, prior: Prior, start: Floats, n_jobs: int | None
 ) -> tuple[Floats, Floats2]:

@@ -1,4 +1,4 @@
-"""Finds the groups of columns that would most improve a model's leave-one-out scores."""
+"""Finds the crosses of columns that would most improve a model's leave-one-out scores."""
 
 import itertools
 import math
@@ -9,6 +9,7 @@ import numpy as np
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
 from lidstone.families.categorical import read_categories
+from lidstone.families.discrete import SHRINKAGE, shares_without
 from lidstone.families.interactions import (
     MOST_PARTS,
     Axis,
@@ -17,26 +18,23 @@ from lidstone.families.interactions import (
     fill_margins,
     read_bins,
 )
-from lidstone.families.levels import SHRINKAGE, shares_without
 from lidstone.kernels.arrays import Bytes2, Floats, Floats2, Floats3, Ints, Ints2, Longs, Out
 from lidstone.kernels.compiler import helper, summing_kernel
 from lidstone.kernels.lanes import bits_of
 from lidstone.kernels.threads import in_parallel, shares
+from lidstone.tuning.constants import MOST_BINS, MOST_GROWN, SCREENING_WORK
 
-Group = tuple[int, ...]  # indices of columns; the last one is set against the others
-_MOST_BINS = 16
-_MOST_GROWN = 1000  # their tables are large, so each costs as much as several pairs
-_WORK = 60_000_000  # candidates times rows, for one screening
+Cross = tuple[int, ...]  # indices of columns; the last one is set against the others
 
 
 class Screen:
-    """The sample's columns, strongest first, cut into bins: coarser ones for larger groups."""
+    """The sample's columns, strongest first, cut into bins: coarser ones for larger crosses."""
 
     def __init__(
         self, columns: Sequence[Column], rows: Rows, y: Ints, importance: Floats, n_classes: int
     ) -> None:
         self.y, self.importance, self.n_classes = y, importance, n_classes
-        self.budget = _WORK // (len(y) * (1 + n_classes // 8) + 2000)
+        self.budget = SCREENING_WORK // (len(y) * (1 + n_classes // 8) + 2000)
         columns = columns[: math.isqrt(2 * self.budget) + 1]
         cuts = [_cuts(column, rows) for column in columns]
         self.axes = [axes for axes in cuts if all(axis.cuts for axis in axes)]
@@ -46,14 +44,14 @@ class Screen:
         places = {axis: at for at, axis in enumerate(self.distinct)}
         self._places = [[places[axis] for axis in axes] for axes in self.axes]
 
-    def axes_of(self, group: Group) -> list[Axis]:
-        return [self.axes[column][len(group) - 2] for column in group]
+    def axes_of(self, cross: Cross) -> list[Axis]:
+        return [self.axes[column][len(cross) - 2] for column in cross]
 
-    def pairs(self) -> list[Group]:
+    def pairs(self) -> list[Cross]:
         return list(itertools.combinations(range(len(self.axes)), 2))
 
-    def grown(self, parents: Sequence[Group]) -> list[Group]:
-        """Groups with one more column, from the first parents that the budget allows."""
+    def grown(self, parents: Sequence[Cross]) -> list[Cross]:
+        """Crosses with one more column, from the first parents that the budget allows."""
         children = (
             (*parent, column)
             for parent in parents
@@ -61,42 +59,42 @@ class Screen:
             for column in range(len(self.axes))
             if column not in parent
         )
-        return list(itertools.islice(children, min(self.budget, _MOST_GROWN)))
+        return list(itertools.islice(children, min(self.budget, MOST_GROWN)))
 
-    def promise(
-        self, groups: Sequence[Group], proba: Floats2, n_jobs: int | None
+    def score_test(
+        self, crosses: Sequence[Cross], proba: Floats2, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
-        """For each group, the z-score of giving it a little weight, and its standard error."""
-        parts = np.full((len(groups), MOST_PARTS), -1, np.int32)
-        for part, group in zip(parts, groups, strict=True):
-            part[-len(group) :] = [self._places[column][len(group) - 2] for column in group]
+        """For each cross, the score test's z for giving it a weight, and its standard error."""
+        parts = np.full((len(crosses), MOST_PARTS), -1, np.int32)
+        for part, cross in zip(parts, crosses, strict=True):
+            part[-len(cross) :] = [self._places[column][len(cross) - 2] for column in cross]
         cells = np.where(parts < 0, 1, self.sizes[parts]).prod(axis=1)
-        parts[cells > max(_MOST_BINS**2, min(len(self.y) // 4, 4096))] = -1  # too sparse to learn
-        most, out = int(cells[parts[:, -1] >= 0].max(initial=1)), np.zeros((len(groups), 2))
+        parts[cells > max(MOST_BINS**2, min(len(self.y) // 4, 4096))] = -1  # too sparse to learn
+        most, out = int(cells[parts[:, -1] >= 0].max(initial=1)), np.zeros((len(crosses), 2))
         class_weight = np.bincount(self.y, self.importance, self.n_classes)
 
         def work(share: Sequence[int]) -> None:
             span = slice(share[0], share[-1] + 1)
-            tables = np.empty((4, most + _MOST_BINS, self.n_classes))
+            tables = np.empty((4, most + MOST_BINS, self.n_classes))
             scratch = np.empty(len(self.y), np.int32), tables, np.empty((2, self.n_classes))
             rows = self.y, self.importance, proba, class_weight
             _slopes(self.bins, parts[span], self.sizes, *rows, *scratch, out[span])
 
-        in_parallel(work, shares(range(len(groups)), n_jobs), n_jobs)
+        in_parallel(work, shares(range(len(crosses)), n_jobs), n_jobs)
         error = np.sqrt(1 + out[:, 1])
         return out[:, 0] / error, error
 
 
 def _cuts(column: Column, rows: Rows) -> list[Axis]:
-    """The column's axis in groups of two, of three, and so on."""
-    if column.kind == "categorical":
+    """The column's axis in crosses of two, of three, and so on."""
+    if column.cells == "categories":
         codes, values = read_categories(rows, column)
         sizes: dict[str, int] = {}
         counts = np.bincount(codes, minlength=len(values)).tolist()
         for value, size in zip(values, counts, strict=True):
             if value is not None:
                 sizes[value] = sizes.get(value, 0) + size
-        common = sorted(sizes, key=lambda value: (-sizes[value], value))[: _MOST_BINS - 1]
+        common = sorted(sizes, key=lambda value: (-sizes[value], value))[: MOST_BINS - 1]
         common = [value for value in common if sizes[value] > 1]
         return [Axis(column, tuple(common) if len(sizes) > 1 else ())] * (MOST_PARTS - 1)
     numbers = np.sort(rows.numbers([column])[:, 0])
@@ -104,7 +102,7 @@ def _cuts(column: Column, rows: Rows) -> list[Axis]:
     ends = np.flatnonzero(numbers[1:] > numbers[:-1])  # each value's last place, but the highest's
     axes = []
     for parts in range(2, MOST_PARTS + 1):
-        count = min(max(round(len(numbers) ** (1 / (parts + 1))), 3), _MOST_BINS)
+        count = min(max(round(len(numbers) ** (1 / (parts + 1))), 3), MOST_BINS)
         chosen = ends
         if len(ends) >= count:
             wanted = np.arange(1, count) * len(numbers) / count - 1
@@ -123,7 +121,7 @@ def _between(low: float, high: float) -> float:
 
 @helper
 def _rough_log(x: float) -> float:
-    """To within 0.006, from the float's bits. That is enough to rank groups, and far quicker."""
+    """To within 0.006, from the float's bits. That is enough to rank crosses, and far quicker."""
     power = (np.int64(bits_of(x)) - (1023 << 52)) * 2.0**-52
     rest = power - np.floor(power)
     return float(power + 0.3466 * rest * (1 - rest)) * math.log(2)
@@ -160,7 +158,7 @@ def _slopes(
     work: Out[Floats2],
     out: Out[Floats2],
 ) -> None:
-    """The slope of the log likelihood in each group's leave-one-out evidence, and its variance.
+    """The slope of the log likelihood in each cross's leave-one-out evidence, and its variance.
 
     A cell's evidence for a class depends on whether the row left out is of that class, and
     hardly on which other class it is of. So two tables serve all rows.
@@ -168,13 +166,13 @@ def _slopes(
     counts, margins, own, other = tables[0], tables[1], tables[2], tables[3]
     inverse, ratios, width = work[0], work[1], work.shape[1]
     shares_without(class_weight, 0, 0.0, inverse)
-    for group in range(len(parts)):
-        if parts[group, -1] < 0:
+    for cross in range(len(parts)):
+        if parts[cross, -1] < 0:
             continue
-        size, last = 1, sizes[parts[group, -1]]
-        for part in parts[group]:
+        size, last = 1, sizes[parts[cross, -1]]
+        for part in parts[cross]:
             size *= sizes[part] if part >= 0 else 1
-        fill_cells(bins, parts[group], sizes, 0, cells)
+        fill_cells(bins, parts[cross], sizes, 0, cells)
         for cell in range(size + 1):
             for k in range(width):
                 counts[cell, k] = own[cell, k] = other[cell, k] = 0.0
@@ -199,4 +197,4 @@ def _slopes(
                     mean, square = mean + proba[row, k] * gap, square + proba[row, k] * gap * gap
             slope -= importance[row] * mean
             variance += importance[row] ** 2 * (square - mean * mean)
-        out[group, 0], out[group, 1] = slope, variance
+        out[cross, 0], out[cross, 1] = slope, variance

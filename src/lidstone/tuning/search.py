@@ -6,21 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lidstone.families.family import Own, Term
-from lidstone.families.interactions import Interactions
+from lidstone.corpus.sample import Sample
+from lidstone.families.family import LeftOut
+from lidstone.families.interactions import INTERACTION, Interactions
+from lidstone.families.terms import Term
 from lidstone.kernels.arrays import Array, Floats, Floats2, Singles3
 from lidstone.model.decisions import probabilities
 from lidstone.model.head import biases
+from lidstone.model.leave_out import evidence_of
 from lidstone.model.plan import Plan
-from lidstone.tuning.evidence import class_mix, evidence_of, repeated
-from lidstone.tuning.newton import Problem, minimise
-from lidstone.tuning.priors import Doubt, is_text, prior_for
-from lidstone.tuning.sample import Sample
-from lidstone.tuning.screening import Group, Screen
-
-MOST_FREE = 256  # terms with a weight of their own; the others keep the shared one
-_ROUNDS, _ADDED_A_ROUND = 5, 32
-_INTERACTION_CELLS = 48_000_000  # rows times classes times interactions
+from lidstone.model.statistics import INTERACTIONS, Statistics
+from lidstone.tuning.constants import ADDED_A_ROUND, CROSS_CELLS, MOST_CROSSES, MOST_FREE, ROUNDS
+from lidstone.tuning.newton import Problem, class_mix, minimise, repeated
+from lidstone.tuning.priors import TextPrior, prior_for
+from lidstone.tuning.screening import Cross, Screen
 
 Recount = Callable[[Interactions], Interactions]
 
@@ -39,8 +38,8 @@ class Search:
     def __post_init__(self) -> None:
         self.n_classes, self.importance = len(self.sample.classes), self.sample.importance()
         self.mix = class_mix(self.sample.y, self.importance, self.n_classes)
-        self.importance = self.importance * self.sample.telling(self.class_weight)
-        self.doubt = Doubt.of(np.exp(self.mix), len(self.sample), self.sample.copies())
+        self.importance = self.importance * self.sample.has_classmates(self.class_weight)
+        self.text_prior = TextPrior.of(np.exp(self.mix), len(self.sample), self.sample.copies())
         self.stages: list[Floats] = []
         self.interactions: Interactions | None = None
 
@@ -49,29 +48,31 @@ class Search:
 
     def fit_shared(self) -> None:
         """Text terms are few, and free. Each other view has one weight for all its columns."""
-        keys = [term if is_text(term) else term._replace(column="") for term in self.terms]
-        shared = [term for term in dict.fromkeys(keys) if term.default or term.view != "exact"]
+        keys = [term if term.view.of_text else term._replace(column="") for term in self.terms]
+        shared = [
+            term for term in dict.fromkeys(keys) if term.view.default or not term.view.pooling
+        ]
         members = np.array([[key == term for term in shared] for key in keys], np.float32, ndmin=2)
         members = members[: len(keys)]
         problem = self._problem(self.evidence)
         if shared != keys:
             problem = self._problem(np.einsum("nkt,st->nks", self.evidence, members.T.copy()))
-        prior = prior_for(shared, self.n_classes, self.doubt)
+        prior = prior_for(shared, self.n_classes, self.text_prior)
         # Weights that start low stay out of the flat, overconfident region.
         columns = np.sqrt(members.sum(axis=0))
         start = prior.mean / np.append(columns, np.ones(biases(self.n_classes)))
         found, self.curvature = minimise(problem, prior, start, self.n_jobs)
         self.free = np.arange(len(self.terms))
         weights, bias = members @ found[: len(shared)], found[len(shared) :]
-        if any(text := [is_text(term) for term in self.terms]):  # a stage to fall back on
-            defaults = np.where(text, [term.default for term in self.terms], weights)
+        if any(text := [term.view.of_text for term in self.terms]):  # a stage to fall back on
+            defaults = np.where(text, [term.view.default for term in self.terms], weights)
             self.stages.append(np.append(defaults, 0 * bias))
         self.stages.append(np.append(weights, bias))
 
     def fit_columns(self) -> None:
         """Each of the strongest terms gets a weight of its own."""
         self.strength = _strength(self.evidence, self.sample, self.importance, self.mix)
-        rank = np.where([is_text(term) for term in self.terms], np.inf, self.strength)
+        rank = np.where([term.view.of_text for term in self.terms], np.inf, self.strength)
         self.free = np.sort(np.argsort(-rank, kind="stable")[:MOST_FREE])
         self.fixed = self.stages[-1][: len(self.terms)].copy()
         self.fixed[self.free] = 0
@@ -86,8 +87,8 @@ class Search:
 
     def _refit(self) -> None:
         terms = [self.terms[t] for t in self.free]
-        terms += [Term("", "interaction", 0.0)] * len(self.errors)
-        prior = prior_for(terms, self.n_classes, self.doubt)
+        terms += [Term("", INTERACTION)] * len(self.errors)
+        prior = prior_for(terms, self.n_classes, self.text_prior)
         # An interaction was picked for looking good, so it must beat its own standard error.
         prior.price[len(self.free) : len(terms)] = self.errors
         self.found, self.curvature = minimise(self.problem, prior, self.found, self.n_jobs)
@@ -98,40 +99,39 @@ class Search:
         self.stages.append(np.append(weights, self.found[len(self.free) :]))
 
     def fit_interactions(self, recount: Recount | None) -> None:
-        """Rounds of screening and refitting. Groups grow from those that have earned a weight."""
+        """Rounds of screening and refitting. Crosses grow from those that have earned a weight."""
         strongest: dict[str, float] = {}
         for term, strength in zip(self.terms, self.strength, strict=True):
             strongest[term.column] = max(strongest.get(term.column, -math.inf), strength)
-        columns = self.plan.of_kind("histogram", "categorical")
-        columns.sort(key=lambda column: -strongest[column.name])
+        columns = sorted(self.plan.crossable, key=lambda column: -strongest[column.name])
         screen = Screen(columns, self.sample.rows, self.sample.y, self.importance, self.n_classes)
-        room = min(_INTERACTION_CELLS // (len(self.sample) * self.n_classes), 160)
-        chosen: list[Group] = []
-        parents: list[Group] = []
+        room = min(CROSS_CELLS // (len(self.sample) * self.n_classes), MOST_CROSSES)
+        chosen: list[Cross] = []
+        parents: list[Cross] = []
         pairs = screen.pairs()
-        for _ in range(_ROUNDS if pairs else 0):
+        for _ in range(ROUNDS if pairs else 0):
             offered = dict.fromkeys(pairs + screen.grown(parents))
-            candidates = [group for group in offered if group not in chosen]
+            candidates = [cross for cross in offered if cross not in chosen]
             if not candidates or len(chosen) >= room:
                 break
             proba = probabilities(self.problem.scores(self.found))
-            z, errors = screen.promise(candidates, proba, self.n_jobs)
+            z, errors = screen.score_test(candidates, proba, self.n_jobs)
             order = np.argsort(-z, kind="stable")
             if z[order[0]] < math.sqrt(3 * math.log(len(candidates) + 2)):  # what noise would reach
                 break
             promising = [candidates[i] for i in order if z[i] > 1]
-            best = _varied(promising, min(_ADDED_A_ROUND, room - len(chosen)))
-            picked = [candidates.index(group) for group in best]
-            self._add(self._counted(screen, best), errors[picked])
+            best = _varied(promising, min(ADDED_A_ROUND, room - len(chosen)))
+            picked = [candidates.index(cross) for cross in best]
+            self._add(self._count_on_sample(screen, best), errors[picked])
             self._refit()
             weights = self.found[len(self.free) : len(self.free) + len(self.errors)] * self.errors
             chosen += best
             parents = [chosen[i] for i in np.argsort(-weights, kind="stable") if weights[i] > 0]
-            chosen = [group for group, weight in zip(chosen, weights, strict=True) if weight > 0]
+            chosen = [cross for cross, weight in zip(chosen, weights, strict=True) if weight > 0]
             self._keep(weights > 0)
-            pairs = [candidates[i] for i in order if len(candidates[i]) == 2][: 8 * _ADDED_A_ROUND]
+            pairs = [candidates[i] for i in order if len(candidates[i]) == 2][: 8 * ADDED_A_ROUND]
         if chosen:
-            self.interactions = self._counted(screen, chosen)
+            self.interactions = self._count_on_sample(screen, chosen)
             if recount:  # on all rows, where the tables are sharper than on the sample
                 self.interactions = recount(self.interactions)
                 self.problem.terms[:, :, len(self.free) :] = self._left_out(self.interactions)
@@ -139,14 +139,15 @@ class Search:
         self.free = np.append(self.free, len(self.terms) + np.arange(len(chosen)))
         self._record()
 
-    def _counted(self, screen: Screen, groups: list[Group]) -> Interactions:
-        interactions = Interactions([screen.axes_of(group) for group in groups], self.n_classes)
+    def _count_on_sample(self, screen: Screen, crosses: list[Cross]) -> Interactions:
+        interactions = Interactions([screen.axes_of(cross) for cross in crosses], self.n_classes)
         interactions.count(interactions.read(self.sample.rows), self.sample.y, self.sample.weights)
         return interactions
 
     def _left_out(self, interactions: Interactions) -> Singles3:
-        own = Own(self.sample.y, self.sample.weights)
-        return evidence_of([interactions], self.sample.rows, own, self.n_classes, 1.0, self.n_jobs)
+        alone = Statistics(self.sample.classes, {INTERACTIONS: interactions})
+        left_out = LeftOut(self.sample.y, self.sample.weights)
+        return evidence_of(alone, self.sample.rows, left_out, 1.0, self.n_jobs)
 
     def _add(self, interactions: Interactions, errors: Floats) -> None:
         terms = np.concatenate([self.problem.terms, self._left_out(interactions)], axis=2)
@@ -169,12 +170,12 @@ class Search:
         )
 
 
-def _varied(groups: list[Group], count: int) -> list[Group]:
-    """The first groups, each set of columns once."""
-    first: dict[frozenset[int], Group] = {}
-    for group in groups:
+def _varied(crosses: list[Cross], count: int) -> list[Cross]:
+    """The first crosses, each set of columns once."""
+    first: dict[frozenset[int], Cross] = {}
+    for cross in crosses:
         if len(first) < count:
-            first.setdefault(frozenset(group), group)
+            first.setdefault(frozenset(cross), cross)
     return list(first.values())
 
 

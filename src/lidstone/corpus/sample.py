@@ -1,17 +1,19 @@
-"""A bounded sample of any number of rows, which keeps rare classes and knows copies of a text."""
+"""A stratified bottom-k sample: of any number of rows, those with the lowest random keys.
 
-from collections.abc import Sequence
+Each class keeps at least a quota, so rare ones are in it. Samples of different rows merge.
+"""
+
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lidstone.columns.column import Column
+from lidstone.columns.batch import Batch
 from lidstone.columns.frames import stacked
-from lidstone.columns.labels import positions, union
+from lidstone.columns.labels import Labels, positions, union
 from lidstone.columns.rows import Rows
-from lidstone.families.family import Own
+from lidstone.families.family import LeftOut
 from lidstone.kernels.arrays import ROUNDING, Array, Floats, Ints, Keys
-from lidstone.model.statistics import Batch
+from lidstone.model.plan import Plan
 
 _CLASS_BITS = np.uint64(0xFFFF)
 _TAG = 24  # bytes: beside other columns, a shorter text is a tag, which unrelated rows share
@@ -26,40 +28,48 @@ class Sample:
     classes: Array
     y: Ints
     keys: Keys
+    numbers: Array  # where each row stands in the input
     weights: Floats  # as counted
     stands_for: Floats  # with the weight of copies that were not kept
     bounds: Keys  # by class: the sample has every key up to this one
 
     @classmethod
     def of(
-        cls, batch: Batch, columns: Sequence[Column], random: np.random.Generator, salt: int
+        cls, batch: Batch, numbers: Array, plan: Plan, random: np.random.Generator, salt: int
     ) -> "Sample":
         keys = random.integers(0, 1 << 64, len(batch.rows), np.uint64)
-        if texts := [batch.rows.texts(column) for column in columns if column.kind == "text"]:
+        if texts := [batch.rows.texts(column) for column in plan.texts]:
             content = np.zeros(len(keys), np.uint64)
             for strings in texts:
                 content = content * _ODD + strings.keys()
-            alone = all(column.kind in ("text", "ignore") for column in columns)
-            telling = sum(strings.spans[:, 1] for strings in texts) >= (1 if alone else _TAG)
-            keys = np.where(telling, (content + np.full(1, salt, np.uint64) * _ODD) * _ODD, keys)
-        classes, weights = batch.labels.classes, batch.weights_of(slice(0, len(keys)))
+            identifying = sum(strings.spans[:, 1] for strings in texts) >= (
+                1 if plan.only_text else _TAG
+            )
+            keys = np.where(
+                identifying, (content + np.full(1, salt, np.uint64) * _ODD) * _ODD, keys
+            )
+        classes, weights = batch.labels.classes, batch.row_weights()
         bounds = np.full(len(classes), 2**64 - 1, np.uint64)
-        return cls(
-            batch.rows, classes, batch.labels.codes, keys & ~_CLASS_BITS, weights, weights, bounds
-        )
+        y, keys = batch.labels.codes, keys & ~_CLASS_BITS
+        return cls(batch.rows, classes, y, keys, numbers, weights, weights, bounds)
 
     def __len__(self) -> int:
         return len(self.y)
 
     @property
     def _by_row(self) -> tuple[Array, ...]:
-        return self.y, self.keys, self.weights, self.stands_for
+        return self.y, self.keys, self.numbers, self.weights, self.stands_for
 
     def take(self, at: Array | slice) -> "Sample":
-        y, keys, weights, stands_for = (array[at] for array in self._by_row)
-        return Sample(self.rows[at], self.classes, y, keys, weights, stands_for, self.bounds)
+        y, keys, numbers, weights, stands_for = (array[at] for array in self._by_row)
+        return Sample(
+            self.rows[at], self.classes, y, keys, numbers, weights, stands_for, self.bounds
+        )
 
-    def over(self, classes: Array) -> "Sample":
+    def batch(self) -> Batch:
+        return Batch(self.rows, Labels(self.classes, self.y), self.weights)
+
+    def for_classes(self, classes: Array) -> "Sample":
         places = positions(self.classes, classes)
         bounds = np.full(len(classes), 2**64 - 1, np.uint64)
         bounds[places] = self.bounds
@@ -67,7 +77,7 @@ class Sample:
 
     def joined(self, other: "Sample") -> "Sample":
         classes = union(self.classes, other.classes)
-        a, b = self.over(classes), other.over(classes)
+        a, b = self.for_classes(classes), other.for_classes(classes)
         arrays = (np.concatenate(pair) for pair in zip(a._by_row, b._by_row, strict=True))
         return Sample(stacked(a.rows, b.rows), classes, *arrays, np.minimum(a.bounds, b.bounds))  # type: ignore[call-arg]
 
@@ -106,17 +116,17 @@ class Sample:
         """Rows for each distinct text."""
         return len(self) / len(np.unique(self.keys))
 
-    def telling(self, class_weight: Floats) -> Array:
-        """The rows that are not all there is of their class. No head can learn from the others."""
+    def has_classmates(self, class_weight: Floats) -> Array:
+        """Rows whose class has other rows. Left out, any other has nothing to resemble."""
         groups = self.groups() * len(self.classes) + self.y
         _, groups = np.unique(groups, return_inverse=True)
         return np.bincount(groups, self.stands_for)[groups] < class_weight[self.y] * (1 - ROUNDING)
 
-    def own(self) -> Own:
+    def left_out(self) -> LeftOut:
         groups = self.groups()
         copies = np.zeros((groups.max() + 1, len(self.classes)))
         np.add.at(copies, (groups, self.y), self.stands_for)
-        return Own(self.y, self.weights, copies[groups])
+        return LeftOut(self.y, self.weights, copies[groups])
 
     def folds(self, count: int) -> Array:
         """A fold for each row: copies together, and each class spread evenly."""

@@ -81,6 +81,19 @@ class Scorecard:
             keep = known & (rows.weights > 0)
             self._ranking.add(odds[keep], rows.truth[keep] == self.positive, rows.weights[keep])
 
+    def merge(self, other: "Scorecard") -> None:
+        """Add the rows of a card that began as this one did."""
+        for name, total in vars(other._totals).items():
+            setattr(self._totals, name, getattr(self._totals, name) + total)
+        if self._confusion is not None and other._confusion is not None:
+            self._confusion += other._confusion
+        self._cost += other._cost
+        self._costed_weight += other._costed_weight
+        self._ranking.extend(other._ranking.descending())
+
+    def accuracy(self) -> float | None:
+        return self._totals.headline()["accuracy"]  # type: ignore[no-any-return]
+
     def summary(self) -> dict[str, Any]:
         """Every metric as plain values, with None for those that are undefined."""
         totals = self._totals
@@ -294,12 +307,15 @@ class _Ranking:
     """The negative and positive weight at each score. Too many scores are rounded together."""
 
     def __init__(self) -> None:
-        self._parts = [np.empty((3, 0))]  # scores, negatives, positives
+        self._parts: list[Floats] = [np.empty((3, 0))]  # scores, negatives, positives
         self._pending = self._dropped_bits = 0
 
     def add(self, scores: Floats, is_positive: NDArray[np.bool_], weights: Floats) -> None:
-        self._parts.append(np.stack([scores, weights * ~is_positive, weights * is_positive]))
-        self._pending += len(scores)
+        self.extend(np.stack([scores, weights * ~is_positive, weights * is_positive]))
+
+    def extend(self, part: Floats) -> None:
+        self._parts.append(part)
+        self._pending += part.shape[1]
         if self._pending > MAX_DISTINCT_SCORES:
             self.descending()
 

@@ -1,6 +1,6 @@
 """The default model's evidence from a tally: six views of each count, for the head to weigh.
 
-Three are log probabilities, multiplied up as in `multinomial`:
+Three are log probabilities, multiplied up as in `products`:
     light, heavy    the multinomial under a small and a large pseudocount
     complement      how rare the feature is in all the other classes
 Three are sums of the class's share of a feature, which no rare word can dominate:
@@ -13,6 +13,7 @@ import math
 
 import numpy as np
 
+from lidstone.families.text.products import log_of, split_exponent
 from lidstone.kernels.arrays import (
     ROUNDING,
     Floats,
@@ -26,10 +27,10 @@ from lidstone.kernels.arrays import (
 )
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import bits_of, fma, lanes_of, load, splat, store
-from lidstone.text.multinomial import log_of, split_exponent
 from lidstone.text.tally import look_ahead, run_of, sum_of
 
 VIEWS = ("light", "heavy", "complement", "vote", "decisive", "early")
+# Pseudocounts. The first two lie far apart, so that a blend of them can stand for any between.
 LIGHT, HEAVY, COMPLEMENT = 0.03, 3.0, 0.3
 
 # A class's row of scratch. Its first eight numbers are one vector: the views, in order.

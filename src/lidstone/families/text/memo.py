@@ -4,50 +4,70 @@ A feature's cells are weighed when a text first has it. So predicting soon costs
 and yet an update leaves nothing to derive: it just takes a new stamp.
 """
 
-import itertools
 import math
 
 import numpy as np
 
-from lidstone.kernels.arrays import LANES, Floats, Floats2, Ints, Ints2, Longs, Out, Shorts
-from lidstone.kernels.compiler import helper, kernel
-from lidstone.kernels.lanes import fence, fma, load, prefetch, splat, store
-from lidstone.text.tally import Tally, find_cell, run_of, sum_of
-from lidstone.text.views import (
+from lidstone.families.text.views import (
     ABSENT,
     COMPLEMENT,
     HEAVY,
     LEFT,
     LIGHT,
     RARITY,
+    WORK,
     fill_absent,
     size_up,
     survey,
 )
+from lidstone.kernels.arrays import LANES, Floats, Floats2, Ints, Ints2, Longs, Out, Shorts
+from lidstone.kernels.compiler import helper, kernel
+from lidstone.kernels.lanes import fence, fma, load, prefetch, splat, store
+from lidstone.text.lexicon import Features
+from lidstone.text.tally import find_cell, run_of, sum_of
 
-_versions = itertools.count()
+# A tally's runs, classes and counts; its totals by class and number of features; the number of
+# features that each class's texts had; and the weight of an ordinary row.
+LevelCounts = tuple[Ints2, Shorts, Floats, Floats, int, Floats, float]
 
 
 class Memo:
-    """A run's place in `table` holds its cells' evidence, and then their slopes along the text."""
+    """The weighted evidence of one level's features, beside the cells of its tally.
 
-    def __init__(self) -> None:
-        self._kept = -1, np.zeros(0, np.uint16), np.zeros(0)
+    A run's place in `table` holds its cells' evidence, and then their slopes along the text.
+    They are current if the feature's stamp is the memo's.
+    """
 
-    def renewed(self, tally: Tally) -> tuple[int, Shorts, Floats]:
-        """A stamp that no feature has yet, the features' stamps, and the table."""
-        era, stamp = divmod(next(_versions), 0xFFFF)
-        was, stamps, table = self._kept
-        if era != was or len(stamps) < len(tally.runs):
-            stamps = np.zeros(len(tally.runs), np.uint16)
-        if len(table) < 2 * len(tally.counts):
-            table = np.zeros(2 * len(tally.counts))
-        self._kept = era, stamps, table
-        return stamp + 1, stamps, table
+    def __init__(self, weights: Floats) -> None:
+        self._weights, self._stamp = weights, 0
+        self._stamps, self._table = np.zeros(0, np.uint16), np.zeros(0)
+
+    def renew(self, counts: LevelCounts) -> None:
+        self._counts, self._stamp = counts, self._stamp % 0xFFFF + 1
+        if self._stamp == 1 or len(self._stamps) < len(counts[0]):
+            self._stamps = np.zeros(len(counts[0]), np.uint16)
+        if len(self._table) < 2 * len(counts[2]):
+            self._table = np.zeros(2 * len(counts[2]))
+
+    def _weighed(self, ids: Ints) -> tuple[Ints2, Shorts, Floats, Floats]:
+        counts, n_classes = self._counts, len(self._counts[3])
+        absent, scratch = np.empty(n_classes), np.zeros((n_classes, WORK))
+        memo = self._weights, self._stamp, self._stamps, self._table
+        _weigh_features(ids, *counts, *memo, scratch, np.empty(len(ids), np.int32), absent)
+        return counts[0], counts[1], self._table, absent
+
+    def score(self, features: Features, out: Floats2) -> None:
+        sums = np.empty((2, out.shape[1] + LANES))
+        _add_evidence(*features, *self._weighed(features[1]), sums, out)
+
+    def contrast(self, features: Features, pairs: Ints2) -> Floats:
+        evidence = np.empty(len(features[1]))
+        _contrast_evidence(*features, *self._weighed(features[1]), pairs, evidence)
+        return evidence
 
 
 @kernel
-def weigh_features(
+def _weigh_features(
     ids: Ints,
     runs: Ints2,
     classes: Shorts,
@@ -117,7 +137,7 @@ def _known(
 
 
 @kernel
-def add_evidence(
+def _add_evidence(
     offsets: Longs,
     ids: Ints,
     runs: Ints2,
@@ -154,7 +174,7 @@ def add_evidence(
 
 
 @kernel
-def contrast_evidence(
+def _contrast_evidence(
     offsets: Longs,
     ids: Ints,
     runs: Ints2,
@@ -164,7 +184,7 @@ def contrast_evidence(
     pairs: Ints2,
     out: Out[Floats],
 ) -> None:
-    """Each feature's part of `add_evidence`, for pairs[0, row] against pairs[1, row]."""
+    """Each feature's part of `_add_evidence`, for pairs[0, row] against pairs[1, row]."""
     for row in range(len(offsets) - 1):
         known = max(
             _known(ids, offsets[row], offsets[row + 1], runs, classes, table, len(absent)), 1

@@ -1,60 +1,53 @@
 """The default model of text: the set of a text's words and phrases, seen through six views."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
+from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows, Sparse
-from lidstone.families.family import Contrast, Own, Term
+from lidstone.families.family import LeftOut
 from lidstone.families.numeric import refuse_extremes, refuse_where
-from lidstone.families.text import Text
+from lidstone.families.scorer import Contrast, FamilyScorer
+from lidstone.families.terms import View
+from lidstone.families.text.base import TextFamily
+from lidstone.families.text.memo import LevelCounts, Memo
+from lidstone.families.text.views import VIEWS, WORK, fill_amounts, fill_views
 from lidstone.kernels.arrays import (
-    LANES,
     ROUNDING,
     Floats,
     Floats2,
     Floats3,
     Ints,
     Ints2,
-    Longs,
-    Shorts,
     offsets_of,
     owners_of,
 )
 from lidstone.kernels.sets import distinct
-from lidstone.text.lexicon import Features
-from lidstone.text.memo import Memo, add_evidence, contrast_evidence, weigh_features
+from lidstone.text.lexicon import Features, Grams
 from lidstone.text.tokens import SLACK, Tokens
-from lidstone.text.views import VIEWS, WORK, fill_amounts, fill_views
 
-_WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0.5, 0), (0.18, 0, 0.5, 0, 0, 0)  # the views' default weights
+# The views' default weights, for the shortest features and for the others: about what tuning finds.
+_WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0.5, 0), (0.18, 0, 0.5, 0, 0, 0)
 _NO_COPIES = _NO_SIZES = np.zeros((0, 0))
 
-Memos = tuple[Ints2, Shorts, Floats, Floats, int, Floats, float, Floats, int, Shorts, Floats]
-Weighed = tuple[Longs, Ints, Ints2, Shorts, Floats, Floats]
 
+class NgramSet(TextFamily):
+    punctuation, fill, uses_alpha = True, 3, False
 
-class Ngrams(Text):
-    punctuation, fill = True, 3
-
-    def _reset(self, n_classes: int) -> None:
-        super()._reset(n_classes)
-        self._memos = {level: Memo() for level in self.lexicon.counted}
-
-    def terms(self) -> list[Term]:
+    def __init__(self, columns: Sequence[Column], n_classes: int, grams: Grams) -> None:
+        super().__init__(columns, n_classes, grams)
         levels = self.lexicon.counted
-        return [
-            Term(self.columns[0].name, f"{self.lexicon.name(level)} {view}", default)
+        self.views = [
+            View(f"{self.lexicon.name(level)} {name}", default, 0.0, _negative(name), of_text=True)
             for level in levels
-            for view, default in zip(VIEWS, _WORDS if level == levels[0] else _OTHERS, strict=True)
+            for name, default in zip(VIEWS, _WORDS if level == levels[0] else _OTHERS, strict=True)
         ]
 
     def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
-        self._count_sets(self._distinct(features), y, weights)
-
-    def _count_sets(self, sets: list[Features], y: Ints, weights: Floats) -> None:
+        sets = self._distinct(features)
         amounts = np.empty(len(y))
         for level, (offsets, ids) in zip(self.lexicon.counted, sets, strict=True):
             fill_amounts(offsets, y, weights, amounts, self.lengths[level])
@@ -63,24 +56,22 @@ class Ngrams(Text):
     def _drawn(self, y: Ints, alpha: float, random: np.random.Generator) -> Features:
         return super()._drawn(y, 0.0, random)  # these counts are not in alpha's units
 
-    def sets(self, data: Tokens, own: Own | None = None) -> list[Features]:
+    def sets(self, data: Tokens, left_out: LeftOut | None = None) -> list[Features]:
         """For each counted level, the rows' distinct known features."""
-        return self._distinct(self.known(data, own))
+        return self._distinct(self.known(data, left_out))
 
     def _distinct(self, features: list[Features]) -> list[Features]:
         return [distinct(*features[level]) for level in self.lexicon.counted]
 
-    def _statistics(
-        self, level: int, unit: float
-    ) -> tuple[Ints2, Shorts, Floats, Floats, int, Floats, float]:
+    def counts_of(self, level: int, unit: float) -> LevelCounts:
         tally = self.tallies["counts", level]
         return *tally.arrays, tally.totals, tally.live, self.lengths[level], unit
 
-    def evidence(self, data: Tokens, alpha: float, own: Own | None = None) -> Floats3:
-        sets = self.sets(data, own)
-        if own is None:
+    def evidence(self, data: Tokens, alpha: float, left_out: LeftOut | None = None) -> Floats3:
+        sets = self.sets(data, left_out)
+        if left_out is None:
             return self._views(sets, _NO_COPIES, [_NO_SIZES] * len(sets))
-        copies, sizes = own.by_class(len(self.class_weight)), []
+        copies, sizes = left_out.by_class(len(self.class_weight)), []
         hiding = self.grams.min_df > 1
         counted = self._distinct(self.lexicon.features(data, admit=False)) if hiding else sets
         for level, (offsets, ids) in zip(self.lexicon.counted, counted, strict=True):
@@ -95,50 +86,45 @@ class Ngrams(Text):
         work, unit = np.zeros((len(self.class_weight), WORK)), self.unit
         out = np.empty((len(sets[0][0]) - 1, len(work), len(VIEWS) * len(sets)))
         for i, level in enumerate(self.lexicon.counted):
-            (offsets, ids), statistics = sets[i], self._statistics(level, unit)
-            fill_views(offsets, ids, *statistics, copies, sizes[i], work, len(VIEWS) * i, out)
+            (offsets, ids), counts = sets[i], self.counts_of(level, unit)
+            fill_views(offsets, ids, *counts, copies, sizes[i], work, len(VIEWS) * i, out)
         return out
 
-    def count_after_evidence(self, data: Tokens, y: Ints, weights: Floats, alpha: float) -> Floats3:
-        if self.grams.min_df > 1:
-            return super().count_after_evidence(data, y, weights, alpha)
-        sets = self._distinct(self._admitted(data))  # new features have no counts, so say nothing
-        evidence = self._views(sets, _NO_COPIES, [_NO_SIZES] * len(sets))
-        self._count_sets(sets, y, weights)
-        self._prune()
-        self._counted(y, weights)
-        return evidence
-
-    def _weighed(self, data: Tokens) -> Iterator[Weighed]:
-        """For each counted level, the rows' features and where to look up their evidence."""
-        if "memos" not in self.derived:
-            weights, unit = self.weights.reshape(-1, len(VIEWS)), self.unit
-            self.derived["memos"] = [
-                (*self._statistics(at, unit), weights[i], *memo.renewed(self.tallies["counts", at]))
-                for i, (at, memo) in enumerate(self._memos.items())
-            ]
-        work = np.zeros((len(self.class_weight), WORK))
-        memos: list[Memos] = self.derived["memos"]
-        for (offsets, ids), memo in zip(self.sets(data), memos, strict=True):
-            absent = np.empty(len(work))
-            weigh_features(ids, *memo, work, np.empty(len(ids), np.int32), absent)
-            yield offsets, ids, memo[0], memo[1], memo[-1], absent
-
-    def score(self, data: Tokens, alpha: float, out: Floats2) -> None:
-        sums = np.empty((2, out.shape[1] + LANES))
-        for weighed in self._weighed(data):
-            add_evidence(*weighed, sums, out)
-
-    def contrast(self, data: Tokens, alpha: float, pairs: Ints2) -> list[Contrast]:
-        parts = []
-        for level, weighed in zip(self.lexicon.counted, self._weighed(data), strict=True):
-            contrast_evidence(*weighed, pairs, evidence := np.empty(len(weighed[1])))
-            parts.append(self.described(level, *weighed[:2], evidence))
-        return parts
+    def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
+        return _NgramScorer(self, weights, alpha)
 
 
-class Presence(Ngrams):
+def _negative(view: str) -> Literal["always", "with enough rows"]:
+    """Views may cancel each other, which is sound only if tuning saw enough of each class."""
+    return "always" if view == "early" else "with enough rows"
+
+
+class _NgramScorer(FamilyScorer):
+    family: NgramSet
+
+    def __init__(self, family: NgramSet, weights: Floats, alpha: Any) -> None:
+        self._memos = [Memo(each) for each in weights.reshape(-1, len(VIEWS))]
+        super().__init__(family, weights, alpha)
+
+    def refresh(self) -> None:
+        text, unit = self.family, self.family.unit
+        for level, memo in zip(text.lexicon.counted, self._memos, strict=True):
+            memo.renew(text.counts_of(level, unit))
+
+    def score(self, data: Tokens, out: Floats2) -> None:
+        for memo, features in zip(self._memos, self.family.sets(data), strict=True):
+            memo.score(features, out)
+
+    def contrast(self, data: Tokens, pairs: Ints2) -> list[Contrast]:
+        text = self.family
+        levels = zip(text.lexicon.counted, self._memos, text.sets(data), strict=True)
+        return [text.described(at, *sets, memo.contrast(sets, pairs)) for at, memo, sets in levels]
+
+
+class FeatureSet(NgramSet):
     """The same model for a sparse matrix of counts: a row's words are the features that it has."""
+
+    sort_by_class = False  # a bad cell must be named by its row
 
     def read(self, rows: Rows) -> Tokens:
         data = rows.matrix(self.columns)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lidstone.families.family import Contrast, Data, Family, Own
+from lidstone.families.family import Data, Family, LeftOut
+from lidstone.families.scorer import FamilyScorer
 from lidstone.kernels.arrays import (
     ROUNDING,
     Array,
@@ -21,14 +22,15 @@ from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.products import add_levels
 from lidstone.kernels.threads import slices
 
-SHRINKAGE = 5.0  # in the default model, a level starts as this many rows of all classes alike
+# In the default model, each level starts with this many rows in the classes' overall proportions,
+# so that a value seen once or twice says little.
+SHRINKAGE = 5.0
 
 
-class Levels(Family[Data]):
-    """counts[level, class]. A row has one level in each of `slots` places, usually its columns."""
+class DiscreteFamily(Family[Data]):
+    """A *level* is one value of one slot, such as a category. Levels are numbered across slots."""
 
-    counts: Floats2
-    views = 1  # terms for each slot
+    counts: Floats2  # by level and class
 
     @property
     @abstractmethod
@@ -43,57 +45,61 @@ class Levels(Family[Data]):
     def slot_of(self, levels: Ints) -> Ints: ...
 
     @abstractmethod
-    def _logs(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
+    def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         """Evidence by level, class and view, with weight own[i] taken from class y[i]."""
 
-    @abstractmethod
-    def cell_text(self, data: Data, row: int, slot: int) -> str: ...
-
-    def table(self, levels: Ints, alpha: float) -> tuple[Floats, Floats2]:
-        """The weighted evidence of these levels, flat and by class."""
-        flat, table = with_slack(len(levels), len(self.class_weight))
-        weights = self.weights.reshape(-1, self.views)
-        for part in slices(len(levels), (1 << 20) // len(self.class_weight)):
-            some = levels[part]
-            logs = self._logs(some, np.zeros(len(some), np.int32), np.zeros(len(some)), alpha)
-            np.einsum("lkv,lv->lk", logs, weights[self.slot_of(some)], out=table[part])
-        return flat, table
-
-    def _looked_up(self, data: Data, alpha: float) -> tuple[Ints2, Floats, Floats2]:
-        """The rows' levels and a table for them: the whole one, once that has become cheaper."""
-        levels = self.levels(data)
-        if alpha not in self.derived:
-            self.derived["work"] = work = self.derived.get("work", 0) + levels.size + 256
-            if work < self.size:
-                wanted, places = np.unique(levels, return_inverse=True)
-                return places.reshape(levels.shape).astype(np.int32), *self.table(wanted, alpha)
-            self.derived[alpha] = self.table(np.arange(self.size, dtype=np.int32), alpha)
-        flat, table = self.derived[alpha]
-        return levels, flat, table
-
-    def score(self, data: Data, alpha: float, out: Floats2) -> None:
-        levels, flat, _ = self._looked_up(data, alpha)
-        add_levels(levels, flat, out)
-
-    def evidence(self, data: Data, alpha: float, own: Own | None = None) -> Floats3:
+    def evidence(self, data: Data, alpha: float, left_out: LeftOut | None = None) -> Floats3:
         levels = self.levels(data)
         rows, slots = levels.shape
-        y, weights = own[:2] if own else (np.zeros(rows, np.int32), np.zeros(rows))
-        logs = self._logs(levels.T.ravel(), np.tile(y, slots), np.tile(weights, slots), alpha)
-        out = np.empty((rows, len(self.class_weight), slots * self.views))
-        _by_row(logs, out)
+        y, weights = left_out[:2] if left_out else (np.zeros(rows, np.int32), np.zeros(rows))
+        own = np.tile(y, slots), np.tile(weights, slots)
+        out = np.empty((rows, len(self.class_weight), slots * len(self.views)))
+        _by_row(self.level_evidence(levels.T.ravel(), *own, alpha), out)
         return out
 
-    def contrast(self, data: Data, alpha: float, pairs: Ints2) -> list[Contrast]:
-        levels, _, table = self._looked_up(data, alpha)
-        slots, names = levels.shape[1], [term.column for term in self.terms()[:: self.views]]
-        evidence = table[levels, pairs[0][:, None]] - table[levels, pairs[1][:, None]]
+    def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
+        return _TableScorer(self, weights, alpha)
 
-        def describe(items: Array) -> tuple[Any, Any]:
-            cells = [divmod(item, slots) for item in items.tolist()]
-            return [names[j] for _, j in cells], [self.cell_text(data, i, j) for i, j in cells]
 
-        return [Contrast(np.arange(len(levels) + 1) * slots, evidence.ravel(), describe)]
+class _TableScorer(FamilyScorer):
+    """Looks each cell up in a table of weighted evidence by level and class."""
+
+    family: DiscreteFamily[Any]
+
+    def refresh(self) -> None:
+        self._whole: tuple[Floats, Floats2] | None = None
+        self._spent = 0  # on partial tables, in levels
+
+    def table(self, levels: Ints) -> tuple[Floats, Floats2]:
+        """The rows of the table for these levels: flat, as kernels take them, and by class."""
+        family, n_classes = self.family, len(self.family.class_weight)
+        flat, table = with_slack(len(levels), n_classes)
+        weights = self.weights.reshape(-1, len(family.views))
+        for part in slices(len(levels), (1 << 20) // n_classes):
+            some = levels[part]
+            nothing = np.zeros(len(some), np.int32), np.zeros(len(some))
+            logs = family.level_evidence(some, *nothing, self.alpha)
+            np.einsum("lkv,lv->lk", logs, weights[family.slot_of(some)], out=table[part])
+        return flat, table
+
+    def _looked_up(self, data: Any) -> tuple[Ints2, Floats, Floats2]:
+        """The rows' levels and a table for them: the whole one, once that has become cheaper."""
+        levels = self.family.levels(data)
+        if self._whole is None:
+            self._spent += levels.size + 256
+            if self._spent < self.family.size:
+                wanted, places = np.unique(levels, return_inverse=True)
+                return places.reshape(levels.shape).astype(np.int32), *self.table(wanted)
+            self._whole = self.table(np.arange(self.family.size, dtype=np.int32))
+        return levels, *self._whole
+
+    def score(self, data: Any, out: Floats2) -> None:
+        levels, flat, _ = self._looked_up(data)
+        add_levels(levels, flat, out)
+
+    def differences(self, data: Any, pairs: Ints2) -> Floats2:
+        levels, _, table = self._looked_up(data)
+        return table[levels, pairs[0][:, None]] - table[levels, pairs[1][:, None]]  # type: ignore[no-any-return]
 
 
 @kernel

@@ -9,14 +9,16 @@ import polars as pl
 import pyarrow as pa
 
 from lidstone.columns import cells
+from lidstone.columns.batch import Batch
 from lidstone.columns.frames import FrameRows, as_rows, find_column
 from lidstone.columns.labels import Labels, as_weights
 from lidstone.columns.numbers import POINT
+from lidstone.columns.pieces import rows_from
 from lidstone.columns.typed_labels import TypedLabels
+from lidstone.corpus.corpus import Batches, Corpus, InMemory
 from lidstone.errors import LidstoneError
 from lidstone.files import Source
-from lidstone.learning.corpus import Batches, Corpus, InMemory, batch_of
-from lidstone.model.statistics import Batch, rows_from
+from lidstone.model.model import Model
 
 Frames = Callable[[], Iterator[pl.DataFrame]]
 _BATCH_BYTES = 32 << 20
@@ -25,7 +27,7 @@ _BATCH_BYTES = 32 << 20
 def corpus_of(X: Any, y: Any, sample_weight: Any, labels: Callable[[], TypedLabels]) -> Corpus:
     """`y` and `sample_weight` hold a value for each row, or name a column of X."""
     if isinstance(X, list) and isinstance(y, list):
-        return InMemory(batch_of(X, y, sample_weight))
+        return InMemory(Batch.of(X, y, sample_weight))
     if isinstance(X, Corpus):
         return X
     if isinstance(X, Source):
@@ -37,7 +39,13 @@ def corpus_of(X: Any, y: Any, sample_weight: Any, labels: Callable[[], TypedLabe
         if not isinstance(rows, FrameRows):
             raise LidstoneError("X has no named columns, so y must hold a label for each row.")
         return InMemory(next(batches_of(iter([rows.frame]), y, sample_weight, Labels.of)), _name(y))
-    return InMemory(batch_of(X, y, sample_weight), _name(y))
+    return InMemory(Batch.of(X, y, sample_weight), _name(y))
+
+
+def corpus_for(model: Model, X: Any, y: Any, sample_weight: Any) -> Corpus:
+    """`corpus_of`, with labels from files read as the model's classes."""
+    missing = model.settings.missing
+    return corpus_of(X, y, sample_weight, lambda: TypedLabels(model.classes, missing))
 
 
 def from_files(source: Source, label: Any, weight: Any, labels: TypedLabels) -> Corpus:

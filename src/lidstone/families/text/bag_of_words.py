@@ -1,9 +1,15 @@
 """The textbook model of text: each class draws words from one multinomial distribution."""
 
+from typing import Any
+
 import numpy as np
 
-from lidstone.families.family import Contrast, Own, Term, combined
-from lidstone.families.text import Text
+from lidstone.families.counts import combined
+from lidstone.families.family import LeftOut
+from lidstone.families.scorer import Contrast, FamilyScorer
+from lidstone.families.terms import View
+from lidstone.families.text.base import TextFamily
+from lidstone.families.text.products import BATCH, add_multinomial
 from lidstone.kernels.arrays import (
     LANES,
     ROUNDING,
@@ -18,18 +24,15 @@ from lidstone.kernels.arrays import (
 )
 from lidstone.kernels.sets import distinct
 from lidstone.text.lexicon import Features
-from lidstone.text.multinomial import BATCH, add_multinomial
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens
 
 
-class Words(Text):
+class BagOfWords(TextFamily):
     """P(word | class) = (count + alpha) / (class total + alpha * vocabulary size)."""
 
+    views = (View("words", of_text=True),)
     punctuation, fill = False, 12
-
-    def terms(self) -> list[Term]:
-        return [Term(self.columns[0].name, "words", 1.0)]
 
     def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
         for level in self.lexicon.counted:
@@ -42,9 +45,6 @@ class Words(Text):
     def _totals(self) -> Floats:
         first, *others = [self.tallies["counts", level].totals for level in self.lexicon.counted]
         return sum(others, first)
-
-    def score(self, data: Tokens, alpha: float, out: Floats2) -> None:
-        self._score(self.known(data), alpha, out)
 
     def _score(self, features: list[Features], alpha: float, out: Floats2) -> None:
         work, lists = np.empty((4, out.shape[1] + 4 * LANES)), np.empty((2, BATCH + 1), np.int32)
@@ -59,13 +59,13 @@ class Words(Text):
         offsets, ids = distinct(*features, repeats)
         return offsets, ids, repeats[: len(ids)] * (tally.runs[:, 1][ids + 1] > 0).astype(float)
 
-    def evidence(self, data: Tokens, alpha: float, own: Own | None = None) -> Floats3:
+    def evidence(self, data: Tokens, alpha: float, left_out: LeftOut | None = None) -> Floats3:
         out = np.zeros((len(data.offsets) - 1, len(self.class_weight)))
-        known = self.known(data, own)
+        known = self.known(data, left_out)
         self._score(known, alpha, out)
-        if own is not None:
+        if left_out is not None:
             counted = self.lexicon.features(data, admit=False) if self.grams.min_df > 1 else known
-            self._leave_out(counted, known, own.by_class(out.shape[1]), alpha, out)
+            self._leave_out(counted, known, left_out.by_class(out.shape[1]), alpha, out)
         return out[:, :, None]
 
     def _leave_out(
@@ -103,14 +103,25 @@ class Words(Text):
         out += scored[:, None] * np.log(totals / alpha + max(self.size, 1))
         out -= (scored - lost)[:, None] * np.log(left / alpha + words[:, None])
 
-    def contrast(self, data: Tokens, alpha: float, pairs: Ints2) -> list[Contrast]:
-        features, totals, parts = self.known(data), self._totals() + alpha * self.size, []
-        for level in self.lexicon.counted:
-            tally = self.tallies["counts", level]
-            offsets, ids, repeats = self._repeated(tally, features[level])
+    def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
+        return _BagScorer(self, weights, alpha)
+
+
+class _BagScorer(FamilyScorer):
+    """Reads the counts as they are, so an update leaves nothing to derive."""
+
+    family: BagOfWords
+
+    def score(self, data: Tokens, out: Floats2) -> None:
+        self.family._score(self.family.known(data), self.alpha, out)
+
+    def contrast(self, data: Tokens, pairs: Ints2) -> list[Contrast]:
+        text, alpha, parts = self.family, self.alpha, []
+        features, totals = text.known(data), text._totals() + alpha * text.size
+        for level in text.lexicon.counted:
+            tally = text.tallies["counts", level]
+            offsets, ids, repeats = text._repeated(tally, features[level])
             a, b = (np.repeat(k, np.diff(offsets)) for k in pairs)
-            ratio = (
-                (tally.at(ids, a) + alpha) / (tally.at(ids, b) + alpha) * (totals[b] / totals[a])
-            )
-            parts.append(self.described(level, offsets, ids, repeats * np.log(ratio)))
+            ratio = (tally.at(ids, a) + alpha) / (tally.at(ids, b) + alpha) * totals[b] / totals[a]
+            parts.append(text.described(level, offsets, ids, repeats * np.log(ratio)))
         return parts

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from lidstone.columns import cells
-from lidstone.columns.column import KINDS, Column
+from lidstone.columns.column import Cells, Column
 from lidstone.columns.frames import FrameRows, find_column
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows
-from lidstone.errors import LidstoneError, notices
+from lidstone.errors import LidstoneError, notices, setting
 from lidstone.kernels.strings import Strings
 from lidstone.text.tokens import tokenise
 
@@ -26,15 +26,22 @@ _ID_NAME = re.compile(
 
 
 def infer(
-    sample: Rows, textbook: bool, kinds: Mapping[object, str], missing: Sequence[str]
+    sample: Rows,
+    textbook: bool,
+    kinds: Mapping[object, str],
+    missing: Sequence[str],
+    cells_of: Mapping[str, Cells],
 ) -> list[Column]:
-    """A `Column` for each column of the sample. `kinds` overrides by name or position."""
+    """A `Column` for each column of the sample. `kinds` overrides by name or position.
+
+    `cells_of` lists the kinds that there are, with what each reads its cells as.
+    """
     if not sample.width:
         raise LidstoneError(
             f"X has 0 feature(s) (shape=({len(sample)}, 0)) while a minimum of 1 is required."
         )
     if isinstance(sample, SparseRows) and not kinds and _is_bag(sample, textbook):
-        return [Column("x", "multinomial", width=sample.width)]
+        return [Column("x", "multinomial", width=sample.width, named=False)]
     if sample.width > MOST_COLUMNS:
         raise LidstoneError(
             f"The table has {sample.width:,} columns, and the limit is {MOST_COLUMNS:,}. Select "
@@ -45,22 +52,24 @@ def infer(
     given = {_name(key, names): kind for key, kind in kinds.items()}
     array = sample.array if isinstance(sample, ArrayRows) else None
     dtype = "Float64" if array is None else str(pl.Series(np.zeros(0, array.dtype.name)).dtype)
-    columns = []
+    columns, named = [], sample.names is not None
     for position, name in enumerate(names):
         kind = given.get(name, "")
-        if kind and kind not in KINDS and kind not in cells.SPELLINGS:
+        if kind and kind not in cells_of and kind not in cells.SPELLINGS:
             raise LidstoneError(
-                f"Column {name!r}: {kind!r} is no kind. Use one of: {', '.join(KINDS)}."
+                f"Column {name!r}: {kind!r} is no kind. Use one of: {', '.join(cells_of)}."
             )
-        column = Column(name, kind, position, missing=tuple(missing), dtype=dtype)
+        column = Column(name, kind, position, missing=tuple(missing), dtype=dtype, named=named)
         if isinstance(sample, FrameRows):
             if not kind and name in sample.known_texts:
                 column = replace(column, kind="text")
+            column = replace(column, cells=cells_of.get(column.kind, "numbers"))
             column = _describe(column, sample.frame.get_column(name), textbook, sample.width == 1)
         elif not kind:
             values = np.empty(0) if array is None or not textbook else array[:, position]
             column = replace(column, kind=_number_kind(values, textbook))
-        columns.append(column)
+        as_cells = cells_of[column.kind]
+        columns.append(column if column.cells == as_cells else replace(column, cells=as_cells))
     return columns
 
 
@@ -68,11 +77,11 @@ def report(columns: Sequence[Column], sample: Rows) -> None:
     """Tell the user about the choices that they might not expect."""
     for column in columns:
         if column.reason:
-            remedy = "its kind (--kind, or kinds= in Python)"
+            remedy = f"its kind with {setting('kinds')}"
             notices.warning(
                 f"Ignoring column {column.name!r}: {column.reason}. To use it, set {remedy}."
             )
-        elif column.kind == "categorical" and isinstance(sample, FrameRows):
+        elif column.cells == "categories" and isinstance(sample, FrameRows):
             spellings: dict[str, str] = {}
             for value in sample.categories(column).values:
                 if isinstance(value, str) and (value := value.strip()):
@@ -101,7 +110,7 @@ def _is_bag(sample: SparseRows, textbook: bool) -> bool:
 
 def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) -> Column:
     column = replace(column, dtype=str(series.dtype.base_type()))
-    if column.kind in ("text", "categorical", "ignore"):
+    if column.cells not in ("numbers", "flags"):
         return column
     if column.kind in cells.SPELLINGS:
         return replace(column, kind=_number_kind(np.empty(0), textbook), spelling=column.kind)

@@ -1,7 +1,12 @@
-"""What the two text families share: a lexicon, and a tally for each of its levels."""
+"""What the text families share: a lexicon, and a tally of counts for each level of it.
 
+A level holds the features of one length: words, two-word phrases, and so on.
+"""
+
+import copy
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -10,26 +15,21 @@ import polars as pl
 
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
-from lidstone.families.family import (
-    Contrast,
-    Family,
-    Own,
-    State,
-    checked,
-    combined,
-    exceeds,
-    moved,
-    require,
-)
+from lidstone.errors import setting
+from lidstone.families.counts import State, checked, combined, exceeds, moved, require
+from lidstone.families.family import Family, LeftOut
+from lidstone.families.profiles import FeatureCounts, Profile
+from lidstone.families.scorer import Contrast
 from lidstone.kernels.arrays import ROUNDING, Array, Floats, Ints, Longs, offsets_of, owners_of
 from lidstone.kernels.sets import distinct
+from lidstone.kernels.undo import UndoLog
 from lidstone.text.lexicon import Features, Grams, Lexicon
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens, tokenise
 
 
-class Text(Family[Tokens]):
-    few_terms = True
+class TextFamily(Family[Tokens]):
+    sort_by_class = True
     punctuation: bool
     fill: int  # of its tallies: higher takes more memory, and fewer searches
 
@@ -52,31 +52,39 @@ class Text(Family[Tokens]):
     def read(self, rows: Rows) -> Tokens:
         return tokenise(rows.texts(self.columns[0]), self.punctuation)
 
-    def _admitted(self, data: Tokens) -> list[Features]:
-        """Each level's ids, after numbering the new features and giving them room."""
-        features = self.lexicon.features(data, admit=True)
-        for (_, level), tally in self.tallies.items():
-            tally.widen(self.lexicon.size(level))
-        return features
+    @property
+    def slots(self) -> int:
+        return 1
+
+    def name_of(self, slot: int) -> str:
+        return self.columns[0].name
+
+    def cell_text(self, data: Tokens, row: int, slot: int) -> str:
+        return " ".join(data.spellings()[slice(*data.offsets[row : row + 2])])
 
     @abstractmethod
     def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
         """Add to the "counts" tallies, and to `lengths`."""
 
-    def _count(self, data: Tokens, y: Ints, weights: Floats) -> None:
-        self._count_features(features := self._admitted(data), y, weights)
+    def _count(self, data: Tokens, y: Ints, weights: Floats, undo: UndoLog) -> None:
+        self.lexicon.record(undo)
+        features, self.lengths = self.lexicon.features(data, admit=True), self.lengths.copy()
+        for (_, level), tally in self.tallies.items():
+            tally.widen(self.lexicon.size(level))
+            tally.record(features[level][1], undo)
+        self._count_features(features, y, weights)
         for level in self.lexicon.counted if self.grams.min_df > 1 else ():
             self.tallies["rows", level].count(*distinct(*features[level]), y, weights)
         self._prune()
 
-    def known(self, data: Tokens, own: Own | None = None) -> list[Features]:
+    def known(self, data: Tokens, left_out: LeftOut | None = None) -> list[Features]:
         """Each level's ids, with -1 for features that are unknown or in too few rows."""
         features = self.lexicon.features(data, admit=False)
         for level in self.lexicon.counted if self.grams.min_df > 1 else ():
             offsets, ids = features[level]
             rows = self.tallies["rows", level].sums(ids)
-            if own:
-                mine = own.weights if own.copies is None else own.copies.sum(1)
+            if left_out:
+                mine = left_out.weights if left_out.copies is None else left_out.copies.sum(1)
                 rows -= mine[owners_of(offsets)]
             ids[rows < self.grams.min_df * self.unit * (1 - ROUNDING)] = -1
         return features
@@ -84,10 +92,13 @@ class Text(Family[Tokens]):
     def _all(self, level: int) -> Ints:
         return np.arange(self.lexicon.size(level), dtype=np.int32)
 
-    def _add(self, other: Self, sign: int) -> None:
+    def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
+        self.lexicon.record(undo)
         ids = self.lexicon.match(other.lexicon, admit=sign > 0)
         for (kind, level), tally in self.tallies.items():
             cells = other.tallies[kind, level].cells(other._all(level))
+            tally.widen(self.lexicon.size(level))
+            tally.record(ids[level], undo)
             if sign > 0:
                 tally.add(ids[level], cells, self.lexicon.size(level))
             else:
@@ -118,8 +129,9 @@ class Text(Family[Tokens]):
         """Drop the features whose size is 0."""
         kept = self.lexicon.tidy_order(sizes)
         self.lexicon, same = self.lexicon.only(kept), np.arange(len(self.class_weight))
-        for (kind, level), tally in self.tallies.items():
-            self.tallies[kind, level] = tally.rebuilt(kept[level], same, len(same))
+        self.tallies = {
+            key: tally.rebuilt(kept[key[1]], same, len(same)) for key, tally in self.tallies.items()
+        }
 
     def _prune(self) -> None:
         """Past the limit, the rarer half of the features go."""
@@ -134,7 +146,7 @@ class Text(Family[Tokens]):
                 self.lengths[level] *= self.tallies["counts", level].totals.sum() / (total or 1)
             self.pruned = True
 
-    def lacks(self, other: Self) -> str | None:
+    def subtraction_error(self, other: Self) -> str | None:
         if self.pruned:  # what is not there may have been pruned
             return None
         ids, name = self.lexicon.match(other.lexicon, admit=False), self.columns[0].name
@@ -148,10 +160,13 @@ class Text(Family[Tokens]):
         return None
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
-        self.lexicon.match(source.lexicon, admit=True)
+        self.lexicon, same = copy.deepcopy(source.lexicon), classes.tolist() == [*range(n_classes)]
         self.lengths, self.pruned = moved(source.lengths, 1, classes, n_classes), source.pruned
-        for (kind, level), tally in source.tallies.items():
-            self.tallies[kind, level] = tally.rebuilt(source._all(level), classes, n_classes)
+        for key, tally in source.tallies.items():
+            ids = source._all(key[1])
+            self.tallies[key] = (
+                copy.deepcopy(tally) if same else tally.rebuilt(ids, classes, n_classes)
+            )
 
     def state(self) -> State:
         kept = self.lexicon.tidy_order(self._sizes())
@@ -189,6 +204,29 @@ class Text(Family[Tokens]):
             return self.columns[0].name, self.spell(level, ids[items])
 
         return Contrast(offsets, evidence, describe)
+
+    def lost_counts(self) -> str | None:
+        if not self.pruned:
+            return None
+        return (
+            f"Column {self.name_of(0)!r} has over {self.grams.max_features:,} words and phrases, "
+            f"so the rarest were dropped. {setting('max_features')} raises the limit."
+        )
+
+    def profiles(self, alpha: float) -> Iterator[Profile]:
+        return iter(())
+
+    def feature_counts(self) -> Iterator[FeatureCounts]:
+        def describe(level: int, ids: Array) -> tuple[list[str], list[str]]:
+            return [self.name_of(0)] * len(ids), self.spell(level, ids.astype(np.int32)).to_list()
+
+        for level in range(self.grams.words[0] - 1, self.grams.words[1]):
+            tally = self.tallies["counts", level]
+            offsets, k, counts = tally.cells(self._all(level))
+            # The default model counts a word for less in a longer text. This restores about 1.
+            scale = self.lengths[level].sum() / (tally.totals.sum() or 1)
+            cells = owners_of(offsets), k, counts * scale, tally.totals * scale
+            yield FeatureCounts(*cells, partial(describe, level), words=True)
 
     def _drawn(self, y: Ints, alpha: float, random: np.random.Generator) -> Features:
         """Bags of the shortest features, as long on average as their class's texts."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +13,21 @@ import safetensors
 import safetensors.numpy
 
 from lidstone.errors import LidstoneError
-from lidstone.families.family import State
-from lidstone.files.atomic import MODEL_MARK, atomic
+from lidstone.families.counts import State
+from lidstone.files.atomic import MODEL_MARK
 from lidstone.kernels.arrays import Array
 from lidstone.kernels.threads import in_parallel
-from lidstone.model import storage
 from lidstone.model.model import Model
+from lidstone.storage.format import assemble, disassemble
+from lidstone.storage.migrations import FORMAT, migrate
 
-FORMAT = 1
 LARGEST = 16 << 30  # bytes, unpacked
 _PACK_FROM, _THREADS_FROM = 1 << 16, 1 << 23  # bytes
+STAMP_BYTES = 128
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write the file in one step: a reader finds the old model or the new one, never a part."""
-    description, arrays = storage.disassemble(model)
+def to_bytes(model: Model) -> bytes:
+    description, arrays = disassemble(model)
     if (size := sum(array.nbytes for array in arrays.values())) > LARGEST:
         raise LidstoneError(
             f"The model exceeds the limit of {LARGEST >> 30} GB. Lower max_features."
@@ -42,24 +42,29 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     text = json.dumps(description, default=_plain, ensure_ascii=False, separators=(",", ":"))
     arrays["description"] = np.frombuffer(text.encode(), np.uint8)
     stamp = {"lidstone": f"{FORMAT} {_checksum(arrays)}"}
-    with atomic(Path(path)) as file:
-        file.write(safetensors.numpy.save(arrays, stamp))
+    return safetensors.numpy.save(arrays, stamp)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    data = _read(Path(path))
+def stamp_of(data: bytes) -> str:
+    """The format and checksum at the start of a file, which tell one saved model from another."""
+    found = re.search(re.escape(MODEL_MARK) + rb':"(\d+ \w+)"', data[:STAMP_BYTES])
+    return found[1].decode() if found else ""
+
+
+def from_bytes(data: bytes, path: object) -> Model:
     try:
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        version, checksum = header["__metadata__"]["lidstone"].split(" ")
+        version, checksum = stamp_of(data).split(" ")
         if int(version) > FORMAT:
             raise _NewerError(
                 f"{path} has format {version}, and this Lidstone reads up to {FORMAT}. Upgrade it."
             )
         arrays = safetensors.numpy.load(data)
-        if version != str(FORMAT) or checksum != _checksum(arrays):
+        if checksum != _checksum(arrays):
             raise LidstoneError("its checksum does not match")
         description = json.loads(arrays["description"].tobytes())
-        return storage.assemble(description, arrays | _unpacked(arrays, description["packed"]))
+        arrays |= _unpacked(arrays, description["packed"])
+        migrate(int(version), description, arrays)
+        return assemble(description, arrays)
     except _NewerError:
         raise
     except (
@@ -82,7 +87,7 @@ class _NewerError(LidstoneError):
     pass
 
 
-def _read(path: Path) -> bytes:
+def read(path: Path) -> bytes:
     with path.open("rb") as file:
         start = file.read(64)
         if MODEL_MARK not in start:

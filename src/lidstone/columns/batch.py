@@ -1,0 +1,43 @@
+"""Rows with their labels and weights."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lidstone.columns.frames import as_rows
+from lidstone.columns.labels import Labels, as_weights
+from lidstone.columns.rows import Rows
+from lidstone.errors import LidstoneError
+from lidstone.kernels.arrays import Array, Floats
+
+
+class Batch(NamedTuple):
+    rows: Rows
+    labels: Labels
+    weights: Floats | None = None  # None if all are 1
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any = None) -> "Batch":
+        rows, labels = as_rows(X), Labels.of(y)
+        if len(labels.codes) != len(rows):
+            raise LidstoneError(f"X has {len(rows):,} rows but y has {len(labels.codes):,} labels.")
+        return cls(rows, labels, as_weights(sample_weight, len(rows)))
+
+    def take(self, at: Array | slice) -> "Batch":
+        labels = Labels(self.labels.classes, self.labels.codes[at])
+        return Batch(self.rows[at], labels, None if self.weights is None else self.weights[at])
+
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.rows)) if self.weights is None else self.weights
+
+    def usable(self) -> tuple["Batch", Array | None]:
+        """The rows that have a label and a weight, and their positions; None if all have."""
+        wanted = self.labels.codes >= 0
+        if self.weights is not None:
+            wanted &= self.weights > 0
+        if wanted.all():
+            return self, None
+        batch = self.take(kept := np.flatnonzero(wanted))
+        present, codes = np.unique(batch.labels.codes, return_inverse=True)
+        labels = Labels(self.labels.classes[present], codes.astype(np.int32))
+        return batch._replace(labels=labels), kept

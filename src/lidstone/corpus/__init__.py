@@ -1,0 +1,1 @@
+"""Labelled rows wherever they are kept, and the passes that count and sample them."""

@@ -1,0 +1,56 @@
+"""The pass that learning makes: it counts every row, and keeps a sample to tune on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from lidstone.columns.batch import Batch
+from lidstone.columns.frames import FrameRows
+from lidstone.corpus.corpus import Pass
+from lidstone.corpus.sample import Sample
+from lidstone.kernels.arrays import Array
+from lidstone.model.plan import Plan
+from lidstone.model.settings import Settings
+from lidstone.model.statistics import Statistics
+
+_SAMPLE_BYTES = 48 << 20  # for each 40,000 rows that are asked for: long rows, fewer rows
+
+
+@dataclass
+class Counting(Pass):
+    settings: Settings
+    plan: Plan
+    statistics: Statistics  # blank at the start. With no families, only the classes are counted
+    sample_size: int = 0
+    whole_rows: bool = False  # sample all columns, even those that the plan ignores
+    classes: Array | None = None
+    sample: Sample | None = None
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng([self.settings.random_state or 0, self.stream])
+
+    def take(self, batch: Batch, numbers: Array) -> None:
+        aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
+        self.statistics.count_batch(aligned, self.settings.n_jobs)
+        if self.sample_size:
+            salt = self.settings.random_state or 0
+            sample = Sample.of(aligned, numbers, self.plan, self._random, salt)
+            self._offer(replace(sample, rows=batch.rows) if self.whole_rows else sample)
+
+    def merge(self, other: Self) -> None:
+        super().merge(other)
+        self.statistics.add(other.statistics)
+        if other.sample is not None:
+            self._offer(other.sample)
+
+    def _offer(self, sample: Sample) -> None:
+        size = self.sample_size
+        if isinstance(sample.rows, FrameRows):
+            budget = _SAMPLE_BYTES * max(size // 40_000, 1)
+            fitting = budget * len(sample) / (sample.rows.frame.estimated_size() + 1)
+            size = min(size, max(int(fitting), 50))
+        sample = sample.thinned(size)
+        self.sample = sample if self.sample is None else self.sample.joined(sample).thinned(size)

@@ -1,0 +1,116 @@
+"""Scores a model on labelled rows. The command, the report and the plots all come through here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from lidstone.columns.batch import Batch
+from lidstone.columns.pieces import rows_from
+from lidstone.columns.rows import Rows
+from lidstone.corpus.corpus import Corpus, Pass
+from lidstone.corpus.counting import Counting
+from lidstone.corpus.sample import Sample
+from lidstone.errors import LidstoneError, notices, setting
+from lidstone.evaluation.held_out import HeldOut
+from lidstone.evaluation.metrics import Scorecard
+from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
+from lidstone.kernels.threads import slices
+from lidstone.model.decisions import class_index, cost_cells, log_probabilities
+from lidstone.model.model import Model
+from lidstone.model.scorer import require_rows
+from lidstone.model.statistics import Statistics
+
+MOST_SCORES = 1 << 22  # rows times classes that are held at a time
+
+
+class Answers(NamedTuple):
+    """A model's answers on some labelled rows."""
+
+    rows: Rows
+    numbers: Array  # where each row stands in the input
+    truth: Ints  # -1 for a label that is not one of the model's
+    weights: Floats
+    log_proba: Floats2
+    decided: Ints  # -1 for "unsure"
+
+
+@dataclass
+class Scoring(Pass):
+    model: Model
+    card: Scorecard
+    watch: Callable[[Answers], None] | None = None  # is shown each batch of answers
+
+    def take(self, batch: Batch, numbers: Array) -> None:
+        model, weights = self.model, batch.row_weights()
+        truth = batch.labels.among(model.classes)
+        for part in slices(len(truth), MOST_SCORES // len(model.classes)):
+            with rows_from(part.start):
+                rows = batch.rows[part].aligned(model.plan.columns)
+                log_proba = model.apply(rows, log_probabilities)
+            self._enter(rows, numbers[part], truth[part], weights[part], log_proba)
+
+    def leave_out(self, sample: Sample) -> None:
+        """Score a sample of rows that the model has learned, each as if it had not."""
+        held_out = HeldOut.of(self.model, sample)
+        log_proba = log_probabilities(held_out.scores)
+        self._enter(sample.rows, sample.numbers, sample.y, held_out.importance, log_proba)
+
+    def _enter(
+        self, rows: Rows, numbers: Array, truth: Ints, weights: Floats, log_proba: Floats2
+    ) -> None:
+        """Decide on rows whose probabilities are known, and put them on the card."""
+        decided = self.model.decider()(np.exp(log_proba))
+        self.card.add(truth, log_proba, decided, weights)
+        if self.watch:
+            self.watch(Answers(rows, numbers, truth, weights, log_proba, decided))
+
+    def merge(self, other: Self) -> None:
+        super().merge(other)
+        self.card.merge(other.card)
+
+
+def evaluate(
+    model: Model,
+    corpus: Corpus,
+    positive: Any = None,
+    to_prior: bool = True,
+    watch: Callable[[Answers], None] | None = None,
+) -> Scoring:
+    """Score every row. With `to_prior`, they count as if mixed as the model's `priors` say."""
+    card = scorecard(model, positive)
+    if to_prior and model.settings.priors is not None:
+        sizes = Counting(model.settings, model.plan, Statistics(model.classes, {}))
+        sizes.classes = model.classes
+        card.reweight(model.prior(), corpus.run(sizes).statistics.class_weight)
+    return corpus.run(Scoring(model, card, watch))
+
+
+def summary_of(
+    model: Model, corpus: Corpus, positive: Any = None, to_prior: bool = True
+) -> dict[str, Any]:
+    """The metrics as plain values, with a warning about rows that could not be judged."""
+    done = evaluate(model, corpus, positive, to_prior)
+    done.warn_of_unlabelled()
+    summary = done.card.summary()
+    if not summary["rows"]:
+        raise LidstoneError("There are no labelled rows to evaluate on.")
+    if unknown := summary["unknown_labels"]:
+        rows = f"{unknown:,} row{'s' * (unknown > 1)}"
+        notices.warning(f"Counted as wrong: {rows} whose label is no class.")
+    return summary
+
+
+def scorecard(model: Model, positive: Any = None) -> Scorecard:
+    """A blank scorecard with the model's classes and costs."""
+    require_rows(model.statistics)
+    classes, costs, option = model.classes, None, setting("positive", python="positive")
+    if positive is not None and len(classes) != 2:
+        raise LidstoneError(f"{option} is for two classes, and the model has {len(classes):,}.")
+    if cells := cost_cells(model.settings.costs, classes):
+        costs = 1 - np.eye(len(classes))
+        for true, predicted, cost in cells:
+            costs[true, predicted] = cost
+    sought = None if positive is None else class_index(positive, classes, option)
+    return Scorecard(classes.tolist(), costs, sought)

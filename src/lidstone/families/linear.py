@@ -1,0 +1,318 @@
+"""Families whose statistics are sums of values by class, and whose evidence is linear in them."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from lidstone.columns.rows import Rows, Sparse
+from lidstone.families.counts import State, checked, combined, exceeds, moved
+from lidstone.families.family import Family, LeftOut
+from lidstone.families.numeric import (
+    LARGEST,
+    Matrix,
+    dense,
+    matrix_text,
+    refuse_extremes,
+    refuse_where,
+    values_of,
+)
+from lidstone.families.scorer import Contrast, FamilyScorer
+from lidstone.kernels.arrays import (
+    Array,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    Ints2,
+    Longs,
+    Out,
+    owners_of,
+    padded,
+    with_slack,
+)
+from lidstone.kernels.compiler import kernel, summing_kernel
+from lidstone.kernels.lanes import bits_of, prefetch
+from lidstone.kernels.products import add_dense, add_sparse
+from lidstone.kernels.threads import in_parallel, slices
+from lidstone.kernels.undo import UndoLog
+
+_LARGEST_BITS = np.float64(LARGEST).view(np.uint64)
+
+
+class Cells(NamedTuple):
+    values: Matrix  # 0 where a cell is missing
+    missing: Matrix | None  # 1 where it is, if any is
+
+
+class Totals(NamedTuple):
+    """By class and feature, with any axes before those. `alpha` may vary by feature."""
+
+    sums: Array
+    observed: Array  # the weight of the rows that have a value
+    all_features: Array  # by class: the sum over all features, not only those at hand
+    alpha: Any
+    all_alpha: float  # its sum over all features
+
+
+class LinearFamily(Family[Cells]):
+    """The evidence of a cell with value x is intercept + slope * x."""
+
+    has_intercept = True
+
+    def _reset(self, n_classes: int) -> None:
+        self.sums = np.zeros((n_classes, self.width))
+        self.missing = np.zeros((n_classes, self.width))  # untouched zeros take no memory
+        self.all_features, self.complete = np.zeros(n_classes), True
+
+    @abstractmethod
+    def line(self, totals: Totals) -> tuple[Array, Array | None]:
+        """The slope and the intercept."""
+
+    def log_probabilities(self, alpha: Any) -> Floats2:
+        """The evidence of a cell whose value is 1."""
+        slope, scale = self.line(self.totals(alpha))[0], self.scale(alpha)
+        return slope if scale is None else slope / scale
+
+    def scale(self, alpha: Any) -> Any:
+        """What each class's slopes are divided by, if anything."""
+        return None
+
+    def read(self, rows: Rows) -> Cells:
+        return self._cells(rows.matrix(self.columns))
+
+    def _cells(self, data: Matrix) -> Cells:
+        missing = None
+        if not _ordinary(values_of(data).ravel()):
+            refuse_extremes(self, data)
+            self._refuse_negative(data)
+            if (holes := np.isnan(values_of(data))).any():
+                missing = holding(data, holes.astype(float))
+                data = holding(data, np.where(holes, 0.0, values_of(data)))
+        return Cells(data, missing)
+
+    def _refuse_negative(self, data: Matrix) -> None:
+        problem = "Negative values in data: {} is no count. Use the Gaussian model for such values."
+        refuse_where(self, data, values_of(data) < 0, problem)
+
+    def _count(self, data: Cells, y: Ints, weights: Floats, undo: UndoLog) -> None:
+        undo.cells(self.all_features)
+        for cells, sums in ((data.values, self.sums), (data.missing, self.missing)):
+            if undo and isinstance(cells, Sparse):
+                undo.cells(sums, (y[owners_of(cells.offsets)], cells.features))
+            elif cells is not None:
+                undo.cells(sums, y)
+        _sum_rows(data.values, y, weights, self.sums, self.all_features)
+        if data.missing is not None:
+            _sum_rows(data.missing, y, weights, self.missing, np.zeros(len(self.sums)))
+            self.complete = False
+
+    def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
+        if sign > 0 and not undo:
+            self.sums += other.sums
+        else:
+            self.sums = combined(self.sums, other.sums, sign)
+        self.all_features = combined(self.all_features, other.all_features, sign)
+        if not other.complete:
+            self.missing, self.complete = combined(self.missing, other.missing, sign), False
+
+    def subtraction_error(self, other: Self) -> str | None:
+        short = exceeds(other.sums, self.sums) | exceeds(other.missing, self.missing)
+        emptied = combined(self.class_weight, other.class_weight, -1) == 0
+        short |= emptied[:, None] & exceeds(self.sums, other.sums)
+        for j in np.flatnonzero(short.any(axis=0))[:1]:
+            return f"a value of column {self.name_of(j)!r}"
+        return None
+
+    def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
+        self.sums = moved(source.sums, 0, classes, n_classes)
+        self.all_features = moved(source.all_features, 0, classes, n_classes)
+        if not source.complete:
+            self.missing, self.complete = moved(source.missing, 0, classes, n_classes), False
+
+    def state(self) -> State:
+        state = {"sums": self.sums, "all": self.all_features}
+        return state if self.complete else state | {"missing": self.missing}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        self.sums = checked(state, "sums", float, *self.sums.shape)
+        self.all_features = checked(state, "all", float, len(self.sums))
+        if "missing" in state:
+            self.missing, self.complete = checked(state, "missing", float, *self.sums.shape), False
+
+    def totals(self, alpha: Any, features: Array | slice = slice(None)) -> Totals:
+        observed = self.class_weight[:, None]
+        if not self.complete:
+            observed = combined(observed, self.missing[:, features], -1)
+        sums, all_features = self.sums[:, features], self.all_features[:, None]
+        if np.ndim(alpha):
+            return Totals(sums, observed, all_features, alpha[features], alpha.sum())
+        return Totals(sums, observed, all_features, alpha, alpha * self.width)
+
+    def with_holes(self, data: Cells) -> Floats2:
+        x = dense(data.values, self.width)
+        return x if data.missing is None else np.where(dense(data.missing, self.width), np.nan, x)
+
+    def evidence(self, data: Cells, alpha: float, left_out: LeftOut | None = None) -> Floats3:
+        x, totals = self.with_holes(data)[:, None, :], self.totals(alpha)
+        if left_out is not None:
+            mine = LeftOut(*left_out[:2]).by_class(len(self.sums))[:, :, None]
+            taken = mine * np.nan_to_num(x)
+            totals = totals._replace(
+                sums=combined(totals.sums, taken, -1),
+                observed=combined(totals.observed, mine * ~np.isnan(x), -1),
+                all_features=combined(totals.all_features, taken.sum(axis=2, keepdims=True), -1),
+            )
+        slope, intercept = self.line(totals)
+        evidence: Floats3 = np.nan_to_num(slope * x + (0 if intercept is None else intercept))
+        return evidence
+
+    def cell_text(self, data: Cells, row: int, slot: int) -> str:
+        absent = data.missing is not None and matrix_text(self, data.missing, row, slot) != "0"
+        return "" if absent else matrix_text(self, data.values, row, slot)
+
+    def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
+        return LinearScorer(self, weights, alpha)
+
+
+class LinearScorer(FamilyScorer):
+    """Multiplies the rows by a table of slopes."""
+
+    family: LinearFamily
+
+    def refresh(self) -> None:
+        self._tables: tuple[Floats, Floats, Floats] | None = None
+        self._spent = 0  # on slopes of a few features, in cells
+        self.__dict__.pop("_scale", None)
+
+    @cached_property
+    def _scale(self) -> Any:
+        return self.family.scale(self.alpha)
+
+    def line(self, features: Array | slice) -> tuple[Array, Array | None]:
+        slope, intercept = self.family.line(self.family.totals(self.alpha, features))
+        return slope if self._scale is None else slope / self._scale, intercept
+
+    def _derived(self) -> tuple[Floats, Floats, Floats]:
+        """Slopes by feature and class, the sum of intercepts, and what a missing cell cancels."""
+        if self._tables is None:
+            n_classes, width = self.family.sums.shape
+            flat, slopes = with_slack(width, n_classes)
+            cancel_flat, cancel = with_slack(width * self.family.has_intercept, n_classes)
+
+            def fill(part: slice) -> Any:
+                slope, intercept = self.line(part)
+                _transpose(slope, self.weights[part], slopes[part])
+                if intercept is None:
+                    return np.zeros(n_classes)
+                _transpose(intercept, -self.weights[part], cancel[part])
+                return np.einsum("kj,j->k", intercept, self.weights[part])
+
+            intercepts = in_parallel(fill, slices(width, (1 << 16) // n_classes), self.n_jobs)
+            self._tables = flat, np.sum(intercepts, axis=0), cancel_flat
+        return self._tables
+
+    def score(self, data: Cells, out: Floats2) -> None:
+        cells = data.values
+        if isinstance(cells, Sparse) and not self.family.has_intercept and self._tables is None:
+            # Just after an update, deriving only the features at hand is cheaper, for a while.
+            self._spent += len(cells.values) + 256
+            if self._spent < self.family.width // 4:
+                slope = self.line(cells.features)[0] * self.weights[cells.features]
+                places = np.arange(len(cells.values), dtype=np.int32)
+                add_sparse(cells.offsets, places, cells.values, padded(slope.T), out)
+                return
+        slopes, intercept, cancel = self._derived()
+        _multiply(cells, slopes, out)
+        if self.family.has_intercept:
+            out += intercept
+            if data.missing is not None:
+                _multiply(data.missing, cancel, out)
+
+    def differences(self, data: Cells, pairs: Ints2) -> Floats2:
+        (slope, intercept), x = self.line(slice(None)), self.family.with_holes(data)
+        a, b = (slope[k] * x + (0 if intercept is None else intercept[k]) for k in pairs)
+        return np.nan_to_num(self.weights * (a - b))  # type: ignore[no-any-return]
+
+    def contrast(self, data: Cells, pairs: Ints2) -> list[Contrast]:
+        if not isinstance(cells := data.values, Sparse) or self.family.has_intercept:
+            return super().contrast(data, pairs)
+        slope, j = self.line(slice(None))[0], cells.features  # zeros are no evidence
+        a, b = (np.repeat(k, np.diff(cells.offsets)) for k in pairs)
+
+        def describe(items: Array) -> tuple[Any, Any]:
+            return [*map(self.family.name_of, j[items])], [f"{x:.12g}" for x in cells.values[items]]
+
+        evidence = (slope[a, j] - slope[b, j]) * self.weights[j] * cells.values
+        return [Contrast(cells.offsets, evidence, describe)]
+
+
+def holding(data: Matrix, values: Array) -> Matrix:
+    """A matrix of the same shape and sparsity, with other values."""
+    return data._replace(values=values) if isinstance(data, Sparse) else values
+
+
+def _multiply(data: Matrix, table: Floats, out: Floats2) -> None:
+    if isinstance(data, Sparse):
+        add_sparse(*data, table, out)
+    else:
+        add_dense(data, False, table, out)
+
+
+def _sum_rows(data: Matrix, y: Ints, weights: Floats, sums: Floats2, totals: Floats) -> None:
+    if isinstance(data, Sparse):
+        _sum_sparse(*data, y, weights, sums, totals)
+    else:
+        _sum_dense(data, y, weights, sums, totals)
+
+
+@kernel
+def _ordinary(values: Floats) -> bool:
+    """Whether all values are between 0 and LARGEST. As bits, negatives and NaN lie above that."""
+    highest = np.uint64(0)
+    for i in range(len(values)):
+        highest = max(highest, bits_of(values[i]))
+    return bool(highest <= _LARGEST_BITS)
+
+
+@summing_kernel
+def _sum_dense(
+    table: Floats2, y: Ints, weights: Floats, sums: Out[Floats2], totals: Out[Floats]
+) -> None:
+    for row in range(len(table)):
+        source, target, weight, total = table[row], sums[y[row]], weights[row], 0.0
+        for j in range(len(source)):
+            target[j] += weight * source[j]
+            total += source[j]
+        totals[y[row]] += weight * total
+
+
+@kernel
+def _sum_sparse(
+    offsets: Longs,
+    features: Ints,
+    values: Floats,
+    y: Ints,
+    weights: Floats,
+    sums: Out[Floats2],
+    totals: Out[Floats],
+) -> None:
+    for row in range(len(y)):
+        target, weight, total = sums[y[row]], weights[row], 0.0
+        if row + 2 < len(y):
+            later = sums[y[row + 2]]
+            for i in range(offsets[row + 2], offsets[row + 3]):
+                prefetch(later, features[np.uint64(i)])
+        for i in range(offsets[row], offsets[row + 1]):
+            target[np.uint64(features[np.uint64(i)])] += weight * values[np.uint64(i)]
+            total += values[np.uint64(i)]
+        totals[y[row]] += weight * total
+
+
+@kernel
+def _transpose(table: Floats2, weights: Floats, out: Out[Floats2]) -> None:
+    for j in range(len(out)):
+        for k in range(len(table)):
+            out[j, k] = table[k, j] * weights[j]

@@ -1,0 +1,1 @@
+"""The likelihoods of text. Tokens and their counts come from `lidstone.text`."""

@@ -1,0 +1,156 @@
+"""The owner of a model that lives on: the only code that locks it, changes it and commits."""
+
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lidstone.errors import LidstoneError
+from lidstone.families.counts import State
+from lidstone.files import locked
+from lidstone.kernels.undo import NO_UNDO, UndoLog
+from lidstone.learning.change import Change, Edit
+from lidstone.model.model import Model
+from lidstone.model.settings import Settings
+from lidstone.model.statistics import NO_CLASSES
+from lidstone.storage import file, history
+from lidstone.tuning import online
+
+R = TypeVar("R")
+_PATIENCE = 0.05  # seconds that a writer waits for readers, before it works on a copy
+
+
+class Learner:
+    """Any number of threads may read at once, and each sees one whole model.
+
+    Writers take turns. A writer counts and tunes beside the readers, and holds them up only to
+    add the result to the counts. If a reader is slow to leave, the writer copies the counts.
+    """
+
+    def __init__(self, model: Model, files: history.History | None = None) -> None:
+        self._model, self.files = model, files or history.History()
+        self._turn = threading.RLock()  # held through a whole change
+        self._entry = threading.RLock()  # held to start reading, and to commit
+        self._saving = threading.RLock()
+        self._readers: set[threading.Lock] = set()  # each holds its own lock until it leaves
+        self._shared = False  # whether a snapshot has these counts
+
+    @property
+    def settings(self) -> Settings:
+        return self._model.settings
+
+    def read(self, work: Callable[..., R], *arguments: Any) -> R:
+        """work(model, *arguments), on a model that does not change meanwhile."""
+        reader = threading.Lock()
+        with reader:
+            try:
+                with self._entry:
+                    self._readers.add(reader)
+                    model = self._model
+                return work(model, *arguments)
+            finally:
+                self._readers.discard(reader)
+
+    def snapshot(self) -> Model:
+        """The model as it is now, to keep. The next change copies the counts."""
+        with self._entry:
+            self._shared = True
+            return self._model
+
+    def configure(self, **settings: Any) -> None:
+        with self._entry:
+            self._model = self._model.with_settings(**settings)
+
+    def change(self, work: Callable[..., Change], *arguments: Any) -> Change:
+        """Make the change that work(model, *arguments) returns: all of it, or none."""
+        with self._turn:
+            change: Change = work(self._model.without_unused(), *arguments)
+            model, edit, _ = change
+            with self._entry:
+                if not edit or self._alone():
+                    self._commit(model, edit)
+                    return change
+            edit(statistics := model.statistics.copy(), NO_UNDO)
+            with self._entry:
+                self._commit(model.replace(statistics=statistics), None)
+                self._readers, self._shared = set(), False  # they keep the old counts
+            return change._replace(model=self._model)
+
+    def _alone(self) -> bool:
+        """Whether nobody else has the counts, once the readers have had a moment to leave."""
+        if self._shared or not self._readers:
+            return not self._shared
+        end = time.monotonic() + _PATIENCE
+        return all(r.acquire(timeout=max(end - time.monotonic(), 0)) for r in list(self._readers))
+
+    def _commit(self, model: Model, edit: Edit | None) -> None:
+        old, undo = self._model, UndoLog()
+        if model.settings is not old.settings:  # they were set while the change was worked out
+            model = model.replace(settings=old.settings)
+        try:
+            if edit:
+                families = model.statistics.families
+                edit(model.statistics, undo)
+                if model.statistics.families is families:
+                    model.recounted()
+                else:
+                    model = model.replace(statistics=model.statistics)
+            self._model = model
+        except BaseException:
+            undo.roll_back()
+            self._model = old.replace(statistics=old.statistics)  # with a new scorer
+            raise
+
+    # Files
+
+    @classmethod
+    def load(cls, path: Path) -> "Learner":
+        return cls(*history.load(path))
+
+    def save(self, path: Path, overwrite: bool = False) -> None:
+        with locked(path):
+            self.write(path, overwrite)
+
+    def write(self, path: Path, overwrite: bool = False) -> None:
+        """Save to a file whose lock the caller holds."""
+        with self._saving:
+            data = self.read(lambda model: file.to_bytes(_caught_up(model)))
+            self.files = history.save(data, path, self.files, overwrite)
+
+    def __deepcopy__(self, _: Any) -> "Learner":
+        return self.read(lambda m: Learner(m.replace(statistics=m.statistics.copy()), self.files))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Like a file, a pickle holds nothing that was forgotten."""
+
+        def parts(model: Model) -> tuple[Any, ...]:
+            counts = model.statistics
+            state = {name: array.copy() for name, array in counts.state().items()}
+            blank = _caught_up(model).replace(statistics=counts.blank(NO_CLASSES))
+            return blank, counts.classes, state, self.files
+
+        return _unpickled, self.read(parts)
+
+
+def learner_of(estimator: Any) -> Learner:
+    """The learner behind one of Lidstone's estimators."""
+    if not hasattr(estimator, "__lidstone_learner__"):
+        raise LidstoneError(
+            f"This takes one of Lidstone's models, not a {type(estimator).__name__}."
+        )
+    learner: Learner = estimator.__lidstone_learner__()
+    return learner
+
+
+def _caught_up(model: Model) -> Model:
+    """With no pending rows, whose evidence must not leave this process."""
+    if not model.posterior:
+        return model
+    return model.replace(posterior=online.updated_posterior(model, model.statistics.sizes))
+
+
+def _unpickled(blank: Model, classes: Any, state: State, files: history.History) -> Learner:
+    statistics = blank.statistics.blank(classes)
+    statistics.restore(state)
+    return Learner(blank.replace(statistics=statistics), files)

@@ -1,0 +1,118 @@
+"""From counts and a head to scores. Everything that is derived to make that fast is kept here."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from lidstone.columns.pieces import map_pieces
+from lidstone.columns.rows import Rows
+from lidstone.errors import LidstoneError
+from lidstone.families.scorer import Contrast, FamilyScorer
+from lidstone.families.text.corrections import Corrections
+from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Ints2
+from lidstone.kernels.products import fill_rows
+from lidstone.model.decisions import log_shares, prior_of
+from lidstone.model.head import Head
+from lidstone.model.settings import Settings
+from lidstone.model.statistics import Statistics
+
+LEAST_ALPHA = 1e-100  # stands in for no smoothing, so that no logarithm is infinite
+
+Finish = Callable[[Floats2], Array]  # from scores to what a caller wants, such as probabilities
+
+
+class Scorer:
+    def __init__(
+        self,
+        settings: Settings,
+        statistics: Statistics,
+        head: Head,
+        corrections: Mapping[str, Corrections],
+    ) -> None:
+        self._settings, self._statistics, self._head = settings, statistics, head
+        self._corrections = corrections
+        alpha = head.alpha if isinstance(settings.alpha, str) else float(settings.alpha)
+        unsmoothed = not isinstance(alpha, np.ndarray) and alpha == 0
+        self.alpha = LEAST_ALPHA if unsmoothed else alpha
+        self.families = self._scorers(self.alpha)
+        self._sharper = self._scorers(LEAST_ALPHA**2) if unsmoothed else []
+        self._baseline: Floats | None = None
+        self._corrected_ids: dict[str, list[Ints]] = {}
+
+    def _scorers(self, alpha: Any) -> list[FamilyScorer]:
+        families = self._statistics.families.items()
+        scorers = [family.scorer(self._head.weights[name], alpha) for name, family in families]
+        for scorer in scorers:
+            scorer.n_jobs = self._settings.n_jobs
+        return scorers
+
+    def refresh(self) -> None:
+        """Drop what was derived, for rows were counted in place. Scratch memory is kept."""
+        self._baseline, self._corrected_ids = None, {}
+        for scorer in self.families + self._sharper:
+            scorer.refresh()
+
+    def baseline(self) -> Floats:
+        """Each class's score before any evidence. Do not write to it."""
+        priors, counts = self._settings.priors, self._statistics
+        if self._baseline is None or priors is not None:  # the user may edit a dict of priors
+            require_rows(counts)
+            if (log_prior := self._head.log_prior) is None:
+                shares = counts.class_weight
+                log_prior = log_shares(
+                    shares if priors is None else prior_of(priors, counts.classes, shares)
+                )
+            self._baseline = self._head.bias + (log_prior if self._head.uses_prior else 0)
+        return self._baseline
+
+    def map_scores(self, rows: Rows, finish: Finish) -> Array:
+        """`finish` applied to the rows' scores, piece by piece, so that only its output is held."""
+        baseline = self.baseline()
+        if len(rows) == 1:
+            return finish(self.scores(rows, baseline))
+        template = finish(np.empty((0, len(baseline))))
+        out = np.empty((len(rows), *template.shape[1:]), template.dtype)
+
+        def work(piece: Rows, part: slice) -> None:
+            out[part] = finish(self.scores(piece, baseline))
+
+        map_pieces(work, rows, len(baseline), self._settings.n_jobs)
+        return out
+
+    def scores(self, rows: Rows, baseline: Floats) -> Floats2:
+        """The baseline plus all weighted evidence, for one piece of rows."""
+        scores = self._summed(self.families, rows, baseline)
+        if not self._sharper:
+            return scores
+        # No smoothing is the limit of a little. A score that falls as that shrinks is impossible,
+        # unless all of a row's are: then the classes with the fewest impossible features share it.
+        with np.errstate(invalid="ignore"):
+            possible = scores - self._summed(self._sharper, rows, baseline) < 1e-6
+        return np.where(possible | ~possible.any(axis=1, keepdims=True), scores, -np.inf)
+
+    def _summed(self, scorers: list[FamilyScorer], rows: Rows, baseline: Floats) -> Floats2:
+        out = np.empty((len(rows), len(baseline)))
+        fill_rows(baseline, out)
+        for scorer in scorers:
+            scorer.score(scorer.family.read(rows), out)
+        for corrections in self._corrections.values():
+            corrections.score(rows, out)
+        return out
+
+    def contrast(self, rows: Rows, pairs: Ints2) -> list[Contrast]:
+        """Each cell's and word's evidence for class pairs[0, row] against pairs[1, row]."""
+        parts = []
+        for name, scorer in zip(self._statistics.families, self.families, strict=True):
+            family, data = scorer.family, scorer.family.read(rows)
+            parts += (own := scorer.contrast(data, pairs))
+            if corrections := self._corrections.get(name):
+                if name not in self._corrected_ids:
+                    self._corrected_ids[name] = corrections.ids_in(family)
+                parts += corrections.correct(family, self._corrected_ids[name], data, pairs, own)
+        return parts
+
+
+def require_rows(statistics: Statistics) -> None:
+    if not statistics.rows:
+        raise LidstoneError("The model has forgotten every row. Teach it some first.")

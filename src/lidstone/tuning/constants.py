@@ -1,0 +1,34 @@
+"""The constants of tuning, each with its reason. Smoothing constants are beside their formulas."""
+
+# The sample. A head has at most a few hundred numbers, which more rows than this barely improve.
+TABLE_ROWS = 20_000
+TEXT_ROWS = 10_000  # text alone has only a dozen weights
+TEXT_BYTES = 8 << 20  # long texts say more each, and cost more
+EVIDENCE_CELLS = 24_000_000  # rows × classes × terms: about 100 MB
+CHECK_ROWS = 2000  # enough to check a plan or to estimate, but not to tune
+ALPHA_ROWS = 5000  # enough to choose one number
+
+# Cross-validation of the whole search.
+FOLDS = 5
+HELD_OUT_ROWS = 3600  # folds are run until so many were held out: accuracy to about ±1 point
+REFIT_TEXT_ROWS = 2000  # up to here, a text's held-out rows could sway even its few weights
+STAGE_PRECISION, SUM_PRECISION = 2.0, 4.0  # in stacking: of each stage's share, and of their sum
+
+# The prior on the weights. Each view's default and pooling are stated in its family.
+FEW_TEXTS = 50  # in a class: with fewer, text weights are held closer to their defaults
+TINY_CLASS = 10  # rows: while a class has fewer, text views may not cancel each other
+MOST_FREE = 256  # terms with a weight of their own; Newton's method is cubic in their number
+
+# The search for interactions.
+ROWS_A_CLASS = 6  # with fewer, no table of two columns can be filled
+MOST_BINS = 16  # of a column in a cross, so that a pair has 256 cells
+ROUNDS, ADDED_A_ROUND = 5, 32  # refitting between rounds stops overlapping crosses from piling up
+MOST_CROSSES = 160
+CROSS_CELLS = 48_000_000  # rows × classes × crosses: about 200 MB
+SCREENING_WORK = 60_000_000  # candidates × rows, in one round: a fraction of a second
+MOST_GROWN = 1000  # candidates of three or four columns, each of which costs several pairs
+
+# The discriminative pass of refine=True.
+REFINE_ROWS = 200_000
+REFINE_CELLS = 32_000_000  # features × classes, and also rows × classes
+EPOCHS, RATE, DAMPING = 4, 0.15, 0.1  # of AdaGrad: it stops early, as its only regularisation
