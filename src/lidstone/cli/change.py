@@ -41,8 +41,11 @@ class Target:
 
     def change(
         self, how: "Callable[[Model, Corpus], Change]", data: Data, labelling: Labelling, title: str
-    ) -> "tuple[set[Any], Change]":
-        """Load, change and save the model while other writers wait. Also gives its old classes."""
+    ) -> "tuple[Model, int, set[Any]]":
+        """Load, change and save the model while other writers wait.
+
+        Returns it, the number of rows that the change took, and its classes from before.
+        """
         from lidstone.cli import inputs, models
 
         models.check_destination(self.destination, [])
@@ -51,9 +54,9 @@ class Target:
             model = learner.read(lambda model: model)  # no other thread will change it
             with inputs.opened(data, model, title, labelling) as found:
                 models.check_destination(self.destination, found.source.paths)
-                classes, change = set(model.classes.tolist()), learner.change(how, found.corpus())
+                classes, rows = set(model.classes.tolist()), learner.change(how, found.corpus())
                 learner.write(self.destination)
-        return classes, change
+        return learner.snapshot(), rows, classes
 
 
 def update(target: Target, data: Data, labelling: Labelling) -> None:
@@ -68,7 +71,7 @@ def update(target: Target, data: Data, labelling: Labelling) -> None:
     """
     from lidstone.learning.update import update
 
-    known, (model, _, rows) = target.change(update, data, labelling, "Updating")
+    model, rows, known = target.change(update, data, labelling, "Updating")
     if new := [repr(label) for label in model.classes.tolist() if label not in known]:
         notices.warning(f"The model has {counted(len(new), 'new class')}: {listed(new)}.")
     notices.info(f"Learned {counted(rows, 'row')}. The model now has {model.statistics.rows:,}.")
@@ -86,7 +89,7 @@ def forget(target: Target, data: Data, labelling: Labelling) -> None:
     """
     from lidstone.learning.forget import forget
 
-    _, (model, _, rows) = target.change(forget, data, labelling, "Forgetting")
+    model, rows, _ = target.change(forget, data, labelling, "Forgetting")
     notices.info(f"Forgot {counted(rows, 'row')}. The model now has {model.statistics.rows:,}.")
 
 
@@ -100,7 +103,7 @@ def tune(target: Target, data: Data, labelling: Labelling) -> None:
     """
     from lidstone.learning.forget import retune
 
-    summarise(target.change(retune, data, labelling, "Tuning")[1].model, target.destination)
+    summarise(target.change(retune, data, labelling, "Tuning")[0], target.destination)
 
 
 def merge(

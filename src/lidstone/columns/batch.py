@@ -10,6 +10,9 @@ from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Floats
 
+_ONES = np.ones(64)
+_ONES.flags.writeable = False
+
 
 class Batch(NamedTuple):
     rows: Rows
@@ -28,7 +31,11 @@ class Batch(NamedTuple):
         return Batch(self.rows[at], labels, None if self.weights is None else self.weights[at])
 
     def row_weights(self) -> Floats:
-        return np.ones(len(self.rows)) if self.weights is None else self.weights
+        """Not to be written to."""
+        if self.weights is not None:
+            return self.weights
+        rows = len(self.labels.codes)
+        return _ONES[:rows] if rows <= len(_ONES) else np.ones(rows)
 
     def usable(self) -> tuple["Batch", Array | None]:
         """The rows that have a label and a weight, and their positions; None if all have."""

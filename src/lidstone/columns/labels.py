@@ -10,6 +10,7 @@ from lidstone.errors import CellError, LidstoneError
 from lidstone.kernels.arrays import Array, Floats, Ints
 
 MOST_CLASSES = 20_000
+_FIRST = np.zeros(1, np.int32)
 
 
 class Labels(NamedTuple):
@@ -20,6 +21,8 @@ class Labels(NamedTuple):
     def of(cls, y: Any) -> "Labels":
         if y is None:
             raise LidstoneError("Learning requires y to be passed, but the target y is None.")
+        if type(y) is list and len(y) == 1 and type(y[0]) is str and y[0].strip():
+            return cls(np.array(y), _FIRST)  # message by message, the rest would cost a fifth
         found, dtype = _distinct(y)
         present = [i for i, label in enumerate(found.values) if not _is_missing(label)]
         values = [found.values[i] for i in present]
@@ -37,6 +40,8 @@ class Labels(NamedTuple):
         """Each row's index in other classes, or -1."""
         if (places := _positions(self.classes, classes)) == list(range(len(places))):
             return self.codes
+        if self.codes is _FIRST:
+            return np.array(places, np.int32)
         return np.array([*places, -1], np.int32).take(self.codes)
 
 

@@ -96,12 +96,12 @@ class MatrixClassifier(Classifier):
 
     def _update(self, model: Model, batch: Batch) -> Change:
         add, classes, sizes = add_batch(model, batch)
-        head = model.for_classes(classes).head
+        head = model.head if classes is model.classes else model.for_classes(classes).head
         head = self._head(head, classes, sizes.class_weight, batch.rows.width)
 
-        def edit(statistics: Statistics, undo: UndoLog) -> None:
-            add(statistics, undo)
-            self._configure(statistics.families["x"])
+        def edit(model: Model, undo: UndoLog) -> Model:
+            self._configure(add(model, undo).statistics.families["x"])
+            return model
 
         return Change(model.replace(head=head), edit)
 

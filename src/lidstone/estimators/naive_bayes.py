@@ -122,7 +122,7 @@ class NaiveBayes(Classifier):
 
     def __lidstone_learner__(self) -> Learner:
         """With any changed parameter applied."""
-        learner = super().__lidstone_learner__()
+        learner: Learner = self.__dict__.get("_learner") or super().__lidstone_learner__()
         if not all(map(is_, live := _live(self), _live(learner.settings))):
             if self.alpha == "auto" != learner.settings.alpha and not learner.read(_last_estimate):
                 notices.warning("alpha='auto' needs rows to choose by. Call tune or fit.")
@@ -130,7 +130,9 @@ class NaiveBayes(Classifier):
         return learner
 
     def _change(self, how: Callable[[Model, Corpus], Change], X: Any, y: Any, weights: Any) -> Self:
-        learner_of(self).change(lambda model: how(model, corpus_for(model, X, flat(y), weights)))
+        self.__lidstone_learner__().change(
+            lambda model: how(model, corpus_for(model, X, flat(y), weights))
+        )
         return self
 
     def fit(

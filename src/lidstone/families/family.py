@@ -114,6 +114,14 @@ class Family(ABC, Generic[Data]):
         """The plain one weighs `evidence`. A faster one derives tables first."""
         return FamilyScorer(self, weights, alpha)
 
+    def _score_and_count(
+        self, data: Data, y: Ints, weights: Floats, undo: UndoLog, alpha: Any
+    ) -> Floats3 | None:
+        """A family can save work by doing both at once."""
+        evidence = None if alpha is None else self.evidence(data, alpha)
+        self._count(data, y, weights, undo)
+        return evidence
+
     def feature_counts(self) -> Iterator[FeatureCounts]:
         """In place of `profiles`, for features that are many to a row, such as words."""
         return iter(())
@@ -150,12 +158,15 @@ class Family(ABC, Generic[Data]):
         twin._copy(self, classes, n_classes)
         return twin
 
-    def count(self, data: Data, y: Ints, weights: Floats, undo: UndoLog = NO_UNDO) -> None:
-        """Add rows in place."""
+    def count(
+        self, data: Data, y: Ints, weights: Floats, undo: UndoLog = NO_UNDO, alpha: Any = None
+    ) -> Floats3 | None:
+        """Add rows in place. Given an alpha, it returns their `evidence` from just before."""
         undo.attributes(self)
-        self._count(data, y, weights, undo)
+        evidence = self._score_and_count(data, y, weights, undo, alpha)
         self.class_weight, self.rows = self.class_weight.copy(), self.rows + len(y)
         add_by_class(y, weights, self.class_weight)
+        return evidence
 
     def add(self, other: Self, sign: int = 1, undo: UndoLog = NO_UNDO) -> None:
         """Add another's counts in place, or with sign -1 subtract them."""

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from lidstone.kernels.undo import UndoLog
 from lidstone.model.model import Model
-from lidstone.model.statistics import Statistics
 
-Edit = Callable[[Statistics, UndoLog], None]
+# Changes a model's statistics in place, quickly, and returns the model that goes with them.
+Edit = Callable[[Model, UndoLog], Model]
 
 
 class Change(NamedTuple):
-    model: Model  # as it will be, except for what `edit` does to its statistics
-    edit: Edit | None = None  # quick, and in place
+    model: Model  # as it will be, except for what `edit` does
+    edit: Edit | None = None
     rows: int = 0  # that it learns or forgets

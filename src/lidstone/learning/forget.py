@@ -7,7 +7,6 @@ from lidstone.kernels.undo import UndoLog
 from lidstone.learning import train
 from lidstone.learning.change import Change
 from lidstone.model.model import Model
-from lidstone.model.statistics import Statistics
 from lidstone.tuning import online
 
 
@@ -16,9 +15,10 @@ def forget(model: Model, corpus: Corpus) -> Change:
     done = train.count(model, corpus)
     _require_learned(model, done, "forget", "Pass rows exactly as they were learned.")
 
-    def edit(statistics: Statistics, undo: UndoLog) -> None:
-        statistics.subtract(done.statistics, undo)
-        statistics.tidy()
+    def edit(model: Model, undo: UndoLog) -> Model:
+        model.statistics.subtract(done.statistics, undo)
+        model.statistics.tidy()
+        return model
 
     left = model.statistics.sizes_without(done.statistics)
     stay = model.classes[left.class_weight > 0]

@@ -62,20 +62,22 @@ class Learner:
         with self._entry:
             self._model = self._model.with_settings(**settings)
 
-    def change(self, work: Callable[..., Change], *arguments: Any) -> Change:
-        """Make the change that work(model, *arguments) returns: all of it, or none."""
+    def change(self, work: Callable[..., Change], *arguments: Any) -> int:
+        """Make the change that work(model, *arguments) returns: all of it, or none.
+
+        Returns the number of rows that were learned or forgotten.
+        """
         with self._turn:
-            change: Change = work(self._model.without_unused(), *arguments)
-            model, edit, _ = change
+            model, edit, rows = work(self._model.without_unused(), *arguments)
             with self._entry:
                 if not edit or self._alone():
                     self._commit(model, edit)
-                    return change
-            edit(statistics := model.statistics.copy(), NO_UNDO)
+                    return rows
+            model = edit(model.replace(statistics=model.statistics.copy()), NO_UNDO)
             with self._entry:
-                self._commit(model.replace(statistics=statistics), None)
+                self._commit(model.recounted(), None)
                 self._readers, self._shared = set(), False  # they keep the old counts
-            return change._replace(model=self._model)
+            return rows
 
     def _alone(self) -> bool:
         """Whether nobody else has the counts, once the readers have had a moment to leave."""
@@ -90,16 +92,11 @@ class Learner:
             model = model.replace(settings=old.settings)
         try:
             if edit:
-                families = model.statistics.families
-                edit(model.statistics, undo)
-                if model.statistics.families is families:
-                    model.recounted()
-                else:
-                    model = model.replace(statistics=model.statistics)
+                model = edit(model, undo).recounted()
             self._model = model
         except BaseException:
             undo.roll_back()
-            self._model = old.replace(statistics=old.statistics)  # with a new scorer
+            self._model = old.recounted()
             raise
 
     # Files

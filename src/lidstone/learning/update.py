@@ -1,16 +1,20 @@
 """Learning more rows."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from lidstone.columns.batch import Batch
 from lidstone.columns.frames import FrameRows
-from lidstone.columns.labels import positions, union
+from lidstone.columns.labels import positions
 from lidstone.corpus.corpus import Corpus, InMemory
 from lidstone.corpus.sample import Sample
 from lidstone.evaluation.held_out import HeldOut
 from lidstone.families.counts import moved
-from lidstone.kernels.arrays import Array
+from lidstone.kernels.arrays import Array, Floats, Ints
+from lidstone.kernels.undo import UndoLog
 from lidstone.learning import train
 from lidstone.learning.change import Change, Edit
 from lidstone.model.head import Head, Pending
@@ -22,6 +26,7 @@ from lidstone.tuning.constants import TABLE_ROWS
 
 _FEW_ROWS = 64  # cost less to count straight into the model than apart
 _SLIGHT = 8  # rows that are under one in so many of the model's are scored before they are learned
+_ONE = np.ones(1)
 _START_OVER = 3  # an update this many times the model's size is tuned on as a fit would be
 
 
@@ -54,43 +59,44 @@ def update(model: Model, corpus: Corpus) -> Change:
 def add_batch(model: Model, batch: Batch) -> tuple[Edit, Array, Sizes]:
     """How to count rows that are all usable, and the classes and sizes that will result."""
     old, y = model.statistics, batch.labels.among(model.classes)
-    if len(y) > _FEW_ROWS or len(union(old.classes, batch.labels.classes)) > len(old.classes):
-        added = old.of_batch(batch, model.settings.n_jobs)
-        return _adding(old, added)
-    data, weights = old.read(batch.rows), batch.row_weights()
-    return (
-        (lambda s, undo: s.count(data, y, weights, undo)),
-        old.classes,
-        old.sizes.plus(y, weights),
-    )
+    if len(y) > _FEW_ROWS or -1 in positions(batch.labels.classes, old.classes).tolist():
+        return _adding(old, old.of_batch(batch, model.settings.n_jobs))
+    weights = batch.row_weights()
+    edit = partial(_count, old.read(batch.rows), y, weights)
+    return edit, old.classes, old.sizes.plus(y, weights)
 
 
 def _adding(old: Statistics, added: Statistics) -> tuple[Edit, Array, Sizes]:
+    def edit(model: Model, undo: UndoLog) -> Model:
+        model.statistics.add(added, undo)
+        return model
+
     before = moved(old.class_weight, 0, positions(old.classes, added.classes), len(added.classes))
-    sizes = Sizes(before + added.class_weight, old.rows + added.rows)
-    return (lambda statistics, undo: statistics.add(added, undo)), added.classes, sizes
+    return edit, added.classes, Sizes(before + added.class_weight, old.rows + added.rows)
 
 
 def _few_rows(model: Model, batch: Batch) -> Change | None:
     """A few labelled rows of known classes need no statistics of their own."""
-    statistics, count = model.statistics, len(batch.rows)
-    if not 0 < count <= min(max(statistics.rows // _SLIGHT, 16), _FEW_ROWS) or model.plan.unsettled:
+    statistics, weights = model.statistics, batch.row_weights()
+    count, most = len(weights), min(max(statistics.rows // _SLIGHT, 16), _FEW_ROWS)
+    if not 0 < count <= most or model.plan.unsettled:
         return None
-    y, weights = batch.labels.among(statistics.classes), batch.row_weights()
-    if -1 in y.tolist() or 0 in weights.tolist():
+    y = batch.labels.among(statistics.classes)
+    if -1 in y.tolist() or (batch.weights is not None and not weights.all()):
         return None
     rows = batch.rows.aligned(model.plan.columns)
     model.warn_of_drift(rows)
-    data = statistics.read(rows)
-    if model.posterior and data:
-        alpha, families = model.scorer.alpha, statistics.families.values()
-        parts = [
-            family.evidence(cells, alpha) for family, cells in zip(families, data, strict=True)
-        ]
-        importance = weights if batch.weights is None else weights / weights.mean()
-        pending = Pending(np.concatenate(parts, 2) if parts[1:] else parts[0], y, importance, count)
-        model = online.observe(model, pending, statistics.sizes.plus(y, weights))
-    return Change(model, lambda counts, undo: counts.count(data, y, weights, undo), count)
+    model = online.caught_up(model, statistics.sizes) if model.posterior else model
+    return Change(model, partial(_count, statistics.read(rows), y, weights), count)
+
+
+def _count(data: list[Any], y: Ints, weights: Floats, model: Model, undo: UndoLog) -> Model:
+    alpha = model.scorer.alpha if model.posterior else None
+    if not (parts := model.statistics.count(data, y, weights, undo, alpha)) or alpha is None:
+        return model
+    evidence = np.concatenate(parts, 2) if parts[1:] else parts[0]
+    importance = weights / weights.mean() if len(y) > 1 else _ONE
+    return online.observe(model, Pending(evidence, y, importance, len(y)))
 
 
 def _with_late_columns(model: Model, corpus: Corpus) -> Model:
@@ -127,4 +133,4 @@ def _observe(model: Model, sample: Sample, sizes: Sizes, rows: int) -> Model:
         scores = model.scorer.baseline() + np.einsum("nkt,t->nk", evidence, model.head.flat)
         estimate = HeldOut(sample.keys, y, importance, scores).estimate(sizes)
         model = model.replace(last_estimate=estimate)
-    return online.observe(model, Pending(evidence, y, importance, rows), sizes)
+    return online.caught_up(online.observe(model, Pending(evidence, y, importance, rows)), sizes)

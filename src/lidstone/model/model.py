@@ -81,10 +81,12 @@ class Model:
             self.__dict__["_scorer"] = scorer
         return scorer
 
-    def recounted(self) -> None:
-        """Called once the statistics have changed in place."""
-        if scorer := self.__dict__.get("_scorer"):
-            scorer.refresh()
+    def recounted(self) -> "Model":
+        """The model, once its statistics have changed in place."""
+        scorer = self.__dict__.get("_scorer")
+        if scorer and not scorer.refresh():
+            del self.__dict__["_scorer"]
+        return self
 
     @property
     def classes(self) -> Array:

@@ -31,7 +31,7 @@ class Scorer:
         corrections: Mapping[str, Corrections],
     ) -> None:
         self._settings, self._statistics, self._head = settings, statistics, head
-        self._corrections = corrections
+        self._corrections, self._scored = corrections, statistics.families
         alpha = head.alpha if isinstance(settings.alpha, str) else float(settings.alpha)
         unsmoothed = not isinstance(alpha, np.ndarray) and alpha == 0
         self.alpha = LEAST_ALPHA if unsmoothed else alpha
@@ -47,11 +47,13 @@ class Scorer:
             scorer.n_jobs = self._settings.n_jobs
         return scorers
 
-    def refresh(self) -> None:
-        """Drop what was derived, for rows were counted in place. Scratch memory is kept."""
+    def refresh(self) -> bool:
+        """Drop what was derived, but keep the memory. False if the families were replaced."""
         self._baseline, self._corrected_ids = None, {}
-        for scorer in self.families + self._sharper:
-            scorer.refresh()
+        if same := self._statistics.families is self._scored:
+            for scorer in self.families + self._sharper:
+                scorer.refresh()
+        return same
 
     def baseline(self) -> Floats:
         """Each class's score before any evidence. Do not write to it."""

@@ -86,12 +86,19 @@ class Statistics:
     def read(self, rows: Rows) -> list[Any]:
         return [family.read(rows) for family in self.families.values()]
 
-    def count(self, data: list[Any], y: Ints, weights: Floats, undo: UndoLog = NO_UNDO) -> None:
-        """Add rows that were `read`, at a cost that does not grow with the model."""
+    def count(
+        self, data: list[Any], y: Ints, weights: Floats, undo: UndoLog = NO_UNDO, alpha: Any = None
+    ) -> list[Any]:
+        """Add rows that were `read`, at a cost that does not grow with the model.
+
+        Given an alpha, it returns each family's evidence for the rows from just before.
+        """
         undo.attributes(self)
-        for family, cells in zip(self.families.values(), data, strict=True):
-            family.count(cells, y, weights, undo)
-        self.class_weight, self.rows = self.sizes.plus(y, weights)
+        families = zip(self.families.values(), data, strict=False)
+        evidence = [family.count(cells, y, weights, undo, alpha) for family, cells in families]
+        add_by_class(y, weights, class_weight := self.class_weight.copy())
+        self.class_weight, self.rows = class_weight, self.rows + len(y)
+        return evidence
 
     def count_batch(self, batch: Batch, n_jobs: int | None) -> None:
         """Add any number of rows, in threads. If it fails, these statistics are of no more use."""

@@ -33,6 +33,7 @@ class Lexicon:
         self.grams, self.words = grams, Vocabulary()
         self.phrases = [Index() for _ in range(1, grams.words[1])]
         self.runs = Vocabulary()  # of characters
+        self._indices = [self.words.index, *self.phrases, self.runs.index]  # by level
         # Words shorter than the shortest phrase are numbered, as parts, but not counted.
         self.counted = range(grams.words[0] - 1, grams.words[1] + bool(grams.characters))
 
@@ -42,13 +43,9 @@ class Lexicon:
     def name(self, level: int) -> str:
         return "characters" if level > len(self.phrases) else f"{level + 1}-grams"
 
-    @property
-    def _indices(self) -> list[Index]:
-        return [self.words.index, *self.phrases, self.runs.index]
-
     def record(self, undo: UndoLog) -> None:
         """Let the features that are admitted from now on be taken back."""
-        for index in self._indices:
+        for index in self._indices[: self.counted.stop] if undo else ():
             undo.step(index.truncate, index.size)
 
     def features(self, tokens: Tokens, admit: bool) -> list[Features]:
@@ -138,11 +135,12 @@ class Lexicon:
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.words, self.runs = (_vocabulary(state, name) for name in ("words", "characters"))
+        self._indices = [self.words.index, *self.phrases, self.runs.index]
         for level in range(1, len(self.phrases) + 1):
             prefixes = np.cumsum(state[f"{self.name(level)}.prefixes"], dtype=np.int64)
             words = state[f"{self.name(level)}.words"].astype(np.int64)
             _require(_within(prefixes, self.size(level - 1)) and _within(words, self.size(0)))
-            self.phrases[level - 1] = Index(phrase_keys(prefixes, words))
+            self._indices[level] = self.phrases[level - 1] = Index(phrase_keys(prefixes, words))
             _require(self.size(level) == len(words))
 
 

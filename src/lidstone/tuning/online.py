@@ -14,15 +14,19 @@ _MEMORY = 20  # rows a class: how quickly `recent` follows a change in the mix o
 _DRIFT = 0.5  # the most that scores can truly change, relatively, as a model doubles
 
 
-def observe(model: Model, rows: Pending, sizes: Sizes) -> Model:
-    """Take in held-out evidence of new rows. `sizes` are the model's with those rows."""
+def observe(model: Model, rows: Pending) -> Model:
+    """Take in held-out evidence of new rows."""
     old = model.posterior
     assert old
-    posterior = Posterior(*old[:-2], old.lag + rows.rows, (*old.pending, rows))
-    model = model.replace(posterior=posterior)
-    if posterior.lag < min(
-        sizes.rows // 8, 512, (1 << 22) * len(rows.y) // max(rows.evidence.size, 1)
-    ):
+    return model.replace(posterior=Posterior(*old[:-2], old.lag + rows.rows, (*old.pending, rows)))
+
+
+def caught_up(model: Model, sizes: Sizes) -> Model:
+    """With a new head, if enough rows are pending. `sizes` include those rows."""
+    old = model.posterior
+    assert old
+    room = (1 << 22) // max(old.pending[-1].evidence[0].size, 1) if old.pending else 512
+    if old.lag < max(min(sizes.rows // 8, 512, room), 1):
         return model
     return _with_head_at(model, updated_posterior(model, sizes))
 

@@ -62,17 +62,21 @@ class TextFamily(Family[Tokens]):
     def cell_text(self, data: Tokens, row: int, slot: int) -> str:
         return " ".join(data.spellings()[slice(*data.offsets[row : row + 2])])
 
-    @abstractmethod
-    def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
-        """Add to the "counts" tallies, and to `lengths`."""
-
-    def _count(self, data: Tokens, y: Ints, weights: Floats, undo: UndoLog) -> None:
+    def _admitted(self, data: Tokens, undo: UndoLog) -> list[Features]:
+        """Each level's ids, after numbering the new features and getting ready to count them."""
         self.lexicon.record(undo)
         features, self.lengths = self.lexicon.features(data, admit=True), self.lengths.copy()
         for (_, level), tally in self.tallies.items():
             tally.widen(self.lexicon.size(level))
             tally.record(features[level][1], undo)
-        self._count_features(features, y, weights)
+        return features
+
+    @abstractmethod
+    def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
+        """Add to the "counts" tallies, and to `lengths`."""
+
+    def _count(self, data: Tokens, y: Ints, weights: Floats, undo: UndoLog) -> None:
+        self._count_features(features := self._admitted(data, undo), y, weights)
         for level in self.lexicon.counted if self.grams.min_df > 1 else ():
             self.tallies["rows", level].count(*distinct(*features[level]), y, weights)
         self._prune()

@@ -26,6 +26,7 @@ from lidstone.kernels.arrays import (
     owners_of,
 )
 from lidstone.kernels.sets import distinct
+from lidstone.kernels.undo import UndoLog
 from lidstone.text.lexicon import Features, Grams
 from lidstone.text.tokens import SLACK, Tokens
 
@@ -47,7 +48,20 @@ class NgramSet(TextFamily):
         ]
 
     def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
-        sets = self._distinct(features)
+        self._count_sets(self._distinct(features), y, weights)
+
+    def _score_and_count(
+        self, data: Tokens, y: Ints, weights: Floats, undo: UndoLog, alpha: Any
+    ) -> Floats3 | None:
+        if alpha is None or self.grams.min_df > 1:
+            return super()._score_and_count(data, y, weights, undo, alpha)
+        sets = self._distinct(self._admitted(data, undo))  # new features have no counts yet
+        evidence = self._views(sets, _NO_COPIES, [_NO_SIZES] * len(sets))
+        self._count_sets(sets, y, weights)
+        self._prune()
+        return evidence
+
+    def _count_sets(self, sets: list[Features], y: Ints, weights: Floats) -> None:
         amounts = np.empty(len(y))
         for level, (offsets, ids) in zip(self.lexicon.counted, sets, strict=True):
             fill_amounts(offsets, y, weights, amounts, self.lengths[level])
