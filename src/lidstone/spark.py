@@ -123,7 +123,7 @@ def _count(
     part = TaskContext.get().partitionId()
     outcome: _Outcome
     try:
-        outcome = blank.run(read(batches), stream=part)
+        outcome = blank.run(read(batches), partition=part)
     except LidstoneError as error:
         outcome = error
     if isinstance(outcome, CellError):

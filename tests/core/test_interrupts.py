@@ -11,6 +11,7 @@ from scipy import sparse
 
 import lidstone
 from lidstone import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, NaiveBayes
+from lidstone.text.tally import Tally
 
 SOURCE = str(Path(lidstone.__file__).parent)
 
@@ -88,3 +89,11 @@ def test_the_drop_ins(make, rows, form):
     X, y = np.random.default_rng(0).integers(4, size=(200, 5)), np.arange(200) % 3
     more = form(X[:rows] + 1)
     assert_all_or_nothing(make().fit(X, y), lambda m: m.partial_fit(more, y[:rows]), X[:20])
+
+
+def test_a_signal_handler_cannot_save_half_a_change(tmp_path, monkeypatch):
+    model = NaiveBayes().fit(["win cash", "see you"], [1, 0])
+    monkeypatch.setattr(Tally, "count", lambda *_: model.save(tmp_path / "m.lid"))
+    with pytest.raises(lidstone.LidstoneError, match="signal handler"):
+        model.partial_fit(["win more"], [1])
+    assert model.class_count_.sum() == 2 and not list(tmp_path.iterdir())

@@ -90,7 +90,7 @@ def test_scores_are_weighted_evidence(subject, data):
     model = subject.fit(data.draw(subject.rows(WEIGHTS)))
     scores = (
         model.predict_joint_log_proba(subject.probe)
-        - learner_of(model).snapshot().scorer.baseline()
+        - learner_of(model).snapshot().scorer.intercept()
     )
     weighted = subject.evidence(model) @ learner_of(model).snapshot().head.flat
     assert_allclose(scores - scores[:, :1], weighted, rtol=1e-6, atol=1e-6)

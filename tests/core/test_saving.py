@@ -33,7 +33,13 @@ def rows_in(path):
 
 @pytest.mark.parametrize(
     "derive",
-    [lambda m: m, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m)), lambda m: merge([m])],
+    [
+        lambda m: m,
+        copy.copy,
+        copy.deepcopy,
+        lambda m: pickle.loads(pickle.dumps(m)),
+        lambda m: merge([m]),
+    ],
 )
 def test_a_change_that_the_model_has_not_seen_is_not_overwritten(path, derive):
     model = derive(load(path)).partial_fit(["from python", "too"], ["help", "help"])
@@ -55,8 +61,8 @@ def test_a_model_knows_the_file_that_it_saved(path):
     command("update", path, "--text", "from a command", "--as", "help")
     with pytest.raises(LidstoneError, match="has changed since"):
         model.save(path)
-    model.fit(ROWS[:60], "label").save(path)
-    assert rows_in(path) == 60
+    with pytest.raises(LidstoneError, match="has changed since"):
+        model.fit(ROWS[:60], "label").save(path)
 
 
 def test_workers_that_edit_one_file_all_land(path):
@@ -85,12 +91,14 @@ def test_data_is_not_overwritten(path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
-@pytest.mark.parametrize("how", ["python", "update", "merge"])
+@pytest.mark.parametrize("how", ["python", "like", "update", "merge"])
 def test_a_derived_file_is_as_private_as_its_source(path, how):
     path.chmod(0o600)
     derived = path.with_name("derived.lid")
     if how == "python":
         load(path).save(derived)
+    elif how == "like":
+        NaiveBayes().fit(ROWS, "label", like=load(path)).save(derived)
     else:
         more = ["--text", "hi", "--as", "help"] * (how == "update")
         command(how, path, *more, "-o", derived)
@@ -119,3 +127,17 @@ def test_writing_into_an_attribute_changes_no_answer(path):
     model.estimate_["intervals"]["accuracy"][0] = -1
     assert_array_equal(model.predict(ROWS), expected)
     assert model.estimate_ == load(path).estimate_
+
+
+def test_a_shallow_copy_is_a_model_of_its_own(path):
+    copy.copy(model := load(path)).forget(ROWS[:5], "label")
+    assert model.class_count_.sum() == 200
+
+
+def test_an_edit_goes_to_the_file_that_it_came_from(path, monkeypatch):
+    (other := path.parent / "other").mkdir()
+    monkeypatch.chdir(path.parent)
+    with editing("m.lid") as model:
+        model.partial_fit(["hi"], ["help"])
+        monkeypatch.chdir(other)
+    assert rows_in(path) == 201 and not list(other.iterdir())

@@ -230,3 +230,9 @@ def test_a_damaged_sparse_matrix_reaches_no_kernel(model, index):
     for action in (model.predict, lambda matrix: model.fit(matrix, Y)):
         with pytest.raises(ValueError, match="index"):
             action(matrix)
+
+
+def test_assigning_to_classes_renames_them(model):
+    expected = model.fit(X, Y).predict(X)
+    model.classes_ = (names := np.array(["a", "b", "c"]))
+    assert_array_equal(model.predict(X), names[np.searchsorted(np.unique(Y), expected)])

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 from lidstone import LidstoneError, NaiveBayes, load, merge
-from lidstone.families.counts import checked, combined, exceeds, moved
+from lidstone.families.counts import checked, combined, exceeds, reindexed
 from lidstone.families.family import Family
 from lidstone.families.kinds import KINDS, Kind
 from lidstone.families.profiles import Profile
@@ -40,7 +40,7 @@ class Sign(Family):
         return "such signs" if exceeds(other.counts, self.counts).any() else None
 
     def _copy(self, source, classes, n_classes):
-        self.counts = moved(source.counts, 0, classes, n_classes)
+        self.counts = reindexed(source.counts, 0, classes, n_classes)
 
     def state(self):
         return {"counts": self.counts}

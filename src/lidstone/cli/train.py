@@ -116,13 +116,15 @@ def train(
     from lidstone.cli import inputs, models
     from lidstone.learning.learner import Learner
     from lidstone.learning.train import train as learn
+    from lidstone.storage.history import History
 
     like = models.load(recipe.like, jobs=jobs) if recipe.like else None
     settings = recipe.settings(jobs, like)
     with inputs.opened(data, like, "Training", labelling, settings) as found:
         models.check_destination(output, [*found.source.paths, *filter(None, [recipe.like])])
         model = models.decided(learn(settings, found.corpus(), like), decisions)
-        Learner(model).save(output)
+        sources = frozenset(str(path.resolve()) for path in [recipe.like] if path)
+        Learner(model, History(sources=sources)).save(output)
     summarise(model, output)
 
 

@@ -20,7 +20,7 @@ class Labels(NamedTuple):
     @classmethod
     def of(cls, y: Any) -> "Labels":
         if y is None:
-            raise LidstoneError("Learning requires y to be passed, but the target y is None.")
+            raise LidstoneError("This requires y to be passed, but the target y is None.")
         if type(y) is list and len(y) == 1 and type(y[0]) is str and y[0].strip():
             return cls(np.array(y), _FIRST)  # message by message, the rest would cost a fifth
         found, dtype = _distinct(y)

@@ -30,7 +30,7 @@ class Counting(Pass):
 
     @cached_property
     def _random(self) -> np.random.Generator:
-        return np.random.default_rng([self.settings.random_state or 0, self.stream])
+        return np.random.default_rng([self.settings.random_state or 0, self.partition])
 
     def take(self, batch: Batch, numbers: Array) -> None:
         aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))

@@ -1,9 +1,13 @@
 """The four ways to predict, for any estimator that can turn rows into scores."""
 
+import copy
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import column_or_1d
@@ -11,12 +15,14 @@ from sklearn.utils.validation import column_or_1d
 from lidstone.columns.frames import as_rows
 from lidstone.columns.rows import Rows
 from lidstone.kernels.arrays import Array
+from lidstone.learning.change import Change
 from lidstone.learning.learner import Learner
 from lidstone.model import decisions
 from lidstone.model.model import Model
 from lidstone.model.scorer import Finish
 
 R = TypeVar("R")
+_FIRST_FITS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -45,6 +51,15 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """The labels, sorted."""
         return self._read(lambda model: model.classes.copy())  # type: ignore[no-any-return]
 
+    @classes_.setter
+    def classes_(self, names: Any) -> None:
+        def rename(model: Model) -> Change:
+            statistics = model.statistics.with_families(model.statistics.families)
+            statistics.classes = np.array(names).reshape(model.classes.shape)
+            return Change(model.replace(statistics=statistics))
+
+        self.__lidstone_learner__().change(rename)
+
     @property
     def class_count_(self) -> Array:
         """The weight of the rows learned in each class."""
@@ -62,6 +77,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Log prior plus evidence, not normalised: log P(row, class) in a textbook model."""
         return self._apply(X, decisions.joint)
 
+    def __copy__(self) -> Any:
+        """Two estimators must not share counts that change in place."""
+        twin: Any = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        if self.__sklearn_is_fitted__():
+            twin._learner = copy.deepcopy(self._learner)
+        return twin
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_learner" in self.__dict__
 
@@ -69,6 +92,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def first_fit_lock(estimator: Classifier) -> Any:
+    """Of threads that bring an estimator its first rows, one fits and the others then update."""
+    return _FIRST_FITS.setdefault(estimator, threading.RLock())
 
 
 def flat(y: Any) -> Any:

@@ -13,7 +13,7 @@ from lidstone.columns.column import Column
 from lidstone.columns.labels import Labels, as_weights, union
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, is_sparse
 from lidstone.errors import CellError, LidstoneError
-from lidstone.estimators.base import Classifier, flat
+from lidstone.estimators.base import Classifier, first_fit_lock, flat
 from lidstone.families.family import Family
 from lidstone.families.kinds import KINDS
 from lidstone.kernels.arrays import Array, Floats
@@ -52,7 +52,10 @@ class MatrixClassifier(Classifier):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows, which may bring new classes. If it fails, the model is unchanged."""
-        return self._learn(X, y, classes, sample_weight, fresh=not self.__sklearn_is_fitted__())
+        if not self.__sklearn_is_fitted__():
+            with first_fit_lock(self):
+                return self._learn(X, y, classes, sample_weight, not self.__sklearn_is_fitted__())
+        return self._learn(X, y, classes, sample_weight, fresh=False)
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
@@ -82,11 +85,17 @@ class MatrixClassifier(Classifier):
         learner = Learner(self._blank(rows.width)) if fresh else self._learner
         learner.change(self._update, Batch(rows, labels, weights))
         if fresh:
-            self._learner, self.n_features_in_ = learner, rows.width
+            self.n_features_in_ = rows.width
             self.__dict__.pop("feature_names_in_", None)
             if (names := _names(X)) is not None:
                 self.feature_names_in_ = np.array(names, object)
+            self._learner = learner
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_statistics" in state:  # or it would pass for unfitted, and partial_fit start anew
+            raise LidstoneError("This model was pickled by an earlier Lidstone. Fit it again.")
+        super().__setstate__(state)
 
     def _blank(self, width: int) -> Model:
         column = Column("x", self._kind, width=width, named=False)

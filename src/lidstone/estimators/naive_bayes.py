@@ -1,7 +1,6 @@
 """`NaiveBayes`, and the functions that load and merge it."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from operator import attrgetter, is_
@@ -18,7 +17,7 @@ from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.streams import corpus_for, corpus_of, frames_of
 from lidstone.errors import LidstoneError, notices
-from lidstone.estimators.base import Classifier, flat
+from lidstone.estimators.base import Classifier, first_fit_lock, flat
 from lidstone.evaluation.evaluate import evaluate, summary_of
 from lidstone.files import locked
 from lidstone.insight import diagnose, explain, inspect, sample
@@ -30,13 +29,13 @@ from lidstone.learning.merge import merge as merged
 from lidstone.model.model import Model
 from lidstone.model.scorer import Finish
 from lidstone.model.settings import Settings
+from lidstone.storage.history import History
 
 R = TypeVar("R")
 
 # These take effect on a fitted model. The others shape its counts, and wait for the next fit.
 _LIVE = ("alpha", "priors", "costs", "min_confidence", "refine", "n_jobs")
 _live, _last_estimate = attrgetter(*_LIVE), attrgetter("last_estimate")
-_FIRST_FIT = threading.RLock()
 
 
 class NaiveBayes(Classifier):
@@ -145,7 +144,10 @@ class NaiveBayes(Classifier):
         settings, other = self._settings(), None if like is None else learner_of(like).snapshot()
         classes = other.classes if other else None
         corpus = corpus_of(X, flat(y), sample_weight, lambda: TypedLabels(classes, self.missing))
-        self._learner = Learner(train.train(settings, corpus, other))
+        # The new model still knows its files, and is as private as the one that it is like.
+        files = self._learner.files if "_learner" in self.__dict__ else History()
+        files = files.derived_from(learner_of(like).files) if other else files
+        self._learner = Learner(train.train(settings, corpus, other), files)
         return self.set_params(**vars(self._learner.settings)) if other else self
 
     def partial_fit(
@@ -156,7 +158,7 @@ class NaiveBayes(Classifier):
         `classes` is accepted for scikit-learn's sake, and not needed.
         """
         if "_learner" not in self.__dict__:
-            with _FIRST_FIT:  # of threads that start at once, one fits and the others update
+            with first_fit_lock(self):
                 if "_learner" not in self.__dict__:
                     return self.fit(X, y, sample_weight)
         return self._change(update.update, X, y, sample_weight)
@@ -294,7 +296,7 @@ def editing(path: str | os.PathLike[str]) -> Iterator[NaiveBayes]:
 
     The file is locked meanwhile, so other such blocks and the commands wait, and all changes land.
     """
-    with locked(path := Path(path)):
+    with locked(path := Path(path).resolve()):
         yield (model := load(path))
         learner_of(model).write(path)
 

@@ -68,10 +68,10 @@ class Buckets:
         _join(*both, np.empty(65, np.int64), offsets, keys, shifts)
         return Buckets(offsets, keys[: offsets[-1]].copy(), shifts)
 
-    def poured(self, counts: Floats2, coarser: "Buckets") -> Floats2:
+    def rebinned(self, counts: Floats2, coarser: "Buckets") -> Floats2:
         """These buckets' counts, in a set of buckets that holds them all."""
         out = np.zeros((len(coarser.keys), counts.shape[1]))
-        _pour(self.offsets, self.keys, counts, coarser.offsets, coarser.keys, coarser.shifts, out)
+        _rebin(self.offsets, self.keys, counts, coarser.offsets, coarser.keys, coarser.shifts, out)
         return out
 
     def only(self, kept: Array) -> "Buckets":
@@ -191,7 +191,7 @@ def _join(
 
 
 @kernel
-def _pour(
+def _rebin(
     offsets: Longs,
     keys: Keys,
     counts: Floats2,

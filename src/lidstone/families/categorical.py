@@ -10,13 +10,13 @@ import numpy as np
 from lidstone.columns.categories import Categories, canonical
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
-from lidstone.families.counts import State, checked, combined, exceeds, moved, require
+from lidstone.families.counts import State, checked, combined, exceeds, reindexed, require
 from lidstone.families.discrete import (
     SHRINKAGE,
     DiscreteFamily,
     count_levels,
     draw,
-    shares_without,
+    inverse_shares,
     shrunk_ratios,
 )
 from lidstone.families.profiles import Profile
@@ -131,7 +131,7 @@ class Categorical(DiscreteFamily[list[Categories]]):
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.known = [dict(known) for known in source.known]
-        self.counts = moved(source.counts[: source.size], 1, classes, n_classes)
+        self.counts = reindexed(source.counts[: source.size], 1, classes, n_classes)
         self._slots, self._size = source._slots[: source.size].copy(), source.size
 
     def state(self) -> State:
@@ -233,7 +233,7 @@ def _ratios(
 ) -> None:
     inverse, left = work[0], work[1]
     for i, level in enumerate(levels):
-        shares_without(class_weight, y[i], own[i], inverse)
+        inverse_shares(class_weight, y[i], own[i], inverse)
         for k in range(len(left)):
             left[k] = counts[level, k] if level >= first else 0.0
         left[y[i]] = max(left[y[i]] - own[i], 0.0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lidstone.columns.rows import ArrayRows, Rows
 from lidstone.families.categorical import MOST_CELLS, Categorical
-from lidstone.families.counts import State, checked, combined, exceeds, moved
+from lidstone.families.counts import State, checked, combined, exceeds, reindexed
 from lidstone.families.discrete import count_levels
 from lidstone.kernels.arrays import (
     Array,
@@ -106,7 +106,7 @@ class Codes(Categorical):
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.sizes, self.starts = source.sizes, source.starts
         self._slots, self._size = source._slots, source.size
-        self.counts = moved(source.counts, 1, classes, n_classes)
+        self.counts = reindexed(source.counts, 1, classes, n_classes)
 
     def subtraction_error(self, other: Self) -> str | None:
         both = self._own_copy()

@@ -31,7 +31,7 @@ def exceeds(other: Array, counts: Array) -> Array:
     return other * (1 - ROUNDING) > counts
 
 
-def moved(table: Array, axis: int, classes: Ints, n_classes: int) -> Array:
+def reindexed(table: Array, axis: int, classes: Ints, n_classes: int) -> Array:
     """The table with class k of that axis at classes[k], or dropped if that is -1."""
     out = np.zeros((*table.shape[:axis], n_classes, *table.shape[axis + 1 :]))
     kept = np.flatnonzero(classes >= 0)

@@ -111,7 +111,7 @@ def count_levels(levels: Ints2, y: Ints, weights: Floats, counts: Out[Floats2]) 
 
 
 @helper
-def shares_without(class_weight: Floats, y: int, own: float, inverse: Floats) -> None:
+def inverse_shares(class_weight: Floats, y: int, own: float, inverse: Floats) -> None:
     """One over each class's share of the rows, with `own` taken from class y; 0 if it is empty."""
     total = -own
     for k in range(len(inverse)):

@@ -10,7 +10,7 @@ import numpy as np
 from lidstone.columns.column import Column, width_of
 from lidstone.columns.rows import Rows
 from lidstone.errors import CellError
-from lidstone.families.counts import State, add_by_class, combined, moved
+from lidstone.families.counts import State, add_by_class, combined, reindexed
 from lidstone.families.profiles import FeatureCounts, Profile
 from lidstone.families.scorer import FamilyScorer
 from lidstone.families.terms import Term, View
@@ -154,7 +154,10 @@ class Family(ABC, Generic[Data]):
     def relabelled(self, classes: Ints, n_classes: int) -> Self:
         """A copy in which class k is classes[k], or is dropped if that is -1."""
         twin = self.blank(n_classes)
-        twin.class_weight, twin.rows = moved(self.class_weight, 0, classes, n_classes), self.rows
+        twin.class_weight, twin.rows = (
+            reindexed(self.class_weight, 0, classes, n_classes),
+            self.rows,
+        )
         twin._copy(self, classes, n_classes)
         return twin
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lidstone.columns.rows import Rows, Sparse
 from lidstone.families import moments
-from lidstone.families.counts import State, checked, moved, require
+from lidstone.families.counts import State, checked, reindexed, require
 from lidstone.families.family import Family, LeftOut
 from lidstone.families.numeric import Matrix, dense, matrix_text, refuse_extremes
 from lidstone.families.profiles import Profile, of_normals
@@ -105,7 +105,7 @@ class Gaussian(Family[Matrix]):
         return None
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
-        self.sums[...], self.noise = moved(source.sums, 0, classes, n_classes), source.noise
+        self.sums[...], self.noise = reindexed(source.sums, 0, classes, n_classes), source.noise
 
     def state(self) -> State:
         return {"sums": self.sums[:, :, : self.width], "noise": self.noise}

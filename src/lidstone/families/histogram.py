@@ -14,12 +14,12 @@ from lidstone.columns.naming import number_text
 from lidstone.columns.rows import Rows
 from lidstone.families import buckets
 from lidstone.families.buckets import Buckets
-from lidstone.families.counts import State, checked, combined, exceeds, moved, require
+from lidstone.families.counts import State, checked, combined, exceeds, reindexed, require
 from lidstone.families.discrete import (
     SHRINKAGE,
     DiscreteFamily,
     draw,
-    shares_without,
+    inverse_shares,
     shrunk_ratios,
 )
 from lidstone.families.numeric import refuse_extremes
@@ -94,7 +94,7 @@ class Histogram(DiscreteFamily[Floats2]):
             self._count(data[later], y[later], weights[later], NO_UNDO)
 
     def _counts_in(self, coarser: Buckets) -> Floats2:
-        return self.buckets.poured(self.counts, coarser)
+        return self.buckets.rebinned(self.counts, coarser)
 
     def _rebucket(self, coarser: Buckets) -> None:
         self.counts, self.buckets = self._counts_in(coarser), coarser
@@ -115,7 +115,7 @@ class Histogram(DiscreteFamily[Floats2]):
         return None
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
-        self.buckets, self.counts = source.buckets, moved(source.counts, 1, classes, n_classes)
+        self.buckets, self.counts = source.buckets, reindexed(source.counts, 1, classes, n_classes)
 
     def state(self) -> State:
         sizes, keys, shifts = np.diff(self.buckets.offsets), self.buckets.keys, self.buckets.shifts
@@ -296,7 +296,7 @@ def _ratios(
             near = sides[0, below, k] + sides[2, above, k]
             far = sides[1, below, k] + sides[3, above, k]
             smooth[k] = exact[k] + decay * ((1 + u) * near + far)
-        shares_without(class_weight, y[i], weight, inverse)
+        inverse_shares(class_weight, y[i], weight, inverse)
         shrunk_ratios(exact, inverse, prior, out[i], 0)
         shrunk_ratios(smooth, inverse, prior, out[i], 1)
         x = taken = values[min(below, len(values) - 1)] - mean

@@ -9,8 +9,8 @@ from lidstone.columns.column import Column
 from lidstone.columns.naming import range_text
 from lidstone.columns.rows import Rows
 from lidstone.families.categorical import read_categories
-from lidstone.families.counts import State, checked, combined, exceeds, moved
-from lidstone.families.discrete import SHRINKAGE, DiscreteFamily, shares_without
+from lidstone.families.counts import State, checked, combined, exceeds, reindexed
+from lidstone.families.discrete import SHRINKAGE, DiscreteFamily, inverse_shares
 from lidstone.families.profiles import Profile
 from lidstone.families.terms import View
 from lidstone.kernels.arrays import (
@@ -128,7 +128,7 @@ class Interactions(DiscreteFamily[Bytes2]):
         return None
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
-        self.counts = moved(source.counts, 1, classes, n_classes)
+        self.counts = reindexed(source.counts, 1, classes, n_classes)
 
     def retired(self, known: Mapping[str, Container[str]]) -> set[tuple[str, int]]:
         """The column and bin of each category that is blanked out, or that `known` lacks."""
@@ -304,7 +304,7 @@ def _ratios(
             fill_margins(counts[starts[cross] + 1 : starts[cross + 1]], lasts[cross], margins)
         cell, last = np.int32(level - starts[cross] - 1), np.int32(lasts[cross])
         if cell >= 0:
-            shares_without(class_weight, y[i], own[i], inverse)
+            inverse_shares(class_weight, y[i], own[i], inverse)
             line = int((cell + 0.5) / last)  # dividing floats is several times quicker
             a, b = margins[cell - line * last], margins[last + line]
             _cell_ratios(counts[level], a, b, inverse, y[i], own[i], prior, ratios)

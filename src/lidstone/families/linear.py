@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lidstone.columns.rows import Rows, Sparse
-from lidstone.families.counts import State, checked, combined, exceeds, moved
+from lidstone.families.counts import State, checked, combined, exceeds, reindexed
 from lidstone.families.family import Family, LeftOut
 from lidstone.families.numeric import (
     LARGEST,
@@ -127,10 +127,10 @@ class LinearFamily(Family[Cells]):
         return None
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
-        self.sums = moved(source.sums, 0, classes, n_classes)
-        self.all_features = moved(source.all_features, 0, classes, n_classes)
+        self.sums = reindexed(source.sums, 0, classes, n_classes)
+        self.all_features = reindexed(source.all_features, 0, classes, n_classes)
         if not source.complete:
-            self.missing, self.complete = moved(source.missing, 0, classes, n_classes), False
+            self.missing, self.complete = reindexed(source.missing, 0, classes, n_classes), False
 
     def state(self) -> State:
         state = {"sums": self.sums, "all": self.all_features}

@@ -57,7 +57,7 @@ def _explain(
     if top is not None:
         require_count("top", top)
     rival = None if against is None else decisions.class_index(against, model.classes, "against")
-    rows, baseline = rows.aligned(model.plan.columns), model.scorer.baseline()
+    rows, baseline = rows.aligned(model.plan.columns), model.scorer.intercept()
     model.warn_of_drift(rows)
     costs = decisions.cost_cells(model.settings.costs, model.classes)
     pairs = np.empty((2, len(rows)), np.int32) if given is None else given

@@ -6,6 +6,8 @@ from typing import Any
 
 from lidstone.kernels.arrays import Array
 
+_MOST_INTERRUPTS = 100  # past this, it is the undoing itself that fails
+
 
 class UndoLog:
     """Before each write, the writer records how to take it back.
@@ -29,11 +31,14 @@ class UndoLog:
         self._steps.append((array.__setitem__, (where, array[where].copy())))
 
     def roll_back(self) -> None:
-        while self._steps:
-            with suppress(KeyboardInterrupt):  # a second Ctrl-C must not leave it half done
-                undo, arguments = self._steps[-1]
-                undo(*arguments)
-                self._steps.pop()
+        for _ in range(_MOST_INTERRUPTS):
+            with suppress(BaseException):  # a second interrupt must not leave it half done
+                while self._steps:
+                    undo, arguments = self._steps[-1]
+                    undo(*arguments)
+                    self._steps.pop()
+                return
+        raise RuntimeError("A failed change could not be undone. Load the model again.")
 
 
 class _NoUndo(UndoLog):

@@ -17,7 +17,7 @@ def forget(model: Model, corpus: Corpus) -> Change:
 
     def edit(model: Model, undo: UndoLog) -> Model:
         model.statistics.subtract(done.statistics, undo)
-        model.statistics.tidy()
+        model.statistics.drop_empty()
         return model
 
     left = model.statistics.sizes_without(done.statistics)

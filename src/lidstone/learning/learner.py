@@ -19,6 +19,10 @@ from lidstone.tuning import online
 
 R = TypeVar("R")
 _PATIENCE = 0.05  # seconds that a writer waits for readers, before it works on a copy
+_REENTERED = (
+    "The model is being changed by the code that this call interrupted. In a signal handler, "
+    "set a flag, and use the model after the change."
+)
 
 
 class Learner:
@@ -30,11 +34,13 @@ class Learner:
 
     def __init__(self, model: Model, files: history.History | None = None) -> None:
         self._model, self.files = model, files or history.History()
-        self._turn = threading.RLock()  # held through a whole change
-        self._entry = threading.RLock()  # held to start reading, and to commit
-        self._saving = threading.RLock()
+        self._writer_lock = threading.RLock()  # held through a whole change
+        self._commit_lock = threading.RLock()  # held to start reading, and to commit
+        self._save_lock = threading.RLock()
         self._readers: set[threading.Lock] = set()  # each holds its own lock until it leaves
         self._shared = False  # whether a snapshot has these counts
+        # The locks do not keep out a signal handler, which runs in the thread that holds them.
+        self._changing = self._committing = False
 
     @property
     def settings(self) -> Settings:
@@ -45,7 +51,9 @@ class Learner:
         reader = threading.Lock()
         with reader:
             try:
-                with self._entry:
+                with self._commit_lock:
+                    if self._committing:
+                        raise LidstoneError(_REENTERED)
                     self._readers.add(reader)
                     model = self._model
                 return work(model, *arguments)
@@ -54,12 +62,12 @@ class Learner:
 
     def snapshot(self) -> Model:
         """The model as it is now, to keep. The next change copies the counts."""
-        with self._entry:
+        with self._commit_lock:
             self._shared = True
-            return self._model
+            return self.read(lambda model: model)  # type: ignore[no-any-return]
 
     def configure(self, **settings: Any) -> None:
-        with self._entry:
+        with self._commit_lock:
             self._model = self._model.with_settings(**settings)
 
     def change(self, work: Callable[..., Change], *arguments: Any) -> int:
@@ -67,19 +75,28 @@ class Learner:
 
         Returns the number of rows that were learned or forgotten.
         """
-        with self._turn:
-            model, edit, rows = work(self._model.without_unused(), *arguments)
-            with self._entry:
-                if not edit or self._alone():
-                    self._commit(model, edit)
-                    return rows
-            model = edit(model.replace(statistics=model.statistics.copy()), NO_UNDO)
-            with self._entry:
-                self._commit(model.recounted(), None)
-                self._readers, self._shared = set(), False  # they keep the old counts
-            return rows
+        with self._writer_lock:
+            if self._changing:
+                raise LidstoneError(_REENTERED)
+            try:
+                self._changing = True
+                return self._make(work(self._model.without_disabled_corrections(), *arguments))
+            finally:
+                self._changing = False
 
-    def _alone(self) -> bool:
+    def _make(self, change: Change) -> int:
+        model, edit, rows = change
+        with self._commit_lock:
+            if not edit or self._wait_for_readers():
+                self._commit(model, edit)
+                return rows
+        model = edit(model.replace(statistics=model.statistics.copy()), NO_UNDO)
+        with self._commit_lock:
+            self._commit(model.refreshed(), None)
+            self._readers, self._shared = set(), False  # they keep the old counts
+        return rows
+
+    def _wait_for_readers(self) -> bool:
         """Whether nobody else has the counts, once the readers have had a moment to leave."""
         if self._shared or not self._readers:
             return not self._shared
@@ -90,14 +107,18 @@ class Learner:
         old, undo = self._model, UndoLog()
         if model.settings is not old.settings:  # they were set while the change was worked out
             model = model.replace(settings=old.settings)
+        undo.step(self._go_back_to, old)
         try:
-            if edit:
-                model = edit(model, undo).recounted()
-            self._model = model
+            self._committing = True
+            self._model = edit(model, undo).refreshed() if edit else model
         except BaseException:
             undo.roll_back()
-            self._model = old.recounted()
             raise
+        finally:
+            self._committing = False
+
+    def _go_back_to(self, model: Model) -> None:
+        self._model = model.refreshed()
 
     # Files
 
@@ -111,7 +132,7 @@ class Learner:
 
     def write(self, path: Path, overwrite: bool = False) -> None:
         """Save to a file whose lock the caller holds."""
-        with self._saving:
+        with self._save_lock:
             data = self.read(lambda model: file.to_bytes(_caught_up(model)))
             self.files = history.save(data, path, self.files, overwrite)
 

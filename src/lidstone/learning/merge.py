@@ -1,5 +1,6 @@
 """Models that were trained apart, as one."""
 
+import copy
 from collections.abc import Sequence
 from functools import reduce
 
@@ -35,7 +36,12 @@ def merge(learners: Sequence[Learner]) -> Learner:
     warn_of_lookalikes(statistics.classes, statistics.class_weight)
     shard = all(model.shard for model in models)
     merged = Model(
-        first.settings, first.plan, statistics, models[0].head, label=first.label, shard=shard
+        copy.deepcopy(first.settings),
+        first.plan,
+        statistics,
+        models[0].head,
+        label=first.label,
+        shard=shard,
     )
     if largest.posterior:
         weights = np.average([model.head.flat for model in models], 0, rows)
@@ -50,7 +56,7 @@ def merge(learners: Sequence[Learner]) -> Learner:
 
 
 def _own_copy(model: Model) -> Model:
-    return model.without_unused().replace(statistics=model.statistics.copy())
+    return model.without_disabled_corrections().replace(statistics=model.statistics.copy())
 
 
 def _align_interactions(parts: list[Statistics]) -> None:

@@ -12,7 +12,7 @@ from lidstone.columns.labels import positions
 from lidstone.corpus.corpus import Corpus, InMemory
 from lidstone.corpus.sample import Sample
 from lidstone.evaluation.held_out import HeldOut
-from lidstone.families.counts import moved
+from lidstone.families.counts import reindexed
 from lidstone.kernels.arrays import Array, Floats, Ints
 from lidstone.kernels.undo import UndoLog
 from lidstone.learning import train
@@ -71,7 +71,9 @@ def _adding(old: Statistics, added: Statistics) -> tuple[Edit, Array, Sizes]:
         model.statistics.add(added, undo)
         return model
 
-    before = moved(old.class_weight, 0, positions(old.classes, added.classes), len(added.classes))
+    before = reindexed(
+        old.class_weight, 0, positions(old.classes, added.classes), len(added.classes)
+    )
     return edit, added.classes, Sizes(before + added.class_weight, old.rows + added.rows)
 
 
@@ -130,7 +132,7 @@ def _observe(model: Model, sample: Sample, sizes: Sizes, rows: int) -> Model:
     due = outgrown and len(y) >= (min(500, old.rows) if old else 30)
     fair = online.class_mix_overlap(np.bincount(y, importance, size), sizes.class_weight) > 0.6
     if due and fair and size > 1 and not model.refined:
-        scores = model.scorer.baseline() + np.einsum("nkt,t->nk", evidence, model.head.flat)
+        scores = model.scorer.intercept() + np.einsum("nkt,t->nk", evidence, model.head.flat)
         estimate = HeldOut(sample.keys, y, importance, scores).estimate(sizes)
         model = model.replace(last_estimate=estimate)
     return online.caught_up(online.observe(model, Pending(evidence, y, importance, rows)), sizes)

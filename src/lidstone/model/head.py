@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lidstone.families.counts import moved
+from lidstone.families.counts import reindexed
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, offsets_of
 from lidstone.model.statistics import Statistics
 
@@ -40,7 +40,7 @@ class Head(NamedTuple):
 
     def relabelled(self, classes: Ints, n_classes: int) -> "Head":
         """With class k as classes[k], or without it if that is -1."""
-        return self._replace(bias=moved(self.bias, 0, classes, n_classes))
+        return self._replace(bias=reindexed(self.bias, 0, classes, n_classes))
 
 
 class Pending(NamedTuple):
@@ -81,11 +81,11 @@ class Posterior(NamedTuple):
         kept = np.where(classes >= 0, classes + terms, -1) if size > terms else classes * 0 - 1
         places = np.concatenate([np.arange(terms), kept[: len(self.mean) - terms]]).astype(np.int32)
         return self._replace(
-            mean=moved(self.mean, 0, places, size),
-            curvature=moved(moved(self.curvature, 0, places, size), 1, places, size),
-            recent=moved(self.recent, 0, classes, n_classes),
-            anchor=moved(self.anchor, 0, places, size),
-            anchor_weight=moved(self.anchor_weight, 0, classes, n_classes),
+            mean=reindexed(self.mean, 0, places, size),
+            curvature=reindexed(reindexed(self.curvature, 0, places, size), 1, places, size),
+            recent=reindexed(self.recent, 0, classes, n_classes),
+            anchor=reindexed(self.anchor, 0, places, size),
+            anchor_weight=reindexed(self.anchor_weight, 0, classes, n_classes),
             lag=self.lag - sum(some.rows for some in self.pending),
             pending=(),
         )

@@ -32,7 +32,7 @@ def evidence_of(
 
 def left_out_scores(model: Model, rows: Rows, left_out: LeftOut) -> Floats2:
     """The scores that learned rows would get if each had not been. Corrections are set aside."""
-    scores = np.tile(model.scorer.baseline(), (len(rows), 1))
+    scores = np.tile(model.scorer.intercept(), (len(rows), 1))
 
     def work(piece: Rows, part: slice) -> None:
         for scorer in model.scorer.families:

@@ -63,7 +63,7 @@ class Model:
             corrections={n: c.relabelled(places, size) for n, c in self.corrections.items()},
         )
 
-    def without_unused(self) -> "Model":
+    def without_disabled_corrections(self) -> "Model":
         """Without the corrections, and the estimate made with them, if `refine` is now off."""
         unused = self.corrections and not self.settings.refine
         return self.replace(corrections={}, last_estimate=None) if unused else self
@@ -76,12 +76,15 @@ class Model:
         scorer: Scorer | None = self.__dict__.get("_scorer")
         if scorer is None:
             scorer = Scorer(
-                self.settings, self.statistics, self.head, self.without_unused().corrections
+                self.settings,
+                self.statistics,
+                self.head,
+                self.without_disabled_corrections().corrections,
             )
             self.__dict__["_scorer"] = scorer
         return scorer
 
-    def recounted(self) -> "Model":
+    def refreshed(self) -> "Model":
         """The model, once its statistics have changed in place."""
         scorer = self.__dict__.get("_scorer")
         if scorer and not scorer.refresh():
@@ -105,7 +108,7 @@ class Model:
 
     @property
     def estimate(self) -> Estimate | None:
-        last = self.without_unused().last_estimate
+        last = self.without_disabled_corrections().last_estimate
         return last if last and last.holds_for(self.statistics.sizes) else None
 
     def prior(self) -> Floats:

@@ -37,7 +37,7 @@ class Scorer:
         self.alpha = LEAST_ALPHA if unsmoothed else alpha
         self.families = self._scorers(self.alpha)
         self._sharper = self._scorers(LEAST_ALPHA**2) if unsmoothed else []
-        self._baseline: Floats | None = None
+        self._intercept: Floats | None = None
         self._corrected_ids: dict[str, list[Ints]] = {}
 
     def _scorers(self, alpha: Any) -> list[FamilyScorer]:
@@ -49,53 +49,53 @@ class Scorer:
 
     def refresh(self) -> bool:
         """Drop what was derived, but keep the memory. False if the families were replaced."""
-        self._baseline, self._corrected_ids = None, {}
+        self._intercept, self._corrected_ids = None, {}
         if same := self._statistics.families is self._scored:
             for scorer in self.families + self._sharper:
                 scorer.refresh()
         return same
 
-    def baseline(self) -> Floats:
+    def intercept(self) -> Floats:
         """Each class's score before any evidence. Do not write to it."""
         priors, counts = self._settings.priors, self._statistics
-        if self._baseline is None or priors is not None:  # the user may edit a dict of priors
+        if self._intercept is None or priors is not None:  # the user may edit a dict of priors
             require_rows(counts)
             if (log_prior := self._head.log_prior) is None:
                 shares = counts.class_weight
                 log_prior = log_shares(
                     shares if priors is None else prior_of(priors, counts.classes, shares)
                 )
-            self._baseline = self._head.bias + (log_prior if self._head.uses_prior else 0)
-        return self._baseline
+            self._intercept = self._head.bias + (log_prior if self._head.uses_prior else 0)
+        return self._intercept
 
     def map_scores(self, rows: Rows, finish: Finish) -> Array:
         """`finish` applied to the rows' scores, piece by piece, so that only its output is held."""
-        baseline = self.baseline()
+        intercept = self.intercept()
         if len(rows) == 1:
-            return finish(self.scores(rows, baseline))
-        template = finish(np.empty((0, len(baseline))))
+            return finish(self.scores(rows, intercept))
+        template = finish(np.empty((0, len(intercept))))
         out = np.empty((len(rows), *template.shape[1:]), template.dtype)
 
         def work(piece: Rows, part: slice) -> None:
-            out[part] = finish(self.scores(piece, baseline))
+            out[part] = finish(self.scores(piece, intercept))
 
-        map_pieces(work, rows, len(baseline), self._settings.n_jobs)
+        map_pieces(work, rows, len(intercept), self._settings.n_jobs)
         return out
 
-    def scores(self, rows: Rows, baseline: Floats) -> Floats2:
-        """The baseline plus all weighted evidence, for one piece of rows."""
-        scores = self._summed(self.families, rows, baseline)
+    def scores(self, rows: Rows, intercept: Floats) -> Floats2:
+        """The intercept plus all weighted evidence, for one piece of rows."""
+        scores = self._summed(self.families, rows, intercept)
         if not self._sharper:
             return scores
         # No smoothing is the limit of a little. A score that falls as that shrinks is impossible,
         # unless all of a row's are: then the classes with the fewest impossible features share it.
         with np.errstate(invalid="ignore"):
-            possible = scores - self._summed(self._sharper, rows, baseline) < 1e-6
+            possible = scores - self._summed(self._sharper, rows, intercept) < 1e-6
         return np.where(possible | ~possible.any(axis=1, keepdims=True), scores, -np.inf)
 
-    def _summed(self, scorers: list[FamilyScorer], rows: Rows, baseline: Floats) -> Floats2:
-        out = np.empty((len(rows), len(baseline)))
-        fill_rows(baseline, out)
+    def _summed(self, scorers: list[FamilyScorer], rows: Rows, intercept: Floats) -> Floats2:
+        out = np.empty((len(rows), len(intercept)))
+        fill_rows(intercept, out)
         for scorer in scorers:
             scorer.score(scorer.family.read(rows), out)
         for corrections in self._corrections.values():

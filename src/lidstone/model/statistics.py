@@ -9,7 +9,15 @@ from lidstone.columns.batch import Batch
 from lidstone.columns.labels import MOST_CLASSES, positions, union
 from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
-from lidstone.families.counts import State, add_by_class, checked, combined, exceeds, moved, require
+from lidstone.families.counts import (
+    State,
+    add_by_class,
+    checked,
+    combined,
+    exceeds,
+    reindexed,
+    require,
+)
 from lidstone.families.family import Family
 from lidstone.families.interactions import Interactions
 from lidstone.families.terms import Term
@@ -72,7 +80,7 @@ class Statistics:
         places, size = positions(self.classes, classes), len(classes)
         families = {name: f.relabelled(places, size) for name, f in self.families.items()}
         twin = Statistics(classes, families)
-        twin.class_weight, twin.rows = moved(self.class_weight, 0, places, size), self.rows
+        twin.class_weight, twin.rows = reindexed(self.class_weight, 0, places, size), self.rows
         return twin
 
     def of_batch(self, batch: Batch, n_jobs: int | None) -> "Statistics":
@@ -148,11 +156,11 @@ class Statistics:
         return next(filter(None, errors), None)
 
     def sizes_without(self, other: "Statistics") -> Sizes:
-        """What `subtract` and then `tidy` will leave, with a weight of 0 for an emptied class."""
+        """What `subtract` and `drop_empty` will leave, but with emptied classes, at weight 0."""
         left = combined(self.class_weight, other.class_weight, -1)
         return Sizes(left, _rows_left(self.rows - other.rows, left))
 
-    def tidy(self) -> None:
+    def drop_empty(self) -> None:
         """After subtracting: drop the emptied classes, and the names of emptied categories.
 
         It only assigns to attributes, which the subtraction's undo log already holds.

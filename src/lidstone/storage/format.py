@@ -24,7 +24,7 @@ _POSTERIOR = "free", "mean", "curvature", "recent", "anchor", "anchor_weight"
 
 def disassemble(model: Model) -> tuple[Description, State]:
     """Some arrays are the model's own, so it must not change while they are in use."""
-    model = model.without_unused()
+    model = model.without_disabled_corrections()
     statistics, head, posterior = model.statistics, model.head, model.posterior
     arrays = statistics.state()
     if posterior:

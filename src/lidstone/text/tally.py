@@ -84,7 +84,7 @@ class Tally:
             done, self._used, new = _add(ids, offsets, classes, counts, done, *self._room())
             self.live += new
 
-    def holds(self, ids: Ints, cells: Cells) -> int:
+    def first_shortfall(self, ids: Ints, cells: Cells) -> int:
         """-1 if `subtract` would leave no count below zero, else the first feature at fault."""
         owners = owners_of(cells[0])
         short = owners[self.at(ids[owners], cells[1]) < cells[2] * (1 - ROUNDING)]

@@ -9,7 +9,7 @@ import numpy as np
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
 from lidstone.families.categorical import read_categories
-from lidstone.families.discrete import SHRINKAGE, shares_without
+from lidstone.families.discrete import SHRINKAGE, inverse_shares
 from lidstone.families.interactions import (
     MOST_PARTS,
     Axis,
@@ -165,7 +165,7 @@ def _slopes(
     """
     counts, margins, own, other = tables[0], tables[1], tables[2], tables[3]
     inverse, ratios, width = work[0], work[1], work.shape[1]
-    shares_without(class_weight, 0, 0.0, inverse)
+    inverse_shares(class_weight, 0, 0.0, inverse)
     for cross in range(len(parts)):
         if parts[cross, -1] < 0:
             continue

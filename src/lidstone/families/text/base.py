@@ -16,7 +16,7 @@ import polars as pl
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
 from lidstone.errors import setting
-from lidstone.families.counts import State, checked, combined, exceeds, moved, require
+from lidstone.families.counts import State, checked, combined, exceeds, reindexed, require
 from lidstone.families.family import Family, LeftOut
 from lidstone.families.profiles import FeatureCounts, Profile
 from lidstone.families.scorer import Contrast
@@ -157,7 +157,7 @@ class TextFamily(Family[Tokens]):
         emptied = combined(self.class_weight, other.class_weight, -1) == 0
         for level in self.lexicon.counted:
             tally, theirs = self.tallies["counts", level], other.tallies["counts", level]
-            if (at := tally.holds(ids[level], theirs.cells(other._all(level)))) >= 0:
+            if (at := tally.first_shortfall(ids[level], theirs.cells(other._all(level)))) >= 0:
                 return f"{other.spell(level, np.array([at], np.int32))[0]!r} in column {name!r}"
             if (emptied & exceeds(tally.totals, theirs.totals)).any():
                 return f"these texts as the last of their class in column {name!r}"
@@ -165,7 +165,7 @@ class TextFamily(Family[Tokens]):
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.lexicon, same = copy.deepcopy(source.lexicon), classes.tolist() == [*range(n_classes)]
-        self.lengths, self.pruned = moved(source.lengths, 1, classes, n_classes), source.pruned
+        self.lengths, self.pruned = reindexed(source.lengths, 1, classes, n_classes), source.pruned
         for key, tally in source.tallies.items():
             ids = source._all(key[1])
             self.tallies[key] = (

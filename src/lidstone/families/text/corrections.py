@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lidstone.columns.rows import Rows
-from lidstone.families.counts import State, moved, require
+from lidstone.families.counts import State, reindexed, require
 from lidstone.families.family import Family
 from lidstone.families.scorer import Contrast
 from lidstone.families.text.ngram_set import NgramSet
@@ -59,7 +59,7 @@ class Corrections:
 
     def relabelled(self, classes: Ints, n_classes: int) -> "Corrections":
         twin = Corrections(self.text, self.text.lexicon, n_classes)
-        twin.table[:] = moved(self.table, 1, classes, n_classes)
+        twin.table[:] = reindexed(self.table, 1, classes, n_classes)
         return twin
 
     def sets(self, data: Tokens) -> tuple[list[Features], Floats]:

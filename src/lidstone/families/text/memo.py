@@ -16,9 +16,9 @@ from lidstone.families.text.views import (
     LIGHT,
     RARITY,
     WORK,
+    feature_statistics,
     fill_absent,
-    size_up,
-    survey,
+    fill_rarities,
 )
 from lidstone.kernels.arrays import LANES, Floats, Floats2, Ints, Ints2, Longs, Out, Shorts
 from lidstone.kernels.compiler import helper, kernel
@@ -87,7 +87,7 @@ def _weigh_features(
     """Bring these features up to date. `absent` gets the evidence for a class that lacks one."""
     width, grand, count = len(totals), sum_of(totals, 0, len(totals)), 0
     scale = sum_of(lengths, 0, width) / grand / unit if live else 0.0
-    size_up(totals, 0.0, scale, work)
+    fill_rarities(totals, 0.0, scale, work)
     fill_absent(totals, 0.0, scale, grand, max(live, 1), work)
     for k in range(width):
         absent[k] = 0.0
@@ -105,7 +105,7 @@ def _weigh_features(
         if stamps[stale[i]] == stamp:
             continue
         start, size = run_of(runs, stale[i])
-        total, per_share, decisive = survey(classes, counts, start, size, scale, work)
+        total, per_share, decisive = feature_statistics(classes, counts, start, size, scale, work)
         for j in range(size):
             at = np.uint64(j if size == width else classes[np.uint64(start + j)])
             x, evidence = work[at, LEFT], 0.0

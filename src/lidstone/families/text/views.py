@@ -56,7 +56,7 @@ def fill_amounts(
 
 
 @helper
-def size_up(totals: Floats, size: float, scale: float, work: Floats2) -> None:
+def fill_rarities(totals: Floats, size: float, scale: float, work: Floats2) -> None:
     """One over each class's share of all counts, without the row's own."""
     grand = 0.0
     for k in range(len(totals)):
@@ -79,7 +79,7 @@ def fill_absent(
 
 
 @helper
-def survey(
+def feature_statistics(
     classes: Shorts, counts: Floats, start: int, size: int, scale: float, work: Floats2
 ) -> tuple[float, float, float]:
     """A feature's total, what turns a balanced count into a share, and how decisive it is.
@@ -138,12 +138,14 @@ def fill_views(
         # Counts are scaled so that, in all, they are as many as the features that were counted.
         scale = (mass - copies * size_of_row) / rest / unit if rest > ROUNDING * grand else 0.0
         if leave_out or row == 0:
-            size_up(totals, size_of_row, scale, work)
+            fill_rarities(totals, size_of_row, scale, work)
         known, gone, bound = 0, int(sizes[row, 1]) if leave_out else 0, 1.0
         for i in range(offsets[row], offsets[row + 1]):
             look_ahead(ids, i, runs, classes, counts)
             start, size = run_of(runs, ids[np.uint64(i)])
-            total, per_share, decisive = survey(classes, counts, start, size, scale, work)
+            total, per_share, decisive = feature_statistics(
+                classes, counts, start, size, scale, work
+            )
             if total <= 0:
                 gone += size > 0
                 continue
