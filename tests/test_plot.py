@@ -69,6 +69,22 @@ def names(ticks):
     return [tick.get_text() for tick in ticks]
 
 
+def cells(ax, size):
+    """The numbers in a confusion matrix."""
+    shown = np.zeros((size, size), int)
+    for text in ax.texts:
+        shown[text.get_position()[::-1]] = int(text.get_text())
+    return shown.tolist()
+
+
+def assert_coloured(ax, points, classes):
+    """Each point lies in a region of the colour that the legend gives its class."""
+    image, (left, right, bottom, top) = ax.images[0].get_array(), ax.images[0].get_extent()
+    j, i = ((points - [left, bottom]) / [right - left, top - bottom] * len(image)).astype(int).T
+    colours = np.array([dot.get_facecolor()[0] for dot in ax.get_legend().legend_handles])
+    assert np.allclose(image[i, j, :3], colours[classes, :3])
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", SCORED)
 def test_each_plot_draws_on_the_given_axes_and_takes_users_words_literally(name):
@@ -80,26 +96,65 @@ def test_each_plot_draws_on_the_given_axes_and_takes_users_words_literally(name)
     assert len(pyplot.get_fignums()) == 1
 
 
-@pytest.mark.parametrize("name", SCORED)
-@pytest.mark.parametrize("estimator", DROP_INS)
-def test_each_plot_takes_each_drop_in(estimator, name):
+@pytest.fixture(params=DROP_INS)
+def drop_in(request):
     X, y = counts()
-    model = getattr(lidstone, estimator)().fit(X, y)
-    if (estimator, name) == ("GaussianNB", "smoothing"):
-        with pytest.raises(LidstoneError, match="does nothing"):
-            plot.smoothing(model, X, y)
+    X = X.clip(max=3)  # with no gaps, a category's place on an axis is its value
+    return getattr(lidstone, request.param)().fit(X, y), X, y
+
+
+def test_a_drop_ins_curves_are_of_its_own_answers(drop_in):
+    model, X, y = drop_in
+    proba, predicted = model.predict_proba(X), model.predict(X)
+    assert cells(plot.confusion(*drop_in), 2) == metrics.confusion_matrix(y, predicted).tolist()
+    false, true = plot.roc(*drop_in).lines[-1].get_data()
+    assert np.trapezoid(true, false) == pytest.approx(metrics.roc_auc_score(y, proba[:, 1]))
+    mark = plot.cost(*drop_in).lines[1].get_xydata()[0]
+    assert mark == pytest.approx([0.5, np.mean(predicted != y)])
+    dots = plot.reliability(*drop_in).collections[-1]
+    means = np.average(dots.get_offsets(), 0, dots.get_sizes() - 30)  # a dot grows with its rows
+    assert means.tolist() == pytest.approx([proba.max(axis=1).mean(), np.mean(predicted == y)])
+
+
+def test_a_drop_ins_bars_are_of_its_own_evidence(drop_in):
+    model, X, _ = drop_in
+    bars = plot.evidence(model, X, 3).containers[0].datavalues
+    assert sum(bars) == pytest.approx(np.ptp(model.predict_log_proba(X[3:4])))
+
+
+def test_a_drop_ins_distributions_are_of_the_rows(drop_in):
+    _, X, y = drop_in
+    ax = plot.distributions(*drop_in, 0)
+    if ax.containers:
+        heights = [bars.datavalues for bars in ax.containers]
     else:
-        assert SCORED[name](model, X, y).has_data()
+        heights = [ridge.get_data().baseline - ridge.get_data().values for ridge in ax.patches]
+    means = [np.average(range(len(some)), weights=some) for some in heights]
+    assert means == pytest.approx([X[y == k, 0].mean() for k in (0, 1)])
+
+
+def test_a_drop_ins_regions_are_coloured_as_it_predicts(drop_in):
+    model, X, y = drop_in
+    ax = plot.decision_regions(model.fit(X := X[:, ::2], y), X, y)
+    assert_coloured(ax, X, model.predict(X))
+
+
+def test_a_drop_ins_smoothing_is_that_of_refits(drop_in):
+    model, X, y = drop_in
+    if isinstance(model, lidstone.GaussianNB):
+        with pytest.raises(LidstoneError, match="does nothing"):
+            plot.smoothing(*drop_in)
+    else:
+        shown = plot.smoothing(*drop_in, alphas=[0.01, 300]).lines[0].get_ydata()
+        refits = [type(model)(alpha=alpha).fit(X, y) for alpha in (0.01, 300)]
+        assert shown == pytest.approx([refit.score(X, y) for refit in refits])
 
 
 def test_the_confusion_matrix_is_scikit_learns():
     rows = table(ODD)
     model = NaiveBayes().fit(rows, "label")
     expected = metrics.confusion_matrix(rows["label"], model.predict(rows))
-    shown = np.zeros_like(expected)
-    for text in plot.confusion(model, rows, rows["label"]).texts:
-        shown[text.get_position()[::-1]] = int(text.get_text())
-    assert shown.tolist() == expected.tolist()
+    assert cells(plot.confusion(model, rows, rows["label"]), 3) == expected.tolist()
 
 
 def test_of_many_classes_the_most_confused_are_shown_and_no_row_is_lost():
@@ -200,12 +255,7 @@ def test_smoothing_agrees_with_refits_and_leaves_the_model_alone():
 def test_regions_are_coloured_as_the_model_predicts():
     X, y = make_blobs(200, centers=3, random_state=0)
     model = lidstone.GaussianNB().fit(X, y)
-    ax = plot.decision_regions(model, X, y)
-    image, (left, right, bottom, top) = ax.images[0].get_array(), ax.images[0].get_extent()
-    for k, centre in enumerate(model.theta_):
-        j, i = ((centre - [left, bottom]) / [right - left, top - bottom] * len(image)).astype(int)
-        dot = ax.get_legend().legend_handles[k].get_facecolor()[0]
-        assert image[i, j, :3].tolist() == pytest.approx(dot[:3])
+    assert_coloured(plot.decision_regions(model, X, y), model.theta_, [0, 1, 2])
 
 
 def test_categories_and_dates_are_spelled_on_axes():
@@ -265,5 +315,8 @@ def test_the_textbook_example(tmp_path, monkeypatch, capsys):
     assert blobs.endswith("0.997")
     assert [line.split(": ")[1] for line in sweep] == ["accuracy 0.7778, macro F1 0.7774"] * 5
     assert last.endswith("alpha 5: accuracy 0.7852, macro F1 0.7847")
-    for name in ("decision-regions.png", "smoothing.png"):
-        assert pyplot.imread(name).std() > 0
+    regions, smoothing = (pyplot.figure(number).axes[0] for number in pyplot.get_fignums()[-2:])
+    centres = make_blobs(centers=3, random_state=42, return_centers=True)[2]
+    assert_coloured(regions, centres, [0, 1, 2])
+    assert smoothing.lines[0].get_ydata() == pytest.approx([0.7778] * 5 + [0.7852], abs=1e-4)
+    assert {path.name for path in tmp_path.iterdir()} == {"decision-regions.png", "smoothing.png"}

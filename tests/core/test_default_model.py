@@ -149,10 +149,12 @@ def test_character_grams_see_through_misspelling():
 
 
 def test_a_refinement_is_saved_and_can_be_dropped(random, path):
-    X = topical(random, y := random.integers(2, size=500))
-    NaiveBayes(refine=True).fit(X, y).save(path)
-    refined, plain = load(path), NaiveBayes().fit(X, y)
-    assert log_loss(y, refined.predict_proba(X)) < log_loss(y, plain.predict_proba(X))
+    X = topical(random, y := random.integers(2, size=1000))
+    fitted, plain = (NaiveBayes(refine=refine).fit(X[:500], y[:500]) for refine in (True, False))
+    fitted.save(path)
+    refined, new = load(path), X[500:]
+    assert_allclose(refined.predict_proba(new), fitted.predict_proba(new), atol=1e-9)
+    assert np.abs(refined.predict_proba(new) - plain.predict_proba(new)).max() > 0.01
     for refused in (lambda: refined.forget(X[:1], y[:1]), lambda: merge([plain, refined])):
         with pytest.raises(LidstoneError, match="refine=False"):
             refused()

@@ -61,10 +61,11 @@ def test_updates_sorted_by_label_lose_little_though_they_teach_the_head_nothing(
 def test_a_class_that_an_update_brings_is_learned():
     rows = ROWS.select("body", "label")
     late, early = (rows.filter((pl.col("label") == "help") == side) for side in (True, False))
-    whole = NaiveBayes().fit(pl.concat([early, late[:30]]), "label")
-    model = NaiveBayes().fit(early, "label").partial_fit(late[:30], "label")
-    found, expected = (m.score(late[:30]["body"], late[:30]["label"]) for m in (model, whole))
-    assert found > expected - 0.2
+    whole = NaiveBayes().fit(pl.concat([early, late]), "label")
+    model = NaiveBayes().fit(early, "label").partial_fit(late, "label")
+    found, expected = (m.evaluate(NEW.select("body", "label"), "label") for m in (model, whole))
+    assert found["per_class"][2]["recall"] > 0.7 * expected["per_class"][2]["recall"] > 0.4
+    assert found["accuracy"] > expected["accuracy"] - 0.07  # a run of one class teaches no head
 
 
 def test_tuning_on_all_rows_gives_a_fit(task):

@@ -1,5 +1,7 @@
 """The formulas of docs/guide/naive-bayes.md, derived by SymPy and compared with the product."""
 
+import math
+
 import pytest
 import sympy as sp
 from core.made_up import HAM, SPAM
@@ -16,18 +18,16 @@ joints = [prior * free * lunch for prior, free, lunch in zip(priors, frees, lunc
 posteriors = [joint / sum(joints) for joint in joints]
 
 
-def test_the_posterior_is_proportional_to_prior_times_likelihood():
-    assert sp.simplify(posteriors[0] / joints[0] - posteriors[1] / joints[1]) == 0
-    assert sp.simplify(sum(posteriors)) == 1
+def chance_of_free_in_spam(pseudocount):
+    """As the product has it. The word is 8 of spam's 14, and the prior is a half."""
+    model = NaiveBayes(textbook=True, alpha=pseudocount).fit(HAM + SPAM, [0] * 6 + [1] * 6)
+    return 2 * math.exp(model.predict_joint_log_proba(["free"])[0, 1])
 
 
-def test_the_log_joint_is_a_sum():
-    assert sp.expand_log(sp.log(joints[0])) == sum(map(sp.log, (priors[0], frees[0], lunches[0])))
-
-
-def test_smoothing_tends_to_maximum_likelihood():
-    log_likelihood = count * sp.log(theta) + rest * sp.log(1 - theta)
-    assert sp.solve(log_likelihood.diff(theta), theta) == [sp.limit(smoothed, alpha, 0)]
+@pytest.mark.parametrize("pseudocount", [1e-9, 0])
+def test_smoothing_tends_to_maximum_likelihood(pseudocount):
+    (best,) = sp.solve((8 * sp.log(theta) + 6 * sp.log(1 - theta)).diff(theta), theta)
+    assert chance_of_free_in_spam(pseudocount) == approx(float(best))
 
 
 @pytest.mark.parametrize("pseudocount", [1, 2])
@@ -35,7 +35,7 @@ def test_smoothing_is_the_mean_of_a_dirichlet_posterior(pseudocount):
     """One word's share under a Dirichlet over three words has a beta distribution."""
     density = theta ** (8 + pseudocount - 1) * (1 - theta) ** (6 + 2 * pseudocount - 1)
     mean = sp.integrate(theta * density, (theta, 0, 1)) / sp.integrate(density, (theta, 0, 1))
-    assert mean == smoothed.subs({count: 8, rest: 6, size: 3, alpha: pseudocount})
+    assert chance_of_free_in_spam(pseudocount) == approx(float(mean), 1e-12)
 
 
 @pytest.mark.parametrize("pseudocount", [1, 5, sp.Rational(1, 1000), 0])
