@@ -1,35 +1,76 @@
 """Files of every released format still open whole. Add to them; never write them again.
 
-The models learned made-up rows, and between them they have every family.
+The models learned made-up rows. Between them they have every family and every form of input, a
+refinement, and a head that lags behind single-row updates. Beside each is what the release that
+wrote it said of it, with each parameter as its `repr`.
 """
 
 import json
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 from lidstone import load
+from lidstone.storage.file import stamp_of
+from lidstone.storage.migrations import FORMAT
 
-each_file = pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("*.lid")), ids=lambda path: path.stem
-)
+HERE = Path(__file__).parent
+FORMS = {
+    "frame": pl.DataFrame,
+    "texts": list,
+    "array": np.array,
+    "sparse": lambda X: sparse.csr_array((X["values"], (X["rows"], X["columns"])), X["shape"]),
+}
+each_file = pytest.mark.parametrize("path", sorted(HERE.glob("*.lid")), ids=lambda path: path.stem)
+
+
+def recorded(path):
+    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    return FORMS[expected.pop("form")](expected.pop("rows")), expected
+
+
+def assert_whole(model, path):
+    X, expected = recorded(path)
+    assert_allclose(model.predict_proba(X), expected.pop("probabilities"), rtol=1e-9)
+    names = getattr(model, "feature_names_in_", None)
+    assert expected == {
+        "predictions": model.predict(X).tolist(),
+        "estimate": model.estimate_,
+        "parameters": {name: repr(value) for name, value in model.get_params().items()},
+        "feature_names": None if names is None else names.tolist(),
+        "n_features": model.n_features_in_,
+        "kinds": model.kinds_,
+        "classes": model.classes_.tolist(),
+        "class_count": model.class_count_.tolist(),
+        "alpha": model.alpha_,
+    }
 
 
 @each_file
-def test_it_predicts_as_when_it_was_saved(path):
-    expected, model = json.loads(path.with_suffix(".json").read_text("utf-8")), load(path)
-    rows = pl.DataFrame(expected["rows"])
-    assert (model.kinds_, model.estimate_["rows"]) == (expected["kinds"], expected["held_out"])
-    assert model.predict(rows).tolist() == expected["predictions"]
-    assert_allclose(model.predict_proba(rows), expected["probabilities"], rtol=1e-9)
+def test_it_opens_whole(path):
+    assert path.stem.startswith(f"format-{stamp_of(path.read_bytes()).split()[0]}-")
+    assert_whole(load(path), path)
 
 
 @each_file
-def test_it_goes_on_learning(path):
-    expected, model = json.loads(path.with_suffix(".json").read_text("utf-8")), load(path)
-    rows, before = pl.DataFrame(expected["rows"]), model.class_count_.sum()
-    model.partial_fit(rows, ["new"] * len(rows))
-    assert model.class_count_.sum() == before + len(rows)
-    assert "new" in model.classes_
+def test_it_stays_whole_in_the_current_format(path, tmp_path):
+    load(path).save(new := tmp_path / "new.lid")
+    assert stamp_of(new.read_bytes()).split()[0] == str(FORMAT)
+    assert_whole(load(new), path)
+
+
+@each_file
+def test_it_goes_on_learning(path, tmp_path):
+    (X, expected), model = recorded(path), load(path)
+    y = expected["predictions"]
+    if isinstance(y[0], str):
+        y[0] = "new"
+    model.partial_fit(X, y).save(tmp_path / "new.lid")
+    again = load(tmp_path / "new.lid")
+    assert again.class_count_.sum() == sum(expected["class_count"]) + len(y)
+    assert again.classes_.tolist() == sorted({*expected["classes"], *y})
+    assert_allclose(again.predict_proba(X), model.predict_proba(X), rtol=1e-9)
