@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from core.figures import assert_same_figures
 from sklearn.base import clone
 
 import lidstone
@@ -167,6 +168,15 @@ def test_update_and_forget(spark):
     rows = lidstone.spark.labelled(distributed(spark, new), "label")
     assert_same_statistics(model.partial_fit(rows), clone(model).fit(MESSAGES, "label"))
     assert_same_statistics(model.forget(rows), clone(model).fit(old, "label"))
+
+
+def test_evaluate_agrees_with_one_machine(spark):
+    model = NaiveBayes(priors={0: 0.1}, costs={(0, 1): 5}).fit(tickets(1000), "label", "weight")
+    table = tickets(2000, seed=1)
+    rows = lidstone.spark.labelled(distributed(spark, table, 10), "label", "weight")
+    found = model.evaluate(rows, positive=0)
+    assert_same_figures(found, model.evaluate(table, "label", "weight", positive=0))
+    assert found["rows"] == (table["weight"] > 0).sum() and found["baseline"] == pytest.approx(0.9)
 
 
 def test_sparks_own_types(spark, caplog):

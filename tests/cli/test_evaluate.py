@@ -2,10 +2,13 @@ import json
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
 import pytest
+from core.figures import assert_same_figures
 from sklearn import metrics
 
 import lidstone
+from lidstone.corpus import streams
 
 
 def scores(cli, *arguments, stdin=None):
@@ -27,6 +30,61 @@ def test_the_figures_are_scikit_learns(cli, small_batches):
     }
     assert {key: found[key] for key in expected} == pytest.approx(expected)
     assert found["confusion"] == metrics.confusion_matrix(y, predicted).tolist()
+
+
+CONTAINERS = {
+    "polars": lambda rows: rows,
+    "pandas": pl.DataFrame.to_pandas,
+    "lazy": pl.DataFrame.lazy,
+    "arrow reader": lambda rows: pa.RecordBatchReader.from_batches(
+        rows.to_arrow().schema, rows.to_arrow().to_batches(7)
+    ),
+    "files": lambda _: lidstone.read("weighted.csv"),
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize(
+    ("options", "settings", "keywords"),
+    [
+        ("", {}, {}),
+        ("--positive ill", {}, {"positive": "ill"}),
+        ("--weight n", {}, {"sample_weight": "n"}),
+        ("--prior ill=0.1", {"priors": {"ill": 0.1}}, {}),
+        ("--cost ill:well=5", {"costs": {("ill", "well"): 5}}, {}),
+        ("--min-confidence 0.8", {"min_confidence": 0.8}, {}),
+        (
+            "--prior ill=0.1 --cost ill:well=5 --weight n --positive ill",
+            {"priors": {"ill": 0.1}, "costs": {("ill", "well"): 5}},
+            {"sample_weight": "n", "positive": "ill"},
+        ),
+    ],
+)
+def test_python_gives_the_same_figures(
+    cli, small_batches, monkeypatch, container, options, settings, keywords
+):
+    monkeypatch.setattr(streams, "_BATCH_BYTES", 1000)
+    rows = pl.read_csv("patients.csv").with_columns(n=pl.int_range(120) % 4 / 2)
+    rows.write_csv("weighted.csv")
+    expected = scores(cli, "patients.lid", "weighted.csv", *options.split())
+    assert not options or expected != scores(cli, "patients.lid", "weighted.csv")
+    model = lidstone.load("patients.lid").set_params(**settings)
+    assert_same_figures(model.evaluate(CONTAINERS[container](rows), "label", **keywords), expected)
+
+
+def test_python_takes_labels_and_weights_beside_a_list_of_texts(cli):
+    rows = pl.read_csv("messages.csv").with_columns(n=pl.int_range(120) % 3 + 1)
+    expected = scores(cli, "messages.lid", "-", "--weight", "n", stdin=rows.write_csv())
+    found = lidstone.load("messages.lid").evaluate(*(column.to_list() for column in rows))
+    assert_same_figures(found, expected)
+
+
+def test_python_refuses_what_the_command_does(cli):
+    model = lidstone.load("messages.lid")
+    with pytest.raises(lidstone.LidstoneError, match=r"^positive.*'eggs'"):
+        model.evaluate(["win"], ["spam"], positive="eggs")
+    with pytest.raises(lidstone.LidstoneError, match="no labelled rows"):
+        model.evaluate(["win"], [None])
 
 
 def test_the_page_shows_the_same_figures(cli):
