@@ -15,6 +15,7 @@ import pytest
 from core.made_up import tickets
 from joblib import Parallel, delayed
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 from lidstone import GaussianNB, NaiveBayes, load, merge
 from lidstone.kernels.threads import in_parallel, thread_count
@@ -168,6 +169,20 @@ def test_the_number_of_threads_honours_its_limits(monkeypatch):
     assert [thread_count(n) for n in (None, -1, -2, -20, 3)] == [8, 8, 7, 1, 3]
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     assert [thread_count(n) for n in (None, 3)] == [2, 3]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("rows", [1, 300])
+def test_one_job_starts_no_threads_to_predict_from_wide_counts(n_jobs, rows, monkeypatch):
+    X = sparse.random_array((300, 200_000), density=0.002, format="csr", rng=0)
+    model = NaiveBayes(textbook=True, n_jobs=n_jobs).fit(X, np.arange(300) % 3)
+    started, start = [], threading.Thread.start
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(threading.Thread, "start", lambda t: (started.append(t), start(t)))
+    for first in range(0, 300, rows):  # the table of slopes is derived once that pays
+        model.predict(X[first : first + rows])
+    assert bool(started) == (n_jobs > 1)
 
 
 def test_diagnosing_beside_updates_ends_and_loses_nothing():
