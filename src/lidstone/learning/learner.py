@@ -80,9 +80,11 @@ class Learner:
                 raise LidstoneError(_REENTERED)
             try:
                 self._changing = True
-                return self._make(work(self._model.without_disabled_corrections(), *arguments))
+                rows = self._make(work(self._model.without_disabled_corrections(), *arguments))
+                self._changing = False  # an interrupt may come on the way into `finally`
+                return rows
             finally:
-                self._changing = False
+                self._changing = self._committing = False
 
     def _make(self, change: Change) -> int:
         model, edit, rows = change
