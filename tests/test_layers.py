@@ -16,7 +16,7 @@ LAYERS = [
     "families",
     "model",
     "storage corpus",
-    "evaluation",
+    "grouping evaluation",
     "tuning",
     "learning insight",
     "estimators plot",

@@ -26,7 +26,7 @@ from lidstone.learning.learner import learner_of
 pytest.importorskip("jinja2")
 pytest.importorskip("matplotlib")
 
-from lidstone.corpus.streams import corpus_for
+from lidstone.corpus.streams import Given, corpus_for
 from lidstone.report import write
 from lidstone.report.review import Review
 
@@ -71,7 +71,7 @@ def told(model, X, y="label", **options):
 
 def reviewed(model, X, mistakes=8):
     core = learner_of(model).snapshot()
-    return Review(core, corpus_for(core, X, "label", None), None, mistakes)
+    return Review(core, corpus_for(core, X, Given("label")), None, mistakes)
 
 
 def run(*arguments, code=0):

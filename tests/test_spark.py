@@ -17,7 +17,6 @@ import lidstone
 from lidstone import LidstoneError, NaiveBayes
 from lidstone.corpus.counting import Counting
 from lidstone.learning.learner import learner_of
-from lidstone.storage.format import disassemble
 
 pyspark = pytest.importorskip("pyspark", reason="make install-spark")
 if not shutil.which("java") and "JAVA_HOME" not in os.environ:
@@ -73,7 +72,7 @@ def tickets(n, seed=0):
 def assert_same_statistics(model, other):
     assert model.kinds_ == other.kinds_
     assert model.classes_.tolist() == other.classes_.tolist()
-    ours, theirs = (disassemble(learner_of(m).snapshot())[1] for m in (model, other))
+    ours, theirs = (learner_of(m).snapshot().statistics.state() for m in (model, other))
     assert ours.keys() == theirs.keys()
     for name, array in ours.items():
         rounding = 1e-12 * np.abs(array).max(initial=0)

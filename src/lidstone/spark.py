@@ -16,7 +16,7 @@ from lidstone.columns.frames import FrameRows, find_column
 from lidstone.columns.labels import Labels
 from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Batches, Corpus, P, Pass
-from lidstone.corpus.streams import batches_of, gathered
+from lidstone.corpus.streams import Given, batches_of, gathered
 from lidstone.errors import CellError, LidstoneError, needs_extra
 from lidstone.kernels.threads import slices
 from lidstone.learning.learner import Learner, learner_of
@@ -41,23 +41,37 @@ _Outcome = Pass | LidstoneError
 _Piece = tuple[int, int, bytes]
 _PIECE = "part long, number long, data binary"
 _PIECE_BYTES = 4 << 20
+_ROW_BITS = 40  # rows are numbered by partition, and then by their place in it
 _FAN_IN = 8  # outcomes that one task, or the driver, merges
 _PREVIEW_ROWS = 1000
 
 
 def fit(
-    model: "NaiveBayes", frame: DataFrame, label: str, weight: str | None = None
+    model: "NaiveBayes",
+    frame: DataFrame,
+    label: str,
+    weight: str | None = None,
+    *,
+    groups: str | None = None,
+    order: str | None = None,
 ) -> "NaiveBayes":
     """Fit the model to a Spark frame and return it, as an ordinary fitted model.
 
-    `label` and `weight` name columns. All the other columns are learned from.
+    `label`, `weight`, `groups` and `order` name columns. All the other columns are learned from.
     """
-    return model.fit(labelled(frame, label, weight))
+    return model.fit(labelled(frame, label, weight, groups=groups, order=order))
 
 
-def labelled(frame: DataFrame, label: str, weight: str | None = None) -> Corpus:
+def labelled(
+    frame: DataFrame,
+    label: str,
+    weight: str | None = None,
+    *,
+    groups: str | None = None,
+    order: str | None = None,
+) -> Corpus:
     """A Spark frame as X and y of `fit`, `partial_fit`, `forget`, `tune` or `evaluate`."""
-    return _Partitions(frame, label, weight)
+    return _Partitions(frame, Given(label, weight, groups, order))
 
 
 def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
@@ -82,10 +96,10 @@ def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
 
 
 class _Partitions(Corpus):
-    def __init__(self, frame: DataFrame, label: str, weight: str | None) -> None:
-        self.frame, self.label = _plain(frame), find_column(label, frame.columns)
-        weight = weight and find_column(weight, frame.columns)
-        self.read = partial(_read, frame.columns, self.label, weight)
+    def __init__(self, frame: DataFrame, given: Given) -> None:
+        given = Given(*(name and find_column(name, frame.columns) for name in given))
+        self.frame, self.label = _plain(frame), given.y
+        self.read = partial(_read, frame.columns, given)
 
     def preview(self) -> Rows:
         # `take` reads as few partitions as it can, where `limit(n).toArrow()` opens them all.
@@ -109,11 +123,9 @@ class _Partitions(Corpus):
         return cast(P, done)
 
 
-def _read(
-    names: list[str], label: str, weight: str | None, batches: Iterable[pa.RecordBatch]
-) -> Iterator[Batch]:
+def _read(names: list[str], given: Given, batches: Iterable[pa.RecordBatch]) -> Iterator[Batch]:
     frames = gathered(batch.rename_columns(names) for batch in batches)
-    return batches_of(frames, label, weight, Labels.of)
+    return batches_of(frames, given, Labels.of)
 
 
 def _count(
@@ -123,11 +135,11 @@ def _count(
     part = TaskContext.get().partitionId()
     outcome: _Outcome
     try:
-        outcome = blank.run(read(batches), partition=part)
+        outcome = blank.run(read(batches), start=part << _ROW_BITS)
     except LidstoneError as error:
         outcome = error
     if isinstance(outcome, CellError):
-        outcome.place = f"Partition {part}, row {outcome.row}"
+        outcome.place = f"Partition {part}, row {outcome.row % (1 << _ROW_BITS)}"
     return _packed(part, outcome)
 
 

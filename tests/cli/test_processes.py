@@ -139,7 +139,9 @@ def test_a_closed_pipe_ends_quietly(cli, command):
     arguments = command, "messages.lid", "messages.csv", "--quiet"
     process = cli.spawn(*arguments, stdout=writer, env=_env(PYTHONUNBUFFERED=""))
     os.close(writer)
-    assert finish(process) == (141, None, "")
+    code, _, errors = finish(process)
+    assert code == 141
+    assert all(line.startswith("Warning: The model has learned") for line in errors.splitlines())
 
 
 def test_a_bar_shows_on_a_terminal_and_stays_out_of_the_results(cli):

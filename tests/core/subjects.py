@@ -126,6 +126,7 @@ def _subjects():
         yield Subject(f"phrases-{mode}", ("text", "categorical"), settings | phrases)
         yield Subject(f"min_df-{mode}", ("text", "histogram"), settings | {"min_df": 2})
         yield Subject(f"sparse-{mode}", ("multinomial", "multinomial"), settings, width=300)
+    yield Subject("gapless", ("text", "categorical"), {"informative_missing": False})
     yield Subject("pairs", ("categorical", "histogram"), paired=True)
 
 

@@ -62,9 +62,16 @@ def test_a_number():
     centred, sizes = x - x.mean(), MEMBERS.sum(axis=0)
     means = centred @ MEMBERS / (sizes + 1)
     variance = (centred @ centred - (sizes + 1) @ means**2) / len(x)
-    exact, smooth = shrunk((x == x[0]) @ MEMBERS), shrunk((1 + u) * np.exp(-u) @ MEMBERS)
+    smooth = shrunk((1 + u) * np.exp(-u) @ MEMBERS)
     trend = means * (centred[0] - means / 2) / variance
-    assert_allclose(family_of(x[:, None], "histogram")[1].T, [exact, smooth, trend])
+    assert_allclose(family_of(x[:, None], "histogram")[1].T, [np.zeros(K), smooth, trend])
+
+
+def test_a_number_that_stands_out_from_its_neighbours():
+    x = np.random.default_rng(1).normal(size=600)
+    x[(Y[0] == Y) & (np.arange(600) % 3 == 0)] = 0
+    detail, smooth, _ = family_of(x[:, None], "histogram")[1].T
+    assert_allclose(detail + smooth, shrunk((x == 0) @ MEMBERS))
 
 
 def test_a_pair():

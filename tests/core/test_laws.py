@@ -12,9 +12,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from lidstone import CategoricalNB, ComplementNB, LidstoneError, NaiveBayes, load, merge
+from lidstone.columns.frames import as_rows
 from lidstone.columns.rows import ArrayRows
 from lidstone.families.family import Family, LeftOut
 from lidstone.learning.learner import learner_of
+from lidstone.model.decisions import joint
+from lidstone.model.missing import MissingCells
 
 WEIGHTS = (1.0, 1.0, 2.0, 1.1, 0.3)
 DROP_INS = [CategoricalNB, ComplementNB]  # whose families NaiveBayes does not use
@@ -88,11 +91,10 @@ def test_a_row_alone_is_answered_as_in_a_batch(subject, data):
 @given(st.data())
 def test_scores_are_weighted_evidence(subject, data):
     model = subject.fit(data.draw(subject.rows(WEIGHTS)))
-    scores = (
-        model.predict_joint_log_proba(subject.probe)
-        - learner_of(model).snapshot().scorer.intercept()
-    )
-    weighted = subject.evidence(model) @ learner_of(model).snapshot().head.flat
+    core = learner_of(model).snapshot()
+    core = core.replace(head=core.head._replace(missing=MissingCells()))  # which adjusts for gaps
+    scores = core.apply(as_rows(subject.probe), joint) - core.scorer.intercept()
+    weighted = subject.evidence(model) @ core.head.flat
     assert_allclose(scores - scores[:, :1], weighted, rtol=1e-6, atol=1e-6)
 
 

@@ -31,6 +31,7 @@ def role(character):
 
 def plain_tokens(text, punctuation):
     """A word with its marks; or a symbol, or maybe a punctuation mark, with its marks."""
+    text = regex.sub("[İı]|[iI]\u0307", "i", text)
     folded = "".join(
         unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", c).casefold()) for c in text
     )

@@ -40,7 +40,7 @@ def assert_whole(model, path):
     assert expected == {
         "predictions": model.predict(X).tolist(),
         "estimate": model.estimate_,
-        "parameters": {name: repr(value) for name, value in model.get_params().items()},
+        "parameters": {name: repr(model.get_params()[name]) for name in expected["parameters"]},
         "feature_names": None if names is None else names.tolist(),
         "n_features": model.n_features_in_,
         "kinds": model.kinds_,

@@ -93,7 +93,7 @@ def test_a_placeholder_is_found_until_it_is_declared():
         (lambda y, n: np.array(["no", "yes"])[y], True),
         (lambda y, n: y + n / len(n) / 2, True),
         (lambda y, n: np.where(y, n, np.nan), True),
-        (lambda y, n: [f"{i}_{'ab'[k]}{i}" for k, i in zip(y, n, strict=True)], False),
+        (lambda y, n: [f"{i}_{'ab'[k]}{i}" for k, i in zip(y, n, strict=True)], True),
         (
             lambda y, n: [f"case {i} was closed as {'ab'[k]}" for k, i in zip(y, n, strict=True)],
             True,

@@ -68,10 +68,3 @@ def test_few_texts_hold_their_weights_nearer_to_the_defaults():
     assert TextPrior.of(even, 40).precision == approx(2 * TextPrior.of(even, 80).precision)
     assert not TextPrior.of(even, 40).cautious
     assert TextPrior.of(uneven, 1000).precision > 1 and TextPrior.of(uneven, 1000).cautious
-
-
-@pytest.mark.parametrize("texts", [40, 1000])
-def test_copies_of_the_texts_make_the_prior_as_much_stronger_as_the_loss(texts):
-    even = np.array([0.5, 0.5])
-    copied = TextPrior.of(even, 3 * texts, copies=3)
-    assert copied.precision == approx(3 * TextPrior.of(even, texts).precision)

@@ -12,10 +12,11 @@ from lidstone.cli.terminal import listed, progress
 from lidstone.columns.frames import find_column
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Batches, Corpus
-from lidstone.corpus.streams import batches_of, from_files
+from lidstone.corpus.streams import Given, batches_of, from_files
 from lidstone.errors import CellError, LidstoneError, notices
 from lidstone.evaluation.evaluate import MOST_SCORES
-from lidstone.files.part import Given, fold
+from lidstone.files import part
+from lidstone.files.part import fold
 from lidstone.files.source import Source, read
 from lidstone.kernels.threads import slices, thread_count
 from lidstone.model.model import Model
@@ -42,9 +43,9 @@ class Input:
         assert self._model
         step, done = MOST_SCORES // max(len(self._model.classes), 1), 0
         for frame in self._batches(also):
-            for part in slices(frame.height, step):
-                self._start = done + part.start
-                yield frame[part]
+            for span in slices(frame.height, step):
+                self._start = done + span.start
+                yield frame[span]
             done += frame.height
         if at_least_one and not done:
             yield self.source.collect()
@@ -65,13 +66,12 @@ class Input:
 
     def corpus_to_score(self) -> Corpus:
         """The labelled rows, in only those columns that the model reads."""
-        label, weight = self.label(), self._weight()
-        also = [label, *filter(None, [weight])]
-        return Batches(lambda: batches_of(self._batches(also), label, weight, self._labels.read))
+        given = self._given()
+        return Batches(lambda: batches_of(self._batches(given.columns), given, self._labels.read))
 
     def corpus(self) -> Corpus:
         """The labelled rows, to learn from."""
-        return from_files(self.source, self.label(), self._weight(), self._labels)
+        return from_files(self.source, self._given(), self._labels)
 
     def label(self) -> str:
         """The name of the label's column."""
@@ -97,9 +97,9 @@ class Input:
         """Where a user finds this row of the batch in hand."""
         return self.source.place(self._start + row)
 
-    def _weight(self) -> str | None:
-        weight = self._labelling.weight
-        return None if weight is None else self._column(weight, "--weight")
+    def _given(self) -> Given:
+        columns = self._labelling.columns.items()
+        return Given(self.label(), *(name and self._column(name, flag) for flag, name in columns))
 
     def _column(self, given: str, option: str) -> str:
         name = find_column(given, self.source.columns)
@@ -144,7 +144,7 @@ def _source(data: Data, model: Model | None, labelling: Labelling) -> Source:
     if data.texts:
         if data.paths:
             raise LidstoneError("Give DATA or --text, not both.")
-        return Source([Given("--text", _typed(data.texts, model))], [])
+        return Source([part.Given("--text", _typed(data.texts, model))], [])
     if not data.paths and (labelling.as_label is None or sys.stdin.isatty()):
         raise LidstoneError("Give DATA (a file, a folder, or - for standard input) or --text.")
     columns = [column.name for column in model.plan.columns] if model else []
@@ -160,7 +160,7 @@ def _source(data: Data, model: Model | None, labelling: Labelling) -> Source:
         skip_rows=data.skip_rows,
         encoding=data.encoding,
         sheet=data.sheet,
-        expected=[*columns, *renames, *filter(None, [label, labelling.weight])],
+        expected=[*columns, *renames, *filter(None, [label, *labelling.columns.values()])],
     )
     source.rename({find_column(old, source.columns): new for old, new in renames.items()})
     return source
@@ -168,7 +168,9 @@ def _source(data: Data, model: Model | None, labelling: Labelling) -> Source:
 
 def _report_stand_in(source: Source, model: Model, labelling: Labelling) -> None:
     """A model of one text reads a lone column of any name, which may be the wrong one."""
-    labels = {fold(name or "") for name in (labelling.label, labelling.weight, model.label)}
+    labels = {
+        fold(name or "") for name in (labelling.label, *labelling.columns.values(), model.label)
+    }
     have = [name for name in source.columns if fold(name) not in labels and name != source.label]
     used, have = model.plan.texts, have or source.columns
     if len(have) == len(used) == len(_used(model)) == 1:

@@ -99,7 +99,7 @@ class Data:
 
 @dataclass
 class Labelling:
-    """Where rows get their labels and weights."""
+    """Where rows get their labels, weights, groups and times."""
 
     label: Annotated[
         str | None,
@@ -121,9 +121,22 @@ class Labelling:
     weight: Annotated[
         str | None, _labels(metavar="COLUMN", help="A column that says how much each row counts.")
     ] = None
+    group: Annotated[
+        str | None,
+        _labels(metavar="COLUMN", help="A column, such as a patient, whose rows belong together."),
+    ] = None
+    order: Annotated[
+        str | None,
+        _labels(metavar="COLUMN", help="A column of times. The estimate is from the latest rows."),
+    ] = None
     exact_labels: Annotated[
         bool, _labels("--exact-labels", help="Take each spelling of a label as its own class.")
     ] = False
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        """Those that are neither the label nor features."""
+        return {"--weight": self.weight, "--group": self.group, "--order": self.order}
 
     def __post_init__(self) -> None:
         if self.as_label is not None and self.label is not None:

@@ -28,6 +28,8 @@ def summarise(model: "Model", path: Path) -> None:
         interval = estimate.intervals["accuracy"]
         if interval and interval[0] <= max(_shares(model)):
             print("The model is not clearly more accurate than the baseline.")
+    if not model.plan.textbook and (not estimate or "%" not in model.note) and model.note:
+        print(model.note)
     print(f"Saved {shown(path, 1000)}" + (f" ({_size(path)})." if path.is_file() else "."))
 
 

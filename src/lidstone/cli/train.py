@@ -50,6 +50,13 @@ class Recipe:
         list[str] | None,
         _model(metavar="VALUE", help="A value that means no value, such as -999. Repeatable."),
     ] = None
+    informative_missing: Annotated[
+        bool,
+        _model(
+            "--informative-missing/--no-informative-missing",
+            help="Whether an empty cell can be evidence, where it was seen to go with the label.",
+        ),
+    ] = True
     ngrams: Annotated[
         str | None,
         _model(metavar="MIN-MAX", help="Words in a phrase: 1-2, or 1-1 in the textbook model."),
@@ -91,6 +98,7 @@ class Recipe:
         if self.alpha and not (like.plan.textbook if like else self.textbook):
             raise LidstoneError("--alpha needs --textbook: the default model tunes its smoothing.")
         plan |= {"alpha": _alpha(self.alpha or "1"), "refine": self.refine}
+        plan["informative_missing"] = self.informative_missing
         try:
             return Settings(**plan, n_jobs=jobs, random_state=self.seed)
         except LidstoneError as error:

@@ -8,7 +8,7 @@ from lidstone.columns.frames import as_rows
 from lidstone.columns.labels import Labels, as_weights
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
-from lidstone.kernels.arrays import Array, Floats
+from lidstone.kernels.arrays import Array, Floats, Keys
 
 _ONES = np.ones(64)
 _ONES.flags.writeable = False
@@ -18,6 +18,8 @@ class Batch(NamedTuple):
     rows: Rows
     labels: Labels
     weights: Floats | None = None  # None if all are 1
+    groups: Keys | None = None  # a hash of each row's group, or 0 if it has none
+    times: Floats | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any = None) -> "Batch":
@@ -28,7 +30,7 @@ class Batch(NamedTuple):
 
     def take(self, at: Array | slice) -> "Batch":
         labels = Labels(self.labels.classes, self.labels.codes[at])
-        return Batch(self.rows[at], labels, None if self.weights is None else self.weights[at])
+        return Batch(self.rows[at], labels, *(None if a is None else a[at] for a in self[2:]))
 
     def row_weights(self) -> Floats:
         """Not to be written to."""

@@ -2,11 +2,13 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from lidstone.kernels.arrays import Array, Ints
+from lidstone.kernels.decimals import as_decimals
 from lidstone.kernels.index import factorise
 from lidstone.kernels.strings import Strings
 
@@ -73,8 +75,9 @@ def _numbered(array: Array) -> int:
 
 def canonical(value: object, missing: tuple[str, ...] = ()) -> str | None:
     """A category as text, the same from a typed file as from a typed frame. None if missing."""
-    if isinstance(value, float | np.floating):
-        value = None if value != value else int(value) if float(value).is_integer() else value
+    if isinstance(value, float | np.floating | Decimal):
+        number = float(as_decimals(np.array([[value]], float))[0, 0])
+        value = None if value != value else int(value) if number.is_integer() else number
     if value is None:
         return None
     text = str(value).strip()

@@ -20,6 +20,11 @@ class Column:
     stage: int = 0  # above 0 if its first values came in an update, after the plan was made
     width: int = 0  # if not 0, the column is a whole matrix with this many features
     named: bool = True  # False if the input had no names, and this one was made up
+    informative_missing: bool = False  # whether an empty cell may be evidence
+    characters: bool = False  # whether this text is read by runs of characters too
+    # From a file of format 1, whose answers must not change: numbers are not interpolated, and
+    # Turkish i's are kept apart.
+    format_1: bool = False
     cells: Cells = "numbers"  # follows from the kind
 
     @property

@@ -33,6 +33,15 @@ class FrameRows(Rows):
         self._numbers: dict[str, Floats] = {}
         self._categories: dict[str, Categories] = {}
 
+    @classmethod
+    def of_parsed(cls, columns: dict[str, pl.Series]) -> "FrameRows":
+        """Rows whose floats are taken as they are, even in a column of dates."""
+        rows = cls(pl.DataFrame(columns))
+        rows._numbers = {
+            name: one.to_numpy() for name, one in columns.items() if one.dtype.is_float()
+        }
+        return rows
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the parsed columns: addresses mean nothing in another process."""
         return FrameRows, (self.frame, self.names is not None, self.known_texts)
@@ -50,6 +59,7 @@ class FrameRows(Rows):
             frame = pl.DataFrame([(one.rechunk() if most else one)[rows] for one in self.frame])
         part = FrameRows(frame, self.names is not None, self.known_texts)
         part._strings = {name: strings.take(rows) for name, strings in self._strings.items()}
+        part._numbers = {name: values[rows] for name, values in self._numbers.items()}
         return part  # type: ignore[return-value]
 
     def pieces(self, most: int) -> list[slice]:
@@ -97,13 +107,13 @@ class FrameRows(Rows):
         if column.name not in self._categories:
             series = self.frame.get_column(column.name)
             if series.dtype.is_nested():
-                series = _as_text(series)
+                series = as_text(series)
             self._categories[column.name] = Categories.of_series(series)
         return self._categories[column.name]
 
     def texts(self, column: Column) -> Strings:
         if column.name not in self._strings:
-            strings = Strings.of_series(_as_text(self.frame.get_column(column.name)))
+            strings = Strings.of_series(as_text(self.frame.get_column(column.name)))
             self._strings[column.name] = _within_limit(strings, column)
         return self._strings[column.name]
 
@@ -135,7 +145,9 @@ class FewTexts(FrameRows):
         return super().aligned(columns)
 
     def texts(self, column: Column) -> Strings:
-        return _within_limit(Strings.of_list(self._texts), column)
+        if not self._strings:
+            self._strings[self._name] = _within_limit(Strings.of_list(self._texts), column)
+        return self._strings[self._name]
 
 
 def as_rows(X: Any) -> Rows:
@@ -196,6 +208,15 @@ def find_column(name: str, names: Sequence[str]) -> str:
         else f"The columns{' begin' * (len(names) > 12)}: {shown}."
     )
     raise LidstoneError(f"The data has no column {name!r}. {hint}")
+
+
+def as_series(name: str, values: Any) -> pl.Series:
+    """A value for each row, from any container."""
+    if hasattr(values, "iloc"):
+        return _from_pandas(name, values)
+    arrow = hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
+    typed = isinstance(values, np.ndarray) and values.dtype != object and values.ndim == 1
+    return pl.Series(name, values) if arrow or typed else _series(name, list(values))
 
 
 def _positional(names: Sequence[str]) -> list[Column]:
@@ -272,7 +293,7 @@ def _series(name: str, values: Sequence[Any]) -> pl.Series:
     return pl.Series(name, [t and t.encode(errors="replace").decode() for t in texts], pl.String)
 
 
-def _as_text(series: pl.Series) -> pl.Series:
+def as_text(series: pl.Series) -> pl.Series:
     if series.dtype == pl.String:
         return series
     if series.dtype.base_type() in (pl.List, pl.Array):  # tags, or a text already split

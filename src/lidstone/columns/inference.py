@@ -17,10 +17,10 @@ from lidstone.text.tokens import tokenise
 
 MOST_COLUMNS = 50_000
 EMPTY = "it has no values"
-_IDENTIFIER = "it looks like an identifier"
+IDENTIFIER = "it looks like an identifier"
 _ENOUGH = 20  # with fewer rows, all-different values say nothing about a column
 _LINK = re.compile(r"\w\.\w.*/|\w@\w|://")
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:^(.*[\W_])?(id|uuid|guid|mrn|nr|no\.?)$|^(index|unnamed: ?0|row|)$)|[a-z]I[dD]$"
 )
 
@@ -49,7 +49,7 @@ def infer(
         )
     frame = sample.frame if isinstance(sample, FrameRows) else None
     names = [f"x{j}" for j in range(sample.width)] if frame is None else frame.columns
-    given = {_name(key, names): kind for key, kind in kinds.items()}
+    given = {name_of(key, names): kind for key, kind in kinds.items()}
     array = sample.array if isinstance(sample, ArrayRows) else None
     dtype = "Float64" if array is None else str(pl.Series(np.zeros(0, array.dtype.name)).dtype)
     columns, named = [], sample.names is not None
@@ -94,7 +94,7 @@ def report(columns: Sequence[Column], sample: Rows) -> None:
                         break
 
 
-def _name(key: object, names: list[str]) -> str:
+def name_of(key: object, names: list[str]) -> str:
     if isinstance(key, int) and str(key) not in names and 0 <= key < len(names):
         return names[key]
     return find_column(str(key), names)
@@ -125,7 +125,7 @@ def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) ->
         if cells.is_date(spelling):
             column = replace(column, dtype="Date" if whole else "Datetime")
         elif _is_row_number(column.name, values) and whole and not alone:
-            return replace(column, kind="ignore", reason=_IDENTIFIER)
+            return replace(column, kind="ignore", reason=IDENTIFIER)
         elif series.dtype == pl.String:
             column = replace(column, dtype="Int64" if whole else "Float64")
         return replace(column, kind=_number_kind(values, textbook))
@@ -157,7 +157,7 @@ def _number_kind(values: np.ndarray, textbook: bool) -> str:
 
 def _is_row_number(name: str, values: np.ndarray) -> bool:
     """Mostly different numbers under a name such as "id". Without one, they may be measurements."""
-    return bool(_ID_NAME.search(name)) and len(np.unique(values)) > max(0.8 * len(values), 3)
+    return bool(ID_NAME.search(name)) and len(np.unique(values)) > max(0.8 * len(values), 3)
 
 
 def _word_kind(name: str, values: pl.Series, alone: bool) -> tuple[str, str]:
@@ -176,8 +176,8 @@ def _word_kind(name: str, values: pl.Series, alone: bool) -> tuple[str, str]:
         return "text", ""
     if distinct > 0.5 and not few:
         links = sum(bool(_LINK.search(cell)) for cell in glimpse) > len(glimpse) / 2
-        if alone or links or (words >= 1.8 and not _ID_NAME.search(name)):
+        if alone or links or (words >= 1.8 and not ID_NAME.search(name)):
             return "text", ""
         if distinct > 0.9:
-            return "ignore", _IDENTIFIER
+            return "ignore", IDENTIFIER
     return ("text" if alone and few else "categorical"), ""

@@ -12,7 +12,7 @@ import numpy as np
 from lidstone.columns.categories import Categories
 from lidstone.columns.column import Column, width_of
 from lidstone.errors import LidstoneError
-from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Longs, owners_of
+from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Longs, offsets_of, owners_of
 from lidstone.kernels.sets import distinct, rising
 from lidstone.kernels.strings import Strings
 from lidstone.kernels.threads import slices
@@ -26,6 +26,13 @@ class Sparse(NamedTuple):
     offsets: Longs
     features: Ints
     values: Floats
+
+    @classmethod
+    def of(cls, table: Floats2) -> "Sparse":
+        where = np.nonzero(table)
+        return cls(
+            offsets_of(np.count_nonzero(table, axis=1)), where[1].astype(np.int32), table[where]
+        )
 
     def summed(self, width: int) -> "Sparse":
         """With each cell once. SciPy lets a cell be the sum of several entries."""

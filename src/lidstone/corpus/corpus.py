@@ -20,11 +20,10 @@ class Pass(ABC):
     """Work that sees each labelled row once. Passes over different rows merge, as on Spark."""
 
     unlabelled = 0  # rows that it skipped
-    partition = 0  # tells apart passes that run side by side
     classes: Array | None = None  # if set, any other label counts as none
 
-    def run(self, batches: Iterable[Batch], partition: int = 0) -> Self:
-        self.partition, start = partition, 0
+    def run(self, batches: Iterable[Batch], start: int = 0) -> Self:
+        """`start` is the number of the first row."""
         for batch in batches:
             if self.classes is not None:
                 batch = batch._replace(

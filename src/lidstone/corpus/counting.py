@@ -1,16 +1,15 @@
 """The pass that learning makes: it counts every row, and keeps a sample to tune on."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
-
-import numpy as np
 
 from lidstone.columns.batch import Batch
 from lidstone.columns.frames import FrameRows
 from lidstone.corpus.corpus import Pass
+from lidstone.corpus.keys import row_keys
 from lidstone.corpus.sample import Sample
 from lidstone.kernels.arrays import Array
+from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.plan import Plan
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import Statistics
@@ -27,22 +26,25 @@ class Counting(Pass):
     whole_rows: bool = False  # sample all columns, even those that the plan ignores
     classes: Array | None = None
     sample: Sample | None = None
-
-    @cached_property
-    def _random(self) -> np.random.Generator:
-        return np.random.default_rng([self.settings.random_state or 0, self.partition])
+    fingerprints: Fingerprints | None = None  # of all the rows, if blank ones are given
 
     def take(self, batch: Batch, numbers: Array) -> None:
         aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
         self.statistics.count_batch(aligned, self.settings.n_jobs)
+        if self.sample_size or self.fingerprints:
+            keys = row_keys(aligned.rows, self.plan, self.settings.n_jobs)
+            self.fingerprints = self.fingerprints and self.fingerprints.plus(
+                Fingerprints.of(keys, batch.groups)
+            )
         if self.sample_size:
-            salt = self.settings.random_state or 0
-            sample = Sample.of(aligned, numbers, self.plan, self._random, salt)
+            sample = Sample.of(aligned, numbers, keys, self.settings.random_state or 0)
             self._offer(replace(sample, rows=batch.rows) if self.whole_rows else sample)
 
     def merge(self, other: Self) -> None:
         super().merge(other)
         self.statistics.add(other.statistics)
+        if self.fingerprints and other.fingerprints:
+            self.fingerprints = self.fingerprints.plus(other.fingerprints)
         if other.sample is not None:
             self._offer(other.sample)
 

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,47 +11,68 @@ import pyarrow as pa
 
 from lidstone.columns import cells
 from lidstone.columns.batch import Batch
-from lidstone.columns.frames import FrameRows, as_rows, find_column
+from lidstone.columns.frames import FrameRows, as_rows, as_series, find_column
 from lidstone.columns.labels import Labels, as_weights
 from lidstone.columns.numbers import POINT
 from lidstone.columns.pieces import rows_from
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Batches, Corpus, InMemory
-from lidstone.errors import LidstoneError
+from lidstone.errors import CellError, LidstoneError
 from lidstone.files import Source
+from lidstone.kernels.arrays import Floats, Keys
+from lidstone.kernels.strings import Strings
 from lidstone.model.model import Model
 
 Frames = Callable[[], Iterator[pl.DataFrame]]
 _BATCH_BYTES = 32 << 20
 
 
-def corpus_of(X: Any, y: Any, sample_weight: Any, labels: Callable[[], TypedLabels]) -> Corpus:
-    """`y` and `sample_weight` hold a value for each row, or name a column of X."""
-    if isinstance(X, list) and isinstance(y, list):
-        return InMemory(Batch.of(X, y, sample_weight))
+class Given(NamedTuple):
+    """What is known of the rows beside their cells: each a value a row, or a column's name."""
+
+    y: Any
+    sample_weight: Any = None
+    groups: Any = None
+    order: Any = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self if isinstance(name, str)]
+
+
+def corpus_of(X: Any, given: Given, labels: Callable[[], TypedLabels]) -> Corpus:
+    y, weights, groups, order = given
+    if isinstance(X, list) and isinstance(y, list) and groups is None and order is None:
+        return InMemory(Batch.of(X, y, weights))
     if isinstance(X, Corpus):
         return X
     if isinstance(X, Source):
-        return from_files(X, X.label if y is None else y, sample_weight, labels())
+        return from_files(X, given._replace(y=X.label if y is None else y), labels())
     if (frames := frames_of(X, once=False)) is not None:
-        return Batches(lambda: batches_of(frames(), y, sample_weight, Labels.of), _name(y))
-    if isinstance(y, str) or isinstance(sample_weight, str):
-        rows = as_rows(X)
-        if not isinstance(rows, FrameRows):
-            raise LidstoneError("X has no named columns, so y must hold a label for each row.")
-        return InMemory(next(batches_of(iter([rows.frame]), y, sample_weight, Labels.of)), _name(y))
-    return InMemory(Batch.of(X, y, sample_weight), _name(y))
+        return Batches(lambda: batches_of(frames(), given, Labels.of), _name(y))
+    if given.columns:
+        if not isinstance(rows := as_rows(X), FrameRows):
+            raise LidstoneError(
+                f"X has no column {given.columns[0]!r}, nor any names. Pass a value for each row."
+            )
+        [batch] = batches_of(iter([rows.frame]), given, Labels.of)
+        return InMemory(batch, _name(y))
+    batch = Batch.of(X, y, weights)
+    groups, order = (
+        _for_each_row(name, values, len(batch.rows))
+        for name, values in (("groups", groups), ("order", order))
+    )
+    return InMemory(batch._replace(groups=_group_keys(groups), times=_times(order, {})), _name(y))
 
 
-def corpus_for(model: Model, X: Any, y: Any, sample_weight: Any) -> Corpus:
+def corpus_for(model: Model, X: Any, given: Given) -> Corpus:
     """`corpus_of`, with labels from files read as the model's classes."""
-    missing = model.settings.missing
-    return corpus_of(X, y, sample_weight, lambda: TypedLabels(model.classes, missing))
+    return corpus_of(X, given, lambda: TypedLabels(model.classes, model.settings.missing))
 
 
-def from_files(source: Source, label: Any, weight: Any, labels: TypedLabels) -> Corpus:
+def from_files(source: Source, given: Given, labels: TypedLabels) -> Corpus:
     return Batches(
-        lambda: batches_of(source.batches(), label, weight, labels.read, source.texts), _name(label)
+        lambda: batches_of(source.batches(), given, labels.read, source.texts), _name(given.y)
     )
 
 
@@ -109,33 +131,70 @@ def _name(y: Any) -> str | None:
 
 def batches_of(
     frames: Iterator[pl.DataFrame],
-    y: Any,
-    weight: Any,
+    given: Given,
     read_labels: Callable[[Any], Labels],
     texts: Sequence[str] = (),
 ) -> Iterator[Batch]:
-    whole, start, spelling = None if isinstance(y, str) else Labels.of(y), 0, None
-    weight = weight if np.ndim(weight) == 0 else np.asarray(weight)
+    y, start = given.y, 0
+    whole = None if isinstance(y, str) else Labels.of(y)
+    sides = {
+        name: values
+        if values is None or isinstance(values, str | Real)
+        else as_series(name, values)
+        for name, values in zip(given._fields[1:], given[1:], strict=True)
+    }
+    lengths = {name: len(values) for name, values in sides.items() if isinstance(values, pl.Series)}
+    lengths |= {"y": len(whole.codes)} if whole else {}
+    spellings: dict[str, str] = {}
     for frame in frames:
-        named = {
-            given: find_column(given, frame.columns)
-            for given in (y, weight)
-            if isinstance(given, str)
-        }
+        named = {name: find_column(name, frame.columns) for name in given.columns}
         part = slice(start, start := start + frame.height)
-        if whole and start > len(whole.codes):
-            raise LidstoneError(f"X has more rows than y's {len(whole.codes):,} labels.")
+        for name in (name for name, length in lengths.items() if start > length):
+            raise LidstoneError(f"X has more rows than the {lengths[name]:,} of {name}.")
         labels = Labels(whole.classes, whole.codes[part]) if whole else read_labels(frame[named[y]])
+        own: list[Any] = [
+            side[part] if isinstance(side, pl.Series) else side for side in sides.values()
+        ]
+        weights, groups, order = (frame[named[s]] if isinstance(s, str) else s for s in own)
         with rows_from(part.start):
-            if isinstance(weight, str):
-                column = frame[named[weight]]
-                spelling = spelling or cells.detect(column)
-                weights = as_weights(cells.parse(column, spelling or POINT), frame.height, weight)
+            times = _times(order, spellings)
+            if isinstance(weights, pl.Series):
+                amounts = as_weights(_numbers(weights, spellings), frame.height, weights.name)
             else:
-                weights = as_weights(weight if np.ndim(weight) == 0 else weight[part], frame.height)
-        if frame.width == len(named):
+                amounts = as_weights(weights, frame.height)
+        if frame.width == len(set(named.values())):
             raise LidstoneError("The data has no column but the label, so nothing to learn from.")
-        rows = FrameRows(frame.drop(list(named.values())), texts=texts)
-        yield Batch(rows, labels, weights)
-    if whole and start < len(whole.codes):
-        raise LidstoneError(f"X has {start:,} rows but y has {len(whole.codes):,} labels.")
+        rows = FrameRows(frame.drop(set(named.values())), texts=texts)
+        yield Batch(rows, labels, amounts, _group_keys(groups), times)
+    for name in (name for name, length in lengths.items() if start < length):
+        raise LidstoneError(f"X has {start:,} rows but {name} has {lengths[name]:,}.")
+
+
+def _for_each_row(name: str, values: Any, rows: int) -> pl.Series | None:
+    series = None if values is None else as_series(name, values)
+    if series is not None and len(series) != rows:
+        raise LidstoneError(f"X has {rows:,} rows but {name} has {len(series):,}.")
+    return series
+
+
+def _numbers(column: pl.Series, spellings: dict[str, str]) -> Floats:
+    """`spellings` remembers how each column's first batch was written."""
+    if column.name not in spellings and (spelling := cells.detect(column)):
+        spellings[column.name] = spelling
+    return cells.parse(column, spellings.get(column.name, POINT))
+
+
+def _times(order: Any, spellings: dict[str, str]) -> Floats | None:
+    if order is None:
+        return None
+    times = _numbers(order, spellings)
+    for row in np.flatnonzero(np.isnan(times))[:1].tolist():
+        raise CellError(row, order.name, "every row needs a time or a number to be ordered by.")
+    return times
+
+
+def _group_keys(groups: Any) -> Keys | None:
+    if groups is None:
+        return None
+    groups = groups.fill_nan(None) if groups.dtype.is_float() else groups
+    return Strings.of_series(groups.cast(pl.String).str.strip_chars().str.strip_suffix(".0")).keys()

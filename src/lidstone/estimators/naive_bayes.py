@@ -15,7 +15,7 @@ from lidstone.columns.frames import FrameRows, as_rows
 from lidstone.columns.pieces import rows_from
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Corpus
-from lidstone.corpus.streams import corpus_for, corpus_of, frames_of
+from lidstone.corpus.streams import Given, corpus_for, corpus_of, frames_of
 from lidstone.errors import LidstoneError, notices
 from lidstone.estimators.base import Classifier, first_fit_lock, flat
 from lidstone.evaluation.evaluate import evaluate, summary_of
@@ -71,6 +71,9 @@ class NaiveBayes(Classifier):
         Past this many distinct words and phrases in a column, the rarer half is dropped.
     missing : list, optional
         More values that mean "no value" in number and category columns, such as -999.
+    informative_missing : bool, default True
+        In the default model, an empty cell is evidence in columns where it was seen to go with the
+        label. Turn this off if cells will be missing for other reasons than in training.
     n_jobs : int, optional
         Threads. All cores by default.
     random_state : int, default 0
@@ -98,6 +101,7 @@ class NaiveBayes(Classifier):
         min_df: int = 1,
         max_features: int = Settings.max_features,
         missing: Sequence[Any] = (),
+        informative_missing: bool = True,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -105,6 +109,7 @@ class NaiveBayes(Classifier):
         self.priors, self.costs, self.min_confidence = priors, costs, min_confidence
         self.refine, self.ngram_range, self.char_ngrams = refine, ngram_range, char_ngrams
         self.min_df, self.max_features, self.missing = min_df, max_features, missing
+        self.informative_missing = informative_missing
         self.n_jobs, self.random_state = n_jobs, random_state
 
     @classmethod
@@ -128,22 +133,33 @@ class NaiveBayes(Classifier):
             learner.configure(**dict(zip(_LIVE, live, strict=True)))
         return learner
 
-    def _change(self, how: Callable[[Model, Corpus], Change], X: Any, y: Any, weights: Any) -> Self:
-        self.__lidstone_learner__().change(
-            lambda model: how(model, corpus_for(model, X, flat(y), weights))
-        )
+    def _change(self, how: Callable[[Model, Corpus], Change], X: Any, given: Given) -> Self:
+        self.__lidstone_learner__().change(lambda model: how(model, corpus_for(model, X, given)))
         return self
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, like: "NaiveBayes | None" = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        order: Any = None,
+        like: "NaiveBayes | None" = None,
     ) -> Self:
         """Learn from scratch. `y` and `sample_weight` hold a value a row, or name a column of X.
 
+        So do `groups` and `order`. Rows of one group, such as a patient's visits, are held out
+        together. With an order, such as a date, the estimate comes from the latest rows.
         With `like`, take that model's columns, pairs and weights, so that the two can be merged.
         """
         settings, other = self._settings(), None if like is None else learner_of(like).snapshot()
         classes = other.classes if other else None
-        corpus = corpus_of(X, flat(y), sample_weight, lambda: TypedLabels(classes, self.missing))
+        corpus = corpus_of(
+            X,
+            Given(flat(y), sample_weight, groups, order),
+            lambda: TypedLabels(classes, self.missing),
+        )
         # The new model still knows its files, and is as private as the one that it is like.
         files = self._learner.files if "_learner" in self.__dict__ else History()
         files = files.derived_from(learner_of(like).files) if other else files
@@ -151,7 +167,13 @@ class NaiveBayes(Classifier):
         return self.set_params(**vars(self._learner.settings)) if other else self
 
     def partial_fit(
-        self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
     ) -> Self:
         """Learn more rows, which may bring new classes, words and categories. All or nothing.
 
@@ -160,16 +182,26 @@ class NaiveBayes(Classifier):
         if "_learner" not in self.__dict__:
             with first_fit_lock(self):
                 if "_learner" not in self.__dict__:
-                    return self.fit(X, y, sample_weight)
-        return self._change(update.update, X, y, sample_weight)
+                    return self.fit(X, y, sample_weight, groups=groups)
+        return self._change(update.update, X, Given(flat(y), sample_weight, groups))
 
-    def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def forget(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
+    ) -> Self:
         """Take learned rows out again. If their counts are not there, nothing changes."""
-        return self._change(forget.forget, X, y, sample_weight)
+        return self._change(forget.forget, X, Given(flat(y), sample_weight, groups))
 
-    def tune(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def tune(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        order: Any = None,
+    ) -> Self:
         """Refit the head on rows that the model has learned; given all, choose its pairs anew."""
-        return self._change(forget.retune, X, y, sample_weight)
+        return self._change(forget.retune, X, Given(flat(y), sample_weight, groups, order))
 
     def predict(self, X: Any) -> Array:
         """The class of each row: the most probable, or given `costs`, the least costly."""
@@ -178,14 +210,20 @@ class NaiveBayes(Classifier):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that are predicted right. "unsure" counts as wrong."""
         done = self._read(
-            lambda m: evaluate(m, corpus_for(m, X, flat(y), sample_weight), to_prior=False)
+            lambda m: evaluate(m, corpus_for(m, X, Given(flat(y), sample_weight)), to_prior=False)
         )
         if (accuracy := done.card.accuracy()) is None:
             raise LidstoneError("There are no labelled rows to score.")
         return accuracy
 
     def evaluate(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, positive: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        positive: Any = None,
     ) -> dict[str, Any]:
         """Score new labelled rows. The result is what `lidstone evaluate --json` prints.
 
@@ -193,7 +231,9 @@ class NaiveBayes(Classifier):
         detect, by default the later one.
         """
         return self._read(
-            lambda m: summary_of(m, corpus_for(m, X, flat(y), sample_weight), positive)
+            lambda m: summary_of(
+                m, corpus_for(m, X, Given(flat(y), sample_weight, groups)), positive
+            )
         )
 
     def _apply(self, X: Any, finish: Finish) -> Array:
@@ -221,7 +261,9 @@ class NaiveBayes(Classifier):
 
         The rows may be those that the model has learned, or new ones. A sample is examined.
         """
-        return self._read(lambda m: diagnose.diagnose(m, corpus_for(m, X, flat(y), sample_weight)))
+        return self._read(
+            lambda m: diagnose.diagnose(m, corpus_for(m, X, Given(flat(y), sample_weight)))
+        )
 
     def sample(self, n: int, label: Any = None, random_state: Any = None) -> tuple[Any, Array]:
         """Draw `n` rows and their labels from the model, or `n` rows of one label.
@@ -268,10 +310,16 @@ class NaiveBayes(Classifier):
     def estimate_(self) -> dict[str, Any] | None:
         """accuracy, macro_f1, log_loss and ece expected on new rows, with their `intervals`.
 
-        None if nothing was tuned: a textbook model with a fixed alpha, or rows of one class.
+        It follows the model as it changes. Where it could mislead it is None, and
+        `estimate_note_` says why.
         """
         estimate = self._read(lambda model: model.estimate)
         return estimate.to_dict() if estimate else None
+
+    @property
+    def estimate_note_(self) -> str:
+        """Which rows the estimate held out together; or why there is none, and the remedy."""
+        return self._read(lambda model: model.note)  # type: ignore[no-any-return]
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook, a model that has learned something shows what."""

@@ -1,6 +1,7 @@
 """Scores a model on labelled rows. The command, the report and the plots all come through here."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -11,18 +12,21 @@ from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Corpus, Pass
 from lidstone.corpus.counting import Counting
+from lidstone.corpus.keys import row_keys
 from lidstone.corpus.sample import Sample
-from lidstone.errors import LidstoneError, notices, setting
+from lidstone.errors import CellError, LidstoneError, notices, setting
 from lidstone.evaluation.held_out import HeldOut
 from lidstone.evaluation.metrics import Scorecard
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
 from lidstone.kernels.threads import slices
+from lidstone.model import repeats
 from lidstone.model.decisions import class_index, cost_cells, log_probabilities
 from lidstone.model.model import Model
 from lidstone.model.scorer import require_rows
 from lidstone.model.statistics import Statistics
 
 MOST_SCORES = 1 << 22  # rows times classes that are held at a time
+_TRACED = 2000  # rows of a batch that are looked for among the learned ones
 
 
 class Answers(NamedTuple):
@@ -41,10 +45,19 @@ class Scoring(Pass):
     model: Model
     card: Scorecard
     watch: Callable[[Answers], None] | None = None  # is shown each batch of answers
+    checked: int = 0  # rows that were looked for among the learned ones
+    seen: int = 0  # and found
 
     def take(self, batch: Batch, numbers: Array) -> None:
         model, weights = self.model, batch.row_weights()
         truth = batch.labels.among(model.classes)
+        if model.posterior:
+            some = batch.rows[np.arange(0, len(truth), 1 + len(truth) // _TRACED)]
+            with suppress(CellError):  # scoring finds it again, and knows its row
+                keys = row_keys(some.aligned(model.plan.columns), model.plan)
+                checked, times = repeats.times_learned(model, keys)
+                self.checked += int(checked.sum())
+                self.seen += int(np.count_nonzero(times))
         for part in slices(len(truth), MOST_SCORES // len(model.classes)):
             with rows_from(part.start):
                 rows = batch.rows[part].aligned(model.plan.columns)
@@ -69,6 +82,7 @@ class Scoring(Pass):
     def merge(self, other: Self) -> None:
         super().merge(other)
         self.card.merge(other.card)
+        self.checked, self.seen = self.checked + other.checked, self.seen + other.seen
 
 
 def evaluate(
@@ -93,6 +107,8 @@ def summary_of(
     """The metrics as plain values, with a warning about rows that could not be judged."""
     done = evaluate(model, corpus, positive, to_prior)
     done.warn_of_unlabelled()
+    if finding := repeats.describe(done.checked, done.seen):
+        notices.warning(f"{finding} It will do worse on new rows than these figures say.")
     summary = done.card.summary()
     if not summary["rows"]:
         raise LidstoneError("There are no labelled rows to evaluate on.")

@@ -63,7 +63,7 @@ class Scorecard:
         weights: Floats | None = None,
     ) -> None:
         """Score a batch. -1 is an unknown label in `truth`, and "unsure" in `decisions`."""
-        rows = _judge(truth, log_proba, decisions, self.weighted(truth, weights))
+        rows = judged(truth, log_proba, decisions, self.weighted(truth, weights))
         self._totals.add(rows)
         known = rows.truth >= 0
         decided = known & (rows.decisions >= 0)
@@ -147,14 +147,19 @@ def estimate(
 
     `weights` are importance weights. Rows of one group count as one observation.
     """
-    rows = _judge(truth, log_proba, None, weights)
-    totals = _Totals(log_proba.shape[1])
+    return estimate_of(judged(truth, log_proba, None, weights), log_proba.shape[1], groups)
+
+
+def estimate_of(rows: "Judged", n_classes: int, groups: NDArray[Any] | None) -> dict[str, Any]:
+    totals = _Totals(n_classes)
     totals.add(rows)
     result = totals.headline()
     if result["log_loss"] is None:  # no row has a known label
         return result | {"intervals": dict.fromkeys(("accuracy", "macro_f1", "log_loss", "ece"))}
 
-    group = np.arange(len(truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    group = (
+        np.arange(len(rows.truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    )
     share = rows.weights / totals.weight
     group_share = np.bincount(group, share)
     observations = 1 / np.square(group_share).sum()
@@ -169,7 +174,7 @@ def estimate(
     loss_margin = _Z * variance(known * (rows.losses - loss)) ** 0.5 / share[known].sum()
     # Losses have a long right tail, so the interval is symmetric on the log scale.
     spread = np.exp(loss_margin / loss) if loss else 1
-    loss_high = max(loss * spread, loss + unseen * np.log(max(2, log_proba.shape[1])))
+    loss_high = max(loss * spread, loss + unseen * np.log(max(2, n_classes)))
 
     gaps = rows.top_hits - rows.confidence
     signs = np.sign(totals.bins[2] - totals.bins[1])[rows.bins]
@@ -228,30 +233,32 @@ def wilson(value: float, variance: float, observations: float) -> tuple[float, f
     return np.clip(low, 0, value), np.clip(high, value, 1)
 
 
-class _Rows(NamedTuple):
+class Judged(NamedTuple):
     truth: Indices
     decisions: Indices
     weights: Floats
     losses: Floats
     confidence: Floats
     top_hits: Floats  # 1 where the likeliest class is the true one, whatever was decided
-    bins: Indices
+
+    @property
+    def bins(self) -> Indices:
+        return np.minimum((self.confidence * _BINS).astype(np.intp), _BINS - 1)
 
 
-def _judge(
+def judged(
     truth: Indices, log_proba: Floats, decisions: Indices | None, weights: Floats | None
-) -> _Rows:
+) -> Judged:
     rows, top = np.arange(len(truth)), log_proba.argmax(axis=1)
     confidence = np.exp(log_proba[rows, top], dtype=np.float64)
     losses = np.clip(-log_proba[rows, truth].astype(np.float64), 0, _MAX_LOSS)
-    return _Rows(
+    return Judged(
         truth=truth,
         decisions=top if decisions is None else decisions,
         weights=np.ones(len(truth)) if weights is None else np.asarray(weights, np.float64),
         losses=np.where(truth >= 0, losses, 0),
         confidence=confidence,
         top_hits=(top == truth).astype(np.float64),
-        bins=np.minimum((confidence * _BINS).astype(np.intp), _BINS - 1),
     )
 
 
@@ -264,7 +271,7 @@ class _Totals:
         self.support, self.predicted, self.hits = np.zeros((3, classes))
         self.bins = np.zeros((3, _BINS))  # weight, confidence, top hits
 
-    def add(self, rows: _Rows) -> None:
+    def add(self, rows: Judged) -> None:
         known, sure = rows.truth >= 0, rows.decisions >= 0
         hit = known & (rows.truth == rows.decisions)
         self.rows += len(known)
@@ -291,7 +298,7 @@ class _Totals:
             "ece": _ratio(np.abs(self.bins[2] - self.bins[1]).sum(), self.bins[0].sum()),
         }
 
-    def f1_influence(self, rows: _Rows) -> Floats:
+    def f1_influence(self, rows: Judged) -> Floats:
         """The derivative of macro F1 by each row's share of the weight."""
         f1, mentions = self._f1()
         scale = self.weight / np.count_nonzero(mentions) / np.where(mentions, mentions, np.inf)

@@ -1,7 +1,7 @@
 """Categories: how often each value occurs in each class."""
 
 import json
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -17,11 +17,22 @@ from lidstone.families.discrete import (
     count_levels,
     draw,
     inverse_shares,
+    missing_ratios,
     shrunk_ratios,
 )
 from lidstone.families.profiles import Profile
 from lidstone.families.terms import View
-from lidstone.kernels.arrays import ROUNDING, Floats, Floats2, Floats3, Ints, Ints2, Out, grown
+from lidstone.kernels.arrays import (
+    ROUNDING,
+    Array,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    Ints2,
+    Out,
+    grown,
+)
 from lidstone.kernels.compiler import kernel
 from lidstone.kernels.undo import UndoLog
 
@@ -32,7 +43,8 @@ MOST_CATEGORIES = 5_000_000
 class Categorical(DiscreteFamily[list[Categories]]):
     """P(value | class) = (count + alpha) / (class total + alpha * number of values).
 
-    Level j, for j below the number of columns, takes column j's missing and unseen cells.
+    Level j, for j below the number of columns, takes column j's missing cells. The last level,
+    which has no counts, takes unseen values.
     """
 
     views = (View("category"),)
@@ -45,10 +57,10 @@ class Categorical(DiscreteFamily[list[Categories]]):
 
     @property
     def size(self) -> int:
-        return self._size
+        return self._size + 1
 
     def slot_of(self, levels: Ints) -> Ints:
-        return self._slots[levels]
+        return self._slots.take(levels, mode="clip")
 
     def read(self, rows: Rows) -> list[Categories]:
         return [read_categories(rows, column) for column in self.columns]
@@ -67,7 +79,7 @@ class Categorical(DiscreteFamily[list[Categories]]):
         # An unseen spelling that differs from just one category in letter case is that category.
         alike = {self.known[slot].get(v) for v in (value.lower(), value.upper(), value.title())}
         found = [level for level in alike if level is not None]
-        return found[0] if len(found) == 1 and len(value) > 1 else slot
+        return found[0] if len(found) == 1 and len(value) > 1 else self._size
 
     def _admit(self, slot: int, value: str | None) -> int:
         level = slot if value is None else self.known[slot].setdefault(value, self._size)
@@ -131,8 +143,8 @@ class Categorical(DiscreteFamily[list[Categories]]):
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.known = [dict(known) for known in source.known]
-        self.counts = reindexed(source.counts[: source.size], 1, classes, n_classes)
-        self._slots, self._size = source._slots[: source.size].copy(), source.size
+        self.counts = reindexed(source.counts[: source._size], 1, classes, n_classes)
+        self._slots, self._size = source._slots[: source._size].copy(), source._size
 
     def state(self) -> State:
         values = [sorted(known) for known in self.known]
@@ -154,8 +166,8 @@ class Categorical(DiscreteFamily[list[Categories]]):
         return np.array([len(known) for known in self.known])[slots]
 
     def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
-        slots, rows = self._slots[levels], np.arange(len(levels))
-        counts = self.counts[levels]
+        levels = np.where(levels < self._size, levels, 0)
+        slots, rows, counts = self._slots[levels], np.arange(len(levels)), self.counts[levels]
         totals = combined(self.class_weight[None], self.counts[slots], -1)
         silent = levels < self.width
         if own.any():
@@ -167,8 +179,17 @@ class Categorical(DiscreteFamily[list[Categories]]):
         logs[silent] = 0
         return logs[:, :, None]  # type: ignore[no-any-return]
 
-    def categories(self) -> Mapping[str, Container[str]]:
-        return {self.name_of(j): known for j, known in enumerate(self.known)}
+    def empty_cells(self, data: list[Categories]) -> Array | None:
+        if not any(None in cells.values for cells in data):
+            return None
+        return np.stack([cells.mapped(lambda value: value is None) for cells in data], 1) > 0
+
+    def empty_share(self, slot: int) -> float:
+        return float(self.counts[slot].sum() / (self.class_weight.sum() or 1))
+
+    def cell_counts(self, slot: int) -> tuple[list[Any], Floats2]:
+        values = sorted(self.known[slot])
+        return [None, *values], self.counts[[slot, *map(self.known[slot].__getitem__, values)]]
 
     def profiles(self, alpha: float) -> Iterator[Profile]:
         for column, known in zip(self.columns, self.known, strict=True):
@@ -177,7 +198,7 @@ class Categorical(DiscreteFamily[list[Categories]]):
 
     def drift(self, rows: Rows) -> Iterator[tuple[str, str]]:
         data = self.read(rows)
-        silent = self.levels(data) < self.width
+        silent = self.levels(data) == self._size
         for j in np.flatnonzero(silent.mean(axis=0) > 0.5).tolist():
             unseen = [v for code in data[j].codes[silent[:, j]] if (v := data[j].values[code])]
             known = list(self.known[j])
@@ -201,11 +222,30 @@ class ShrunkCategorical(Categorical):
     uses_alpha = False
 
     def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
-        out = np.empty((len(levels), len(self.class_weight), 1))
-        work = np.empty((2, len(self.class_weight)))
-        prior = SHRINKAGE * self.unit
-        _ratios(levels, y, own, self.counts, self.width, self.class_weight, prior, work, out)
-        return np.log(out, out=out)
+        counts, column = self.counts[: self._size], self.columns[0]
+        # If an empty cell is to say nothing, then neither may the mere presence of one.
+        silent = not column.informative_missing
+        sizes = combined(
+            self.class_weight[None], counts[: self.width] * (silent > column.format_1), -1
+        )
+        slots = self.slot_of(levels)
+        return category_ratios(levels, slots, y, own, counts, sizes, self.unit, silent)
+
+
+def category_ratios(
+    levels: Ints,
+    slots: Ints,
+    y: Ints,
+    own: Floats,
+    counts: Floats2,
+    sizes: Floats2,
+    unit: float,
+    silent_missing: bool,
+) -> Floats3:
+    """Log ratios by level and class. `sizes` are the classes' in each slot."""
+    work, out = np.empty((3, sizes.shape[1])), np.empty((len(levels), sizes.shape[1], 1))
+    _ratios(levels, slots, y, own, counts, sizes, unit, silent_missing, work, out)
+    return np.log(out, out=out)
 
 
 def _truncate(columns: list[dict[str, int]], sizes: list[int]) -> None:
@@ -222,19 +262,23 @@ def read_categories(rows: Rows, column: Any) -> Categories:
 @kernel
 def _ratios(
     levels: Ints,
+    slots: Ints,
     y: Ints,
     own: Floats,
     counts: Floats2,
-    first: int,
-    class_weight: Floats,
-    prior: float,
+    sizes: Floats2,
+    unit: float,
+    silent_missing: bool,
     work: Out[Floats2],
     out: Out[Floats3],
 ) -> None:
-    inverse, left = work[0], work[1]
+    inverse, left, first = work[0], work[1], len(sizes)
     for i, level in enumerate(levels):
-        inverse_shares(class_weight, y[i], own[i], inverse)
+        inverse_shares(sizes[slots[i]], y[i], own[i], inverse)
         for k in range(len(left)):
-            left[k] = counts[level, k] if level >= first else 0.0
+            left[k] = counts[level, k] if first * silent_missing <= level < len(counts) else 0.0
         left[y[i]] = max(left[y[i]] - own[i], 0.0)
-        shrunk_ratios(left, inverse, prior, out[i], 0)
+        if level < first:
+            missing_ratios(left, inverse, unit, work[2], out[i])
+        else:
+            shrunk_ratios(left, inverse, SHRINKAGE * unit, out[i], 0)

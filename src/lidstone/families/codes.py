@@ -98,14 +98,14 @@ class Codes(Categorical):
 
     def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
         self.widen(other.sizes)
-        levels = np.arange(other.size)
+        levels = np.arange(other._size)
         levels[self.width :] += np.repeat((self.starts - other.starts)[:-1], other.sizes)
         undo.cells(self.counts, levels)
         self.counts[levels] = combined(self.counts[levels], other.counts, sign)
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.sizes, self.starts = source.sizes, source.starts
-        self._slots, self._size = source._slots, source.size
+        self._slots, self._size = source._slots, source._size
         self.counts = reindexed(source.counts, 1, classes, n_classes)
 
     def subtraction_error(self, other: Self) -> str | None:
@@ -123,6 +123,9 @@ class Codes(Categorical):
     def restore(self, state: Mapping[str, Array]) -> None:
         self.widen(checked(state, "sizes", np.int64, self.width, below=MOST_CELLS))
         self.counts = checked(state, "counts", float, *self.counts.shape)
+
+    def empty_cells(self, data: Any) -> None:
+        return None
 
     def drift(self, rows: Rows) -> Iterator[tuple[str, str]]:
         return iter(())  # codes have no names to compare

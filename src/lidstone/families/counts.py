@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lidstone.errors import LidstoneError
-from lidstone.kernels.arrays import ROUNDING, Array, Floats, Ints, Out
+from lidstone.kernels.arrays import Array, Floats, Ints, Out, residue
 from lidstone.kernels.compiler import kernel
 
 State = dict[str, Array]
@@ -23,12 +23,12 @@ def combined(counts: Array, other: Array, sign: int) -> Array:
     if sign > 0:
         return counts + other
     left = counts - other
-    return np.where(left > ROUNDING * counts, left, 0.0)
+    return np.where(left > residue(counts), left, 0.0)
 
 
 def exceeds(other: Array, counts: Array) -> Array:
     """Where `other` is more than `counts`, beyond rounding."""
-    return other * (1 - ROUNDING) > counts
+    return other - residue(other) > counts  # type: ignore[no-any-return]
 
 
 def reindexed(table: Array, axis: int, classes: Ints, n_classes: int) -> Array:

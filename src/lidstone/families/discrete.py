@@ -1,6 +1,9 @@
 """The base of families that count each cell under one level: categories, buckets, combinations."""
 
+import math
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,19 +52,23 @@ class DiscreteFamily(Family[Data]):
         """Evidence by level, class and view, with weight own[i] taken from class y[i]."""
 
     def evidence(self, data: Data, alpha: float, left_out: LeftOut | None = None) -> Floats3:
+        return self._by_row(data, left_out, partial(self.level_evidence, alpha=alpha))
+
+    def _by_row(
+        self, data: Data, left_out: LeftOut | None, by_level: Callable[..., Floats3]
+    ) -> Floats3:
         levels = self.levels(data)
         rows, slots = levels.shape
         y, weights = left_out[:2] if left_out else (np.zeros(rows, np.int32), np.zeros(rows))
-        own = np.tile(y, slots), np.tile(weights, slots)
         out = np.empty((rows, len(self.class_weight), slots * len(self.views)))
-        _by_row(self.level_evidence(levels.T.ravel(), *own, alpha), out)
+        _by_row(by_level(levels.T.ravel(), np.tile(y, slots), np.tile(weights, slots)), out)
         return out
 
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
-        return _TableScorer(self, weights, alpha)
+        return TableScorer(self, weights, alpha)
 
 
-class _TableScorer(FamilyScorer):
+class TableScorer(FamilyScorer):
     """Looks each cell up in a table of weighted evidence by level and class."""
 
     family: DiscreteFamily[Any]
@@ -82,9 +89,8 @@ class _TableScorer(FamilyScorer):
             np.einsum("lkv,lv->lk", logs, weights[family.slot_of(some)], out=table[part])
         return flat, table
 
-    def _looked_up(self, data: Any) -> tuple[Ints2, Floats, Floats2]:
-        """The rows' levels and a table for them: the whole one, once that has become cheaper."""
-        levels = self.family.levels(data)
+    def looked_up(self, levels: Ints2) -> tuple[Ints2, Floats, Floats2]:
+        """The levels, maybe renumbered, and a table: the whole one, once that is cheaper."""
         if self._whole is None:
             self._spent += levels.size + 256
             if self._spent < self.family.size:
@@ -94,11 +100,11 @@ class _TableScorer(FamilyScorer):
         return levels, *self._whole
 
     def score(self, data: Any, out: Floats2) -> None:
-        levels, flat, _ = self._looked_up(data)
+        levels, flat, _ = self.looked_up(self.family.levels(data))
         add_levels(levels, flat, out)
 
     def differences(self, data: Any, pairs: Ints2) -> Floats2:
-        levels, _, table = self._looked_up(data)
+        levels, _, table = self.looked_up(self.family.levels(data))
         return table[levels, pairs[0][:, None]] - table[levels, pairs[1][:, None]]  # type: ignore[no-any-return]
 
 
@@ -130,6 +136,34 @@ def shrunk_ratios(counts: Floats, inverse: Floats, prior: float, out: Floats2, v
     scale = 1 / (total + prior)
     for k in range(len(inverse)):
         out[k, view] = (counts[k] * inverse[k] + prior) * scale if inverse[k] else 1.0
+
+
+@helper
+def earned(counts: Floats, expected: Floats, total: float, unit: float, threshold: float) -> float:
+    """From 0 to 1: how surely the counts differ from the shares expected / total.
+
+    It rises as their G statistic goes from the threshold to twice that.
+    """
+    rows = g = 0.0
+    for k in range(len(counts)):
+        rows += counts[k]
+    for k in range(len(counts) if rows > 2.5 * unit else 0):
+        if counts[k] > 0 and expected[k] > 0:
+            g += 2 * counts[k] / unit * math.log(counts[k] * total / (rows * expected[k]))
+    return min(max(g / threshold - 1, 0.0), 1.0)
+
+
+@helper
+def missing_ratios(
+    counts: Floats, inverse: Floats, unit: float, work: Floats, out: Floats2
+) -> None:
+    """The first view's ratios for an empty cell: 1, unless that clearly goes with the label."""
+    for k in range(len(counts)):
+        work[k] = 1 / inverse[k] if inverse[k] else 0.0
+    share = earned(counts, work, 1.0, unit, len(counts) + 2.0)  # 2 classes: p is about 0.05
+    shrunk_ratios(counts, inverse, SHRINKAGE * unit, out, 0)
+    for k in range(len(counts)):
+        out[k, 0] **= share
 
 
 def draw(table: Floats2, y: Ints, random: np.random.Generator) -> Array:

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -25,18 +25,15 @@ class LeftOut(NamedTuple):
 
     y: Ints
     weights: Floats
-    copies: Floats2 | None = None  # by class, the weight of all rows with this row's text
+    groups: Array | None = None  # rows of one group go together; families never see this
 
-    def take(self, rows: slice) -> "LeftOut":
-        copies = None if self.copies is None else self.copies[rows]
-        return LeftOut(self.y[rows], self.weights[rows], copies)
+    def take(self, rows: Array | slice) -> "LeftOut":
+        return LeftOut(self.y[rows], self.weights[rows])
 
     def by_class(self, n_classes: int) -> Floats2:
-        if self.copies is not None:
-            return self.copies
-        copies = np.zeros((len(self.y), n_classes))
-        copies[np.arange(len(self.y)), self.y] = self.weights
-        return copies
+        weights = np.zeros((len(self.y), n_classes))
+        weights[np.arange(len(self.y)), self.y] = self.weights
+        return weights
 
 
 class Family(ABC, Generic[Data]):
@@ -130,9 +127,23 @@ class Family(ABC, Generic[Data]):
         """The columns in which most of these rows are unlike those learned, and in what way."""
         return iter(())
 
-    def categories(self) -> Mapping[str, Container[str]]:
-        """By column, the values that it keeps by name."""
-        return {}
+    def remainder(self, other: Self) -> Self:
+        """New counts: these less the other's. They need only serve to score the other's rows."""
+        left = self.relabelled(np.arange(size := len(self.class_weight), dtype=np.int32), size)
+        left.add(other, -1)
+        return left
+
+    def empty_cells(self, data: Data) -> Array | None:
+        """By row and slot, whether the cell is empty. None stands for none."""
+        return None
+
+    def cell_counts(self, slot: int) -> tuple[list[Any], Floats2] | None:
+        """A column's different cells, the first being the empty one, and their counts by class."""
+        return None
+
+    def empty_share(self, slot: int) -> float:
+        """The share of the rows in which a column was empty, as far as the counts tell."""
+        return 0.0
 
     def density(self, slot: int, x: Floats) -> Floats2 | None:
         """The fitted density of a column by x and class, if the likelihood has one."""
@@ -194,6 +205,10 @@ class Family(ABC, Generic[Data]):
     def terms(self) -> list[Term]:
         """Slot by slot, each view: the order of the last axis of `evidence`."""
         return [Term(self.name_of(j), view) for j in range(self.slots) for view in self.views]
+
+    def term_keys(self) -> list[Any]:
+        """What identifies each term, in any model."""
+        return self.terms()
 
     def default_weights(self) -> Floats:
         return np.tile([view.default for view in self.views], self.slots).astype(float, copy=False)

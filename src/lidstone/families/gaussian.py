@@ -11,7 +11,7 @@ from lidstone.columns.rows import Rows, Sparse
 from lidstone.families import moments
 from lidstone.families.counts import State, checked, reindexed, require
 from lidstone.families.family import Family, LeftOut
-from lidstone.families.numeric import Matrix, dense, matrix_text, refuse_extremes
+from lidstone.families.numeric import Matrix, dense, matrix_text, refuse_extremes, where
 from lidstone.families.profiles import Profile, of_normals
 from lidstone.families.scorer import FamilyScorer
 from lidstone.families.terms import View
@@ -63,6 +63,9 @@ class Gaussian(Family[Matrix]):
     def read(self, rows: Rows) -> Matrix:
         data = rows.matrix(self.columns)
         return data.summed(self.width) if isinstance(data, Sparse) else data
+
+    def empty_cells(self, data: Matrix) -> Array | None:
+        return where(data, np.isnan, self.width)
 
     def cell_text(self, data: Matrix, row: int, slot: int) -> str:
         return matrix_text(self, data, row, slot)

@@ -1,32 +1,24 @@
-"""Numbers of any shape: class counts over fine buckets, read at several levels of smoothing.
-
-A bucket is a float with its lowest bits dropped: as few as leave at most MOST_BUCKETS occupied.
-So the buckets do not depend on the order of rows, and two histograms merge exactly.
-"""
+"""Numbers of any shape: class counts over fine buckets, read through three views."""
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from lidstone.columns.naming import number_text
 from lidstone.columns.rows import Rows
-from lidstone.families import buckets
 from lidstone.families.buckets import Buckets
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed, require
-from lidstone.families.discrete import (
-    SHRINKAGE,
-    DiscreteFamily,
-    draw,
-    inverse_shares,
-    shrunk_ratios,
-)
-from lidstone.families.numeric import refuse_extremes
+from lidstone.families.discrete import DiscreteFamily, TableScorer, draw
+from lidstone.families.family import LeftOut
+from lidstone.families.histogram_views import fill_ratios, neighbours
+from lidstone.families.numeric import measurements, refuse_extremes
 from lidstone.families.profiles import Profile, of_values
+from lidstone.families.scorer import FamilyScorer
 from lidstone.families.terms import View
 from lidstone.kernels.arrays import (
-    ROUNDING,
     Array,
     Floats,
     Floats2,
@@ -37,8 +29,11 @@ from lidstone.kernels.arrays import (
     Out,
     offsets_of,
 )
-from lidstone.kernels.compiler import helper, kernel
+from lidstone.kernels.compiler import kernel
+from lidstone.kernels.products import add_levels
 from lidstone.kernels.undo import NO_UNDO, UndoLog
+
+_WILD = 10  # times the range of a column: a value this far outside it is likely in another unit
 
 
 def bandwidth(rows: float) -> float:
@@ -50,7 +45,7 @@ class Histogram(DiscreteFamily[Floats2]):
     """Column j has a level for missing cells, then gap, bucket, gap, ..., bucket, gap."""
 
     views = (
-        View("exact", 0.0, pooling=9.0),  # the bucket as a category; it rarely helps
+        View("spike", 0.5, pooling=9.0),  # what sets a value apart from its neighbours, if much
         View("smooth", 0.5),  # the bucket and its neighbours by rank
         # A straight line. With two classes it needs either sign, to cancel correlated columns.
         View("trend", 0.5, pooling=1.2, negative="with two classes"),
@@ -69,7 +64,7 @@ class Histogram(DiscreteFamily[Floats2]):
         return (np.searchsorted(self.buckets.first_levels(), levels, "right") - 1).astype(np.int32)
 
     def read(self, rows: Rows) -> Floats2:
-        return rows.numbers(self.columns)
+        return measurements(rows, self.columns)
 
     def cell_text(self, data: Floats2, row: int, slot: int) -> str:
         return number_text(self.columns[slot], data[row, slot])
@@ -110,7 +105,10 @@ class Histogram(DiscreteFamily[Floats2]):
         both = self.buckets.joined(other.buckets)
         short = exceeds(other._counts_in(both), self._counts_in(both)).any(axis=1)
         slots = np.searchsorted(both.offsets, np.flatnonzero(short), "right") - 1
-        for slot in [*slots[:1], *np.flatnonzero(both.shifts > self.buckets.shifts)][:1]:
+        for slot in [
+            *slots[:1],
+            *np.flatnonzero(np.diff(both.offsets) != np.diff(self.buckets.offsets)),
+        ][:1]:
             return f"a value of column {self.name_of(slot)!r}"
         return None
 
@@ -119,28 +117,57 @@ class Histogram(DiscreteFamily[Floats2]):
 
     def state(self) -> State:
         sizes, keys, shifts = np.diff(self.buckets.offsets), self.buckets.keys, self.buckets.shifts
-        return {"sizes": sizes, "keys": keys, "shifts": shifts, "counts": self.counts}
+        return {
+            "sizes": sizes,
+            "keys": keys,
+            "widths": self.buckets.widths,
+            "shifts": shifts,
+            "counts": self.counts,
+        }
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        sizes = checked(state, "sizes", np.int64, self.width, below=buckets.MOST_BUCKETS + 1)
+        sizes = checked(state, "sizes", np.int64, self.width, below=1 << 20)
         keys = checked(state, "keys", np.uint64, sizes.sum())
-        self.buckets = Buckets(
-            offsets_of(sizes), keys, checked(state, "shifts", np.int64, self.width, below=64)
-        )
+        widths = checked(state, "widths", np.int64, len(keys), below=53)
+        shifts = checked(state, "shifts", np.int64, self.width, below=65)
+        self.buckets = Buckets(offsets_of(sizes), keys, widths, shifts)
         self.counts = checked(state, "counts", float, len(keys), len(self.class_weight))
         require(self.buckets.is_sound(), "buckets")
 
+    def evidence(self, data: Floats2, alpha: float, left_out: LeftOut | None = None) -> Floats3:
+        return self._by_row(data, left_out, partial(self._evidence, data.T.ravel()))
+
     def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
-        n_classes, unit = len(self.class_weight), self.unit
+        return self._evidence(np.zeros(len(levels)), levels, y, own)
+
+    def _evidence(self, values: Floats, levels: Ints, y: Ints, own: Floats) -> Floats3:
+        n_classes, unit, column = len(self.class_weight), self.unit, self.columns[0]
         out = np.empty((len(levels), n_classes, len(self.views)))
         largest = int(np.diff(self.buckets.offsets).max())
-        sums, work = np.empty((4, largest + 1, n_classes)), np.empty((5, n_classes))
+        sides, work = np.empty((8, largest + 1, n_classes)), np.empty((7, n_classes))
         # One reach serves all rows. If their weights differ, each is taken as of average weight.
         total = max(self.class_weight.sum() - own.sum() / max(len(own), 1), unit)
-        reach = bandwidth(total / unit) * total
-        tables = self.buckets.offsets, self.buckets.centres, self.counts, self.class_weight
-        _ratios(levels, y, own, *tables, SHRINKAGE * unit, reach, sums, work, out)
+        counts = self.buckets.offsets, self.buckets.centres, self.counts, self.class_weight
+        rules = unit, bandwidth(total / unit) * total, column.informative_missing, column.format_1
+        fill_ratios(
+            values, levels, y, own, *counts, *rules, sides, work, np.empty(out.shape[1:]), out
+        )
         return np.log(out, out=out)
+
+    def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
+        return (TableScorer if self.columns[0].format_1 else _HistogramScorer)(self, weights, alpha)
+
+    def empty_cells(self, data: Floats2) -> Array | None:
+        return np.isnan(data)
+
+    def empty_share(self, slot: int) -> float:
+        there = self.counts[self.buckets.offsets[slot] : self.buckets.offsets[slot + 1]].sum()
+        return float(1 - there / (self.class_weight.sum() or 1))
+
+    def cell_counts(self, slot: int) -> tuple[list[Any], Floats2]:
+        span = slice(*self.buckets.offsets[slot : slot + 2])
+        empty = combined(self.class_weight, self.counts[span].sum(axis=0), -1)
+        return [None, *self.buckets.centres[span].tolist()], np.vstack([empty, self.counts[span]])
 
     def _by_column(self) -> Iterator[tuple[Floats, Floats2]]:
         """The centres of each column's buckets, and their counts."""
@@ -155,14 +182,72 @@ class Histogram(DiscreteFamily[Floats2]):
         levels, firsts = self.levels(self.read(rows)), self.buckets.first_levels()
         beyond = (levels == firsts[:-1] + 1) | (levels == firsts[1:] - 1)  # the two outer gaps
         for j in np.flatnonzero(beyond.mean(axis=0) > 0.8).tolist():
-            values = self.buckets.centres[slice(*self.buckets.offsets[j : j + 2])]
-            if len(values) and self.columns[j].dtype not in ("Date", "Datetime"):  # time moves on
-                learned = f"{values[0]:.3g} to {values[-1]:.3g}"
-                yield self.name_of(j), f"most values are outside {learned}. Check their unit."
+            if problem := self.out_of_range(j):
+                yield problem
+
+    def out_of_range(self, slot: int, value: float | None = None) -> tuple[str, str] | None:
+        """The warning about one value of a column, or about most."""
+        known = self.buckets.centres[slice(*self.buckets.offsets[slot : slot + 2])]
+        if not len(known) or self.columns[slot].dtype in ("Date", "Datetime"):  # time moves on
+            return None
+        learned = f"outside {known[0]:.3g} to {known[-1]:.3g}"
+        if value is None:
+            return self.name_of(slot), f"most values are {learned}. Check their unit."
+        return self.name_of(slot), f"the value {value:.6g} is far {learned}. Check its unit."
 
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         columns = self._by_column()
         return [v[draw(c, y, random)] if len(v) else np.full(len(y), np.nan) for v, c in columns]
+
+
+class _HistogramScorer(TableScorer):
+    """The table has the buckets. Between two of them, evidence follows a straight line."""
+
+    family: Histogram
+
+    def table(self, levels: Ints) -> tuple[Floats, Floats2]:
+        flat, table = super().table(levels)
+        table[levels & 1 == 1] = 0
+        return flat, table
+
+    def _between(self, data: Floats2) -> tuple[Ints2, Floats, Floats2, Ints2, Floats]:
+        buckets, (levels, most, extreme) = self.family.buckets, self.family.buckets.locate(data)
+        if extreme:
+            refuse_extremes(self.family, data)
+        gaps, shares = np.empty((most * data.shape[1], 4), np.int32), np.empty(most * data.shape[1])
+        size, wild = (
+            _interpolate(data, levels, buckets.offsets, buckets.centres, gaps, shares)
+            if most
+            else (0, -1)
+        )
+        if wild >= 0 and (
+            problem := self.family.out_of_range(gaps[wild, 1], data[tuple(gaps[wild, :2])])
+        ):
+            self.warn(*problem)
+        if not size or self._whole:
+            return *self.looked_up(levels), gaps[:size], shares[:size]
+        places, flat, table = self.looked_up(np.append(levels, gaps[:size, 2:])[None])
+        gaps[:size, 2:] = places[0, levels.size :].reshape(-1, 2)
+        return (
+            places[0, : levels.size].reshape(levels.shape),
+            flat,
+            table,
+            gaps[:size],
+            shares[:size],
+        )
+
+    def score(self, data: Floats2, out: Floats2) -> None:
+        levels, flat, table, gaps, shares = self._between(data)
+        add_levels(levels, flat, out)
+        _add_between(gaps, shares, table, out)
+
+    def differences(self, data: Floats2, pairs: Ints2) -> Floats2:
+        levels, _, table, gaps, shares = self._between(data)
+        differences = table[levels, pairs[0][:, None]] - table[levels, pairs[1][:, None]]
+        row, j, *ends = gaps.T
+        low, high = (table[end, pairs[0][row]] - table[end, pairs[1][row]] for end in ends)
+        differences[row, j] = low + shares * (high - low)
+        return differences  # type: ignore[no-any-return]
 
 
 @kernel
@@ -183,124 +268,45 @@ def _count_buckets(
     return size
 
 
-@helper
-def _sweep(counts: Floats2, reach: float, step: int, near: Floats2, far: Floats2) -> None:
-    """At each edge between buckets, the counts on one side under the kernel (1 + u) exp(-u),
-    u being the distance in rows over `reach`. `near` sums exp(-u), and `far` sums u exp(-u)."""
-    size, width = counts.shape
-    edge = 0 if step > 0 else size
-    for k in range(width):
-        near[edge, k] = far[edge, k] = 0.0
-    for _ in range(size):
-        bucket, u = min(edge, edge + step), 0.0
-        for k in range(width):
-            u += counts[bucket, k] / (2 * reach)
-        decay = math.exp(-u)
-        for k in range(width):  # to the bucket's middle, where its rows lie, and on
-            middle = decay * near[edge, k] + counts[bucket, k]
-            moment = decay * (far[edge, k] + u * near[edge, k])
-            near[edge + step, k] = decay * middle
-            far[edge + step, k] = decay * (moment + u * middle)
-        edge += step
+@kernel
+def _interpolate(
+    values: Floats2,
+    levels: Ints2,
+    offsets: Longs,
+    centres: Floats,
+    gaps: Out[Ints2],
+    shares: Out[Floats],
+) -> tuple[int, int]:
+    """Lists the cells in gaps: row, column, the levels on either side, and the second's share.
 
-
-@helper
-def _moments(values: Floats, counts: Floats2, sizes: Floats, sums: Floats) -> tuple[float, float]:
-    """Class sizes and sums around the overall mean. Returns that, and the sum of squares."""
-    total = mean = squares = 0.0
-    for b in range(len(values)):
-        for k in range(len(sizes)):
-            total, mean = total + counts[b, k], mean + counts[b, k] * (values[b] - values[0])
-    mean = values[0] + mean / total if total else 0.0
-    for k in range(len(sizes)):
-        sizes[k] = sums[k] = 0.0
-    for b in range(len(values)):
-        for k in range(len(sizes)):
-            sizes[k] += counts[b, k]
-            sums[k] += counts[b, k] * (values[b] - mean)
-            squares += counts[b, k] * (values[b] - mean) ** 2
-    return mean, squares
-
-
-@helper
-def _trend(
-    x: float,
-    taken: float,
-    y: int,
-    own: float,
-    sizes: Floats,
-    sums: Floats,
-    squares: float,
-    prior: float,
-    out: Floats2,
-) -> None:
-    """Normal densities of one variance at x, with `own` rows at `taken` removed from class y."""
-    total, centre = -own, -own * taken
-    for k in range(len(sizes)):
-        total, centre = total + sizes[k], centre + sums[k]
-    centre /= total
-    spread = within = squares - own * taken**2 - total * centre**2
-    for k in range(len(sizes)):
-        size = sizes[k] - (own if k == y else 0.0)
-        shift = sums[k] - (own * taken if k == y else 0.0) - size * centre
-        out[k, 2] = shift / (size + prior)  # the class's mean, shrunk to the overall one
-        within -= shift * out[k, 2]
-    precision = total / within if total > 0 and spread > ROUNDING * squares else 0.0
-    for k in range(len(sizes)):
-        evidence = out[k, 2] * (x - centre - out[k, 2] / 2) * precision if precision else 0.0
-        out[k, 2] = math.exp(min(max(evidence, -30.0), 30.0))
+    Returns their number, and the place in the list of one that is far out of range, or -1.
+    """
+    size, wild = 0, -1
+    for row in range(len(levels)):
+        for j in range(levels.shape[1]):
+            if levels[row, j] & 1 and offsets[j] < offsets[j + 1]:
+                own, x = centres[offsets[j] : offsets[j + 1]], values[row, j]
+                edge = (levels[row, j] >> 1) - j - offsets[j]
+                low, high, shares[size] = neighbours(own, edge, edge, x)
+                gaps[size, 0], gaps[size, 1] = row, j
+                gaps[size, 2], gaps[size, 3] = (
+                    2 * (offsets[j] + j + low + 1),
+                    2 * (offsets[j] + j + high + 1),
+                )
+                reach = _WILD * (own[len(own) - 1] - own[0])
+                far = (
+                    x > own[len(own) - 1] + reach
+                    or x < own[0] - reach
+                    or 0 < 2 * _WILD * x < own[0]
+                )
+                wild = size if far and len(own) > 8 else wild
+                size += 1
+    return size, wild
 
 
 @kernel
-def _ratios(
-    levels: Ints,
-    y: Ints,
-    own: Floats,
-    offsets: Longs,
-    centres: Floats,
-    all_counts: Floats2,
-    class_weight: Floats,
-    prior: float,
-    reach: float,
-    sides: Out[Floats3],
-    work: Out[Floats2],
-    out: Out[Floats3],
-) -> None:
-    """Levels come column by column, so each column is swept once."""
-    inverse, exact, smooth, sizes, sums = work[0], work[1], work[2], work[3], work[4]
-    column, mean, squares = -1, 0.0, 0.0
-    counts, values = all_counts[:0], centres[:0]
-    for i, level in enumerate(levels):
-        if level >= 2 * (offsets[column + 1] + column + 1):
-            while level >= 2 * (offsets[column + 1] + column + 1):
-                column += 1
-            counts = all_counts[offsets[column] : offsets[column + 1]]
-            values = centres[offsets[column] : offsets[column + 1]]
-            _sweep(counts, reach, 1, sides[0], sides[1])
-            _sweep(counts, reach, -1, sides[2], sides[3])
-            mean, squares = _moments(values, counts, sizes, sums)
-        place = level - 2 * (offsets[column] + column)
-        if place == 0 or len(values) == 0:
-            for k in range(len(exact)):
-                out[i, k, 0] = out[i, k, 1] = out[i, k, 2] = 1.0
-            continue
-        below, above = (place - 1) >> 1, place >> 1  # the edges around this bucket or gap
-        weight, before = own[i] if above > below else 0.0, 0.0
-        for k in range(len(exact)):
-            exact[k] = counts[below, k] if above > below else 0.0
-            before += exact[k]
-        exact[y[i]] = max(exact[y[i]] - weight, 0.0)
-        u = max(before - weight, 0.0) / (2 * reach)
-        decay = math.exp(-u)
-        for k in range(len(exact)):
-            near = sides[0, below, k] + sides[2, above, k]
-            far = sides[1, below, k] + sides[3, above, k]
-            smooth[k] = exact[k] + decay * ((1 + u) * near + far)
-        inverse_shares(class_weight, y[i], weight, inverse)
-        shrunk_ratios(exact, inverse, prior, out[i], 0)
-        shrunk_ratios(smooth, inverse, prior, out[i], 1)
-        x = taken = values[min(below, len(values) - 1)] - mean
-        if before - weight <= ROUNDING * before:  # in a gap: halfway between its neighbours
-            left = below - 1 if below else min(above, len(values) - 1)
-            x = (values[left] + values[above if above < len(values) else left]) / 2 - mean
-        _trend(x, taken, y[i], weight, sizes, sums, squares, prior / SHRINKAGE, out[i])
+def _add_between(gaps: Ints2, shares: Floats, table: Floats2, out: Out[Floats2]) -> None:
+    for i in range(len(gaps)):
+        low, high, scores = table[gaps[i, 2]], table[gaps[i, 3]], out[gaps[i, 0]]
+        for k in range(len(scores)):
+            scores[k] += low[k] + shares[i] * (high[k] - low[k])

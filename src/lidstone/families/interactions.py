@@ -1,17 +1,21 @@
 """Columns taken together: the evidence that a combination of values adds to that of its parts."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from lidstone.columns.categories import canonical
 from lidstone.columns.column import Column
 from lidstone.columns.naming import range_text
 from lidstone.columns.rows import Rows
 from lidstone.families.categorical import read_categories
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed
-from lidstone.families.discrete import SHRINKAGE, DiscreteFamily, inverse_shares
+from lidstone.families.discrete import SHRINKAGE, DiscreteFamily, TableScorer, inverse_shares
+from lidstone.families.numeric import measurements
 from lidstone.families.profiles import Profile
+from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.terms import View
 from lidstone.kernels.arrays import (
     Array,
@@ -25,6 +29,7 @@ from lidstone.kernels.arrays import (
     Longs,
     Out,
     offsets_of,
+    owners_of,
 )
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.undo import UndoLog
@@ -32,6 +37,11 @@ from lidstone.kernels.undo import UndoLog
 MISSING = 255  # the bin of a missing cell
 MOST_PARTS = 4
 INTERACTION = View("interaction", 0.0, pooling=0.0)
+
+
+def category_key(value: str) -> int:
+    """A cross knows a category by a short hash, so that it holds no name of its own."""
+    return zlib.crc32(value.encode(errors="replace")) & 0xFFFFFF
 
 
 class Axis(NamedTuple):
@@ -44,29 +54,42 @@ class Axis(NamedTuple):
     def size(self) -> int:
         return len(self.cuts) + 1  # the last bin takes all else
 
-    def bin_text(self, at: int) -> str:
-        if self.column.cells == "categories":
-            return "" if at == MISSING else (*self.cuts, None)[at] or "(other)"
-        return "" if at == MISSING else range_text(self.column, self.cuts, at, at + 1)
+    def bins(self, rows: Rows) -> Bytes:
+        if self.column.cells != "categories":
+            values, bins = measurements(rows, [self.column])[:, 0], np.empty(len(rows), np.uint8)
+            _cut(values, np.array(self.cuts, float), bins)
+            return bins
+        places, other = {key: at for at, key in enumerate(self.cuts)}, len(self.cuts)
+        cells = read_categories(rows, self.column)
+        return cells.mapped(lambda v: MISSING if v is None else places.get(category_key(v), other))
+
+    def bin_text(self, at: int, rows: Rows, row: int) -> str:
+        if at == MISSING:
+            return ""
+        if self.column.cells != "categories":
+            return range_text(self.column, self.cuts, at, at + 1)
+        codes, values = rows.categories(self.column)
+        return "(other)" if at == len(self.cuts) else str(canonical(values[codes[row]]))
+
+
+Cross = tuple[Axis, ...]
+Binned = tuple[Bytes2, Rows]
+
+
+def cross_key(cross: Cross) -> tuple[Any, ...]:
+    """Equal for crosses whose tables can be added."""
+    return tuple((axis.column.name, axis.cuts) for axis in cross)
 
 
 def read_bins(axes: Sequence[Axis], rows: Rows) -> Bytes2:
     """Each row's bin on each axis."""
     bins = np.empty((len(axes), len(rows)), np.uint8)
-    numbers: dict[str, Floats] = {}
     for axis, out in zip(axes, bins, strict=True):
-        if axis.column.cells == "categories":
-            places = {value: at for at, value in enumerate(axis.cuts)} | {None: MISSING}
-            cells = read_categories(rows, axis.column)
-            out[:] = cells.mapped(lambda value: places.get(value, len(axis.cuts)))  # noqa: B023
-        else:
-            if axis.column.name not in numbers:
-                numbers[axis.column.name] = rows.numbers([axis.column])[:, 0]
-            _cut(numbers[axis.column.name], np.array(axis.cuts, float), out)
+        out[:] = axis.bins(rows)
     return bins
 
 
-class Interactions(DiscreteFamily[Bytes2]):
+class Interactions(DiscreteFamily[Binned]):
     """A *cross* of two to four axes is a table: its last axis against all the others.
 
     A cell's evidence compares its class counts with what the table's two margins would predict.
@@ -78,15 +101,25 @@ class Interactions(DiscreteFamily[Bytes2]):
 
     def __init__(self, crosses: Sequence[Sequence[Axis]], n_classes: int) -> None:
         self.crosses = [tuple(cross) for cross in crosses]
-        self.axes = list(dict.fromkeys(axis for cross in crosses for axis in cross))
-        self.parts = _parts_of(self.crosses, self.axes)
-        self.sizes = np.array([axis.size for axis in self.axes])
-        self.starts = offsets_of(np.array([1 + np.prod([a.size for a in g]) for g in crosses]))
-        self.late = False  # chosen after some rows had been learned, which they therefore lack
-        super().__init__(list(dict.fromkeys(axis.column for axis in self.axes)), n_classes)
+        self.keys = list(map(cross_key, self.crosses))
+        axes = {
+            k: a
+            for pair in zip(self.keys, crosses, strict=True)
+            for k, a in zip(*pair, strict=True)
+        }
+        places = {key: at for at, key in enumerate(axes)}
+        self.axes, self.sizes = list(axes.values()), np.array([a.size for a in axes.values()])
+        # Each cross as the indices of its axes, padded in front with -1.
+        padded = [[-1] * (MOST_PARTS - len(key)) + [places[k] for k in key] for key in self.keys]
+        self.parts = np.array(padded, np.int32)
+        self.starts = offsets_of(
+            1 + np.where(self.parts < 0, 1, self.sizes[self.parts]).prod(axis=1)
+        )
+        super().__init__(list({a.column.name: a.column for a in self.axes}.values()), n_classes)
 
     def _reset(self, n_classes: int) -> None:
         self.counts = np.zeros((self.size, n_classes))
+        self.late = np.zeros(self.slots, bool)  # begun after some rows were learned, which it lacks
 
     @property
     def size(self) -> int:
@@ -102,70 +135,81 @@ class Interactions(DiscreteFamily[Bytes2]):
     def name_of(self, slot: int) -> str:
         return " × ".join(axis.column.name for axis in self.crosses[slot])
 
-    def read(self, rows: Rows) -> Bytes2:
-        return read_bins(self.axes, rows)
+    def read(self, rows: Rows) -> Binned:
+        return read_bins(self.axes, rows), rows
 
-    def cell_text(self, data: Bytes2, row: int, slot: int) -> str:
-        return " × ".join(self.axes[a].bin_text(data[a, row]) for a in self.parts[slot] if a >= 0)
+    def cell_text(self, data: Binned, row: int, slot: int) -> str:
+        (bins, rows), axes = data, [a for a in self.parts[slot] if a >= 0]
+        return " × ".join(self.axes[a].bin_text(bins[a, row], rows, row) for a in axes)
 
-    def levels(self, data: Bytes2) -> Ints2:
-        levels = np.empty((data.shape[1], len(self.crosses)), np.int32)
-        _number(data, self.parts, self.sizes, self.starts, np.empty(512, np.int32), levels)
+    def levels(self, data: Binned) -> Ints2:
+        levels = np.empty((data[0].shape[1], self.slots), np.int32)
+        _number(data[0], self.parts, self.sizes, self.starts, np.empty(512, np.int32), levels)
         return levels
 
-    def _count(self, data: Bytes2, y: Ints, weights: Floats, undo: UndoLog) -> None:
+    def _count(self, data: Binned, y: Ints, weights: Floats, undo: UndoLog) -> None:
+        if undo:
+            undo.cells(self.counts, (self.levels(data), y[:, None]))
         crosses = self.parts, self.sizes, self.starts
-        undo.cells(self.counts)
-        _count(data, *crosses, y, weights, np.empty(2048, np.int32), self.counts)
+        _count(data[0], *crosses, y, weights, np.empty(2048, np.int32), self.counts)
 
     def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
-        self.counts, self.late = combined(self.counts, other.counts, sign), self.late or other.late
+        self.counts, self.late = combined(self.counts, other.counts, sign), self.late | other.late
+
+    def short_of(self, other: Self) -> Array:
+        """By cross, whether the other has counted something that this has not."""
+        return np.logical_or.reduceat(
+            exceeds(other.counts, self.counts).any(axis=1), self.starts[:-1]
+        )
 
     def subtraction_error(self, other: Self) -> str | None:
-        short = np.flatnonzero(exceeds(other.counts, self.counts).any(axis=1)).astype(np.int32)
-        if len(short) and not self.late:
-            return f"this combination of {self.name_of(self.slot_of(short)[0])}"
-        return None
+        short = np.flatnonzero(self.short_of(other) & ~self.late)
+        return f"this combination of {self.name_of(short[0])}" if len(short) else None
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
-        self.counts = reindexed(source.counts, 1, classes, n_classes)
+        self.counts, self.late = reindexed(source.counts, 1, classes, n_classes), source.late
 
-    def retired(self, known: Mapping[str, Container[str]]) -> set[tuple[str, int]]:
-        """The column and bin of each category that is blanked out, or that `known` lacks."""
-        cuts = ((axis.column.name, *cut) for axis in self.axes for cut in enumerate(axis.cuts))
-        return {(n, at) for n, at, cut in cuts if cut is None or cut not in known.get(n, [cut])}
+    def places_of(self, crosses: Sequence[Cross]) -> Longs:
+        """Each cross's slot here, or -1."""
+        slots = {key: slot for slot, key in enumerate(self.keys)}
+        return np.array([slots.get(cross_key(cross), -1) for cross in crosses], np.int64)
 
-    def retire(self, places: Container[tuple[str, int]]) -> None:
-        """Blank out the categories of these bins. They count as "(other)" from now on."""
-        self.axes, self.counts = [*self.axes], self.counts.copy()  # so that this can be undone
-        for a, (column, cuts) in enumerate(self.axes):
-            bins = [at for at in range(len(cuts)) if (column.name, at) in places]
-            self.axes[a] = Axis(
-                column, tuple(None if at in bins else c for at, c in enumerate(cuts))
-            )
-            for cross, part in np.argwhere((self.parts == a) & bool(bins)):
-                shape = [self.sizes[axis] if axis >= 0 else 1 for axis in self.parts[cross]]
-                cells = self.counts[self.starts[cross] + 1 : self.starts[cross + 1]]
-                table = np.moveaxis(cells.reshape(*shape, len(self.class_weight)), part, 0)
-                table[-1] += table[bins].sum(axis=0)
-                table[bins] = 0
-        self.crosses = [tuple(self.axes[a] for a in parts if a >= 0) for parts in self.parts]
+    def with_crosses(self, crosses: Sequence[Cross]) -> "Interactions":
+        """A copy with other crosses. Those that are new start late, with no counts."""
+        twin, places = Interactions(crosses, len(self.class_weight)), self.places_of(crosses)
+        twin.class_weight, twin.rows = self.class_weight, self.rows
+        twin.late = np.where(places < 0, self.rows > 0, self.late[places])
+        slots = owners_of(twin.starts)
+        known = np.flatnonzero(places[slots] >= 0)
+        twin.counts[known] = self.counts[
+            known + (self.starts[places] - twin.starts[:-1])[slots[known]]
+        ]
+        return twin
+
+    def term_keys(self) -> list[Any]:
+        return self.keys
 
     def state(self) -> State:
-        return {"counts": self.counts, "late": np.array([self.late], np.uint8)}
+        return {"counts": self.counts, "late": self.late.astype(np.uint8)}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.counts = checked(state, "counts", float, *self.counts.shape)
-        self.late = bool(state["late"].any())
+        self.late = checked(state, "late", bool, self.slots)
 
     def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
-        n_classes = len(self.class_weight)
-        out = np.empty((len(levels), n_classes, 1))
-        lasts = np.array([g[-1].size for g in self.crosses])
+        n_classes, lasts = len(self.class_weight), self.sizes[self.parts[:, -1]]
+        out, work = np.empty((len(levels), n_classes, 1)), np.empty((3, n_classes))
         margins = np.empty((int(np.diff(self.starts).max()) + int(lasts.max()), n_classes))
-        tables = self.starts, lasts, self.counts, self.class_weight, SHRINKAGE * self.unit
-        _ratios(levels, y, own, *tables, margins, np.empty((2, n_classes)), out)
+        tables = self.starts, lasts, self.counts, SHRINKAGE * self.unit
+        _ratios(levels, y, own, *tables, margins, work, out)
         return np.log(out, out=out)
+
+    def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
+        return (
+            TableScorer(self, weights, alpha)
+            if weights.all()
+            else _SomeCrosses(self, weights, alpha)
+        )
 
     def profiles(self, alpha: float) -> Iterator[Profile]:
         return iter(())
@@ -174,11 +218,27 @@ class Interactions(DiscreteFamily[Bytes2]):
         return []  # each column is drawn by its own family
 
 
-def _parts_of(crosses: Sequence[Sequence[Axis]], axes: Sequence[Axis]) -> Ints2:
-    """Each cross as the indices of its axes, padded in front with -1."""
-    places = {axis: at for at, axis in enumerate(axes)}
-    padded = [[-1] * (MOST_PARTS - len(g)) + [places[axis] for axis in g] for g in crosses]
-    return np.array(padded, np.int32).reshape(-1, MOST_PARTS)
+class _SomeCrosses(FamilyScorer):
+    """Scores with only those crosses that have a weight. Most candidates have none."""
+
+    def refresh(self) -> None:
+        self._inner: FamilyScorer | None = None
+
+    def _used(self) -> FamilyScorer | None:
+        if self._inner is None and len(used := np.flatnonzero(self.weights)):
+            family = self.family.with_crosses([self.family.crosses[slot] for slot in used])
+            self._inner = family.scorer(self.weights[used], self.alpha)
+        return self._inner
+
+    def read(self, rows: Rows) -> Any:
+        return (inner := self._used()) and inner.read(rows)
+
+    def score(self, data: Any, out: Floats2) -> None:
+        if inner := self._used():
+            inner.score(data, out)
+
+    def contrast(self, data: Any, pairs: Ints2) -> list[Contrast]:
+        return inner.contrast(data, pairs) if (inner := self._used()) else []
 
 
 @kernel
@@ -289,19 +349,22 @@ def _ratios(
     starts: Longs,
     lasts: Longs,
     counts: Floats2,
-    class_weight: Floats,
     prior: float,
     margins: Out[Floats2],
     work: Out[Floats2],
     out: Out[Floats3],
 ) -> None:
     """Levels come cross by cross, so each table's margins are summed once."""
-    cross, inverse, ratios = -1, work[0], work[1]
+    cross, inverse, ratios, class_weight = -1, work[0], work[1], work[2]
     for i, level in enumerate(levels):
         if level >= starts[cross + 1]:
             while level >= starts[cross + 1]:
                 cross += 1
             fill_margins(counts[starts[cross] + 1 : starts[cross + 1]], lasts[cross], margins)
+            for k in range(len(ratios)):  # of the rows that this cross has seen
+                class_weight[k] = counts[starts[cross], k]
+                for at in range(lasts[cross]):
+                    class_weight[k] += margins[at, k]
         cell, last = np.int32(level - starts[cross] - 1), np.int32(lasts[cross])
         if cell >= 0:
             inverse_shares(class_weight, y[i], own[i], inverse)

@@ -18,6 +18,7 @@ from lidstone.families.numeric import (
     refuse_extremes,
     refuse_where,
     values_of,
+    where,
 )
 from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.kernels.arrays import (
@@ -168,6 +169,9 @@ class LinearFamily(Family[Cells]):
         slope, intercept = self.line(totals)
         evidence: Floats3 = np.nan_to_num(slope * x + (0 if intercept is None else intercept))
         return evidence
+
+    def empty_cells(self, data: Cells) -> Array | None:
+        return None if data.missing is None else where(data.missing, lambda x: x > 0, self.width)
 
     def cell_text(self, data: Cells, row: int, slot: int) -> str:
         absent = data.missing is not None and matrix_text(self, data.missing, row, slot) != "0"

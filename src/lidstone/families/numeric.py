@@ -1,13 +1,16 @@
 """What the families of numbers share: refusing extreme cells, and showing a cell as text."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from lidstone.columns.column import Column
 from lidstone.columns.naming import number_text
-from lidstone.columns.rows import Sparse
+from lidstone.columns.rows import Rows, Sparse
 from lidstone.families.family import Family
-from lidstone.kernels.arrays import Array, Floats2
+from lidstone.kernels.arrays import Array, Floats2, owners_of
+from lidstone.kernels.decimals import as_decimals
 
 LARGEST = 1e140  # squares of anything larger overflow in sums
 
@@ -45,3 +48,18 @@ def matrix_text(family: Family[Any], data: Matrix, row: int, slot: int) -> str:
     else:
         value = data[row, slot]
     return number_text(family.columns[0 if family.columns[0].is_matrix else slot], value)
+
+
+def measurements(rows: Rows, columns: Sequence[Column]) -> Floats2:
+    """The columns' numbers, the same whichever type they came in."""
+    values = rows.numbers(columns)
+    return values if columns[0].format_1 else as_decimals(values)
+
+
+def where(data: Matrix, test: Callable[[Array], Array], width: int) -> Array:
+    """By row and column, whether the cell passes a test that 0 fails."""
+    if not isinstance(data, Sparse):
+        return test(data)
+    found = np.zeros((len(data.offsets) - 1, width), bool)
+    found[owners_of(data.offsets), data.features] = test(data.values)
+    return found

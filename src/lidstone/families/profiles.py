@@ -42,6 +42,18 @@ class Profile(NamedTuple):
         return range_text(self.column, self.cuts.tolist(), first, stop)
 
 
+def information(counts: Floats2) -> float:
+    """The share of the uncertainty about the class that a column alone removes."""
+    if np.count_nonzero(sizes := counts.sum(axis=0)) < 2:
+        return 0.0
+    # Each row is judged by the others, or values that occur once would seem to tell all.
+    value, k = np.nonzero(counts > 0)
+    cells, prior = counts[value, k], sizes[k] / sizes.sum()
+    alike, others = np.maximum(cells - 1, 0), np.maximum(counts.sum(axis=1)[value] - 1, 0)
+    gain = cells @ np.log((alike / prior + 5) / (others + 5))
+    return float(np.clip(gain / -(cells @ np.log(prior)), 0, 1))
+
+
 def normal_share(z: Array) -> Array:
     """The share of a standard normal distribution that lies below z."""
     return (1 + _erf(z / math.sqrt(2))) / 2  # type: ignore[no-any-return]

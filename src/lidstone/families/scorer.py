@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lidstone.columns.rows import Rows
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints2, Longs
 
 
@@ -20,6 +21,7 @@ class FamilyScorer:
     """It owns whatever is derived from the counts to make scoring fast."""
 
     n_jobs: int | None = 1  # threads that deriving may use
+    warn: Callable[[str, str], None] = staticmethod(lambda column, problem: None)
 
     def __init__(self, family: Any, weights: Floats, alpha: Any) -> None:
         self.family, self.weights, self.alpha = family, weights, alpha
@@ -27,6 +29,9 @@ class FamilyScorer:
 
     def refresh(self) -> None:
         """Drop what was derived, for the counts have changed."""
+
+    def read(self, rows: Rows) -> Any:
+        return self.family.read(rows)
 
     def score(self, data: Any, out: Floats2) -> None:
         """Add the weighted evidence to out[row, class]."""
@@ -40,11 +45,14 @@ class FamilyScorer:
 
     def contrast(self, data: Any, pairs: Ints2) -> list[Contrast]:
         """`differences`, with the means to name each item."""
-        family, evidence = self.family, self.differences(data, pairs)
+        return [self.cell_items(data, self.differences(data, pairs))]
+
+    def cell_items(self, data: Any, evidence: Floats2) -> Contrast:
+        family = self.family
 
         def describe(items: Array) -> tuple[Any, Any]:
             cells = [divmod(item, family.slots) for item in items.tolist()]
             names = {slot: family.name_of(slot) for slot in {slot for _, slot in cells}}
             return [names[j] for _, j in cells], [family.cell_text(data, i, j) for i, j in cells]
 
-        return [Contrast(np.arange(len(evidence) + 1) * family.slots, evidence.ravel(), describe)]
+        return Contrast(np.arange(len(evidence) + 1) * family.slots, evidence.ravel(), describe)

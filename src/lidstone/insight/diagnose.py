@@ -134,7 +134,7 @@ def _calibration(examined: Examined) -> dict[str, Any]:
     weights, sure = sample.importance(), np.exp(log_proba.max(axis=1))
     confidence = float(np.average(sure, weights=weights))
     accuracy = float(np.average(log_proba.argmax(axis=1) == sample.y, weights=weights))
-    gap, observations = confidence - accuracy, len(sample) / sample.copies() / np.mean(weights**2)
+    gap, observations = confidence - accuracy, sample.n_groups / np.mean(weights**2)
     beyond_chance = gap > 3 * np.sqrt((accuracy * (1 - accuracy) + 1 / observations) / observations)
     matters = gap > min(0.03, 1 - confidence)  # three points, or twice the mistakes that it expects
     overconfident = bool(beyond_chance and matters)

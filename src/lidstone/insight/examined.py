@@ -12,13 +12,14 @@ from lidstone.corpus.counting import Counting
 from lidstone.corpus.sample import Sample
 from lidstone.errors import LidstoneError
 from lidstone.evaluation.held_out import HeldOut
+from lidstone.grouping.groups import grouped
 from lidstone.kernels.arrays import Floats, Floats2
 from lidstone.model.decisions import log_probabilities
 from lidstone.model.leave_out import has_learned
 from lidstone.model.model import Model
 from lidstone.model.scorer import require_rows
 from lidstone.model.statistics import Statistics
-from lidstone.tuning.tune import sample_size
+from lidstone.tuning.sizes import sample_size
 
 
 class Examined(NamedTuple):
@@ -42,6 +43,10 @@ def examine(model: Model, corpus: Corpus) -> Examined:
     sample = replace(done.sample.for_classes(classes), rows=whole.aligned(model.plan.columns))
     with rows_from(0, sample.numbers):
         learned = _is_learned(model, sample, class_weight)
+    if learned or not model.plan.only_text:
+        numbers, size = sample.numbers, sample_size(model)
+        sample = grouped(sample, model.plan, size, total, model.settings.n_jobs).sample
+        whole = whole[np.argsort(numbers)[np.searchsorted(np.sort(numbers), sample.numbers)]]
     # The rows are scored at their own mix of classes, whatever priors were set for use.
     if learned:
         log_proba = log_probabilities(HeldOut.of(model.with_settings(priors=None), sample).scores)

@@ -8,7 +8,7 @@ import numpy as np
 from lidstone.kernels.arrays import offsets_of
 from lidstone.kernels.strings import Strings
 from lidstone.model.plan import Plan
-from lidstone.text.characters import fold
+from lidstone.text import characters
 from lidstone.text.tokens import tokenise
 
 
@@ -20,14 +20,14 @@ def highlights(
     A phrase's evidence is shared among its words, and a repeated word's among its places.
     """
     tokens = tokenise(Strings.of_list([text, *values]), punctuation=not plan.textbook)
-    spelled = list(map(fold, tokens.spellings()))
+    spelled = list(map(_fold, tokens.spellings()))
     words, *phrases = (spelled[a:b] for a, b in pairwise(tokens.offsets.tolist()))
     line, starts = _spaced(words), offsets_of(np.array([len(word) + 1 for word in words], int))
     shares = np.zeros(len(words))
     for value, phrase, amount in zip(values, phrases, evidence, strict=True):
         sought = _spaced(phrase)
         if plan.grams.characters and sought not in line:
-            sought = fold(value)
+            sought = _fold(value)
         places = list(_places(sought, line)) if sought.strip() else []
         for at in places:
             first = np.searchsorted(starts, at, "right") - 1
@@ -35,6 +35,10 @@ def highlights(
             shares[first:last] += amount / len(places) / (last - first)
     spans = zip(_spans(text, words), shares.tolist(), strict=True)
     return [(start, end, share) for (start, end), share in spans]
+
+
+def _fold(text: str) -> str:
+    return characters.fold(text).replace("ı", "i").replace("i\u0307", "i")
 
 
 def _spaced(words: Sequence[str]) -> str:
@@ -49,7 +53,7 @@ def _places(sought: str, line: str) -> Iterator[int]:
 
 def _spans(text: str, words: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Words are folded, which changes lengths, so they are sought in the folded text."""
-    parts = list(map(fold, text))
+    parts = list(map(_fold, text))
     folded, origins = "".join(parts), [i for i, part in enumerate(parts) for _ in part]
     done = 0
     for word in words:

@@ -57,7 +57,8 @@ def _mistakes(column: Column, rows: Rows, y: Ints) -> Iterator[float]:
         yield _by_neighbour(rows.categories(column).codes, y)
     elif column.kind != "ignore":
         yield _by_neighbour(rows.numbers([column])[:, 0], y)
-    elif isinstance(rows, FrameRows) and column.name in rows.frame.columns:
+    is_code = column.kind == "ignore" or column.characters
+    if is_code and isinstance(rows, FrameRows) and column.name in rows.frame.columns:
         cells = rows.frame.get_column(column.name)
         if cells.dtype == pl.String and column.dtype == "String":  # such as "case_DONOR17"
             words = cells.str.replace_all(r"[\d_]+", " ")

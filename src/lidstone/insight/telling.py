@@ -8,7 +8,7 @@ import numpy as np
 
 from lidstone.families.discrete import SHRINKAGE
 from lidstone.families.family import Family
-from lidstone.families.profiles import FeatureCounts, Profile
+from lidstone.families.profiles import FeatureCounts, Profile, information
 from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.model.model import Model
 
@@ -48,18 +48,6 @@ def ranked_profiles(model: Model) -> list[tuple[Profile, float]]:
         for profile in family.profiles(model.scorer.alpha)
     ]
     return sorted(((one, information(one.counts)) for one in found), key=lambda pair: -pair[1])
-
-
-def information(counts: Floats2) -> float:
-    """The share of the uncertainty about the class that a column alone removes."""
-    if np.count_nonzero(sizes := counts.sum(axis=0)) < 2:
-        return 0.0
-    # Each row is judged by the others, or values that occur once would seem to tell all.
-    value, k = np.nonzero(counts > 0)
-    cells, prior = counts[value, k], sizes[k] / sizes.sum()
-    alike, others = np.maximum(cells - 1, 0), np.maximum(counts.sum(axis=1)[value] - 1, 0)
-    gain = cells @ np.log((alike / prior + SHRINKAGE) / (others + SHRINKAGE))
-    return float(np.clip(gain / -(cells @ np.log(prior)), 0, 1))
 
 
 def of_profile(profile: Profile, top: int) -> list[Telling]:

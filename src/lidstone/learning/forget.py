@@ -1,38 +1,88 @@
 """Changes that take rows which the model has learned: forgetting them, and tuning on them."""
 
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.counting import Counting
 from lidstone.errors import LidstoneError, setting
-from lidstone.kernels.undo import UndoLog
-from lidstone.learning import train
+from lidstone.families.interactions import Interactions
+from lidstone.kernels.undo import NO_UNDO, UndoLog
+from lidstone.learning import checkpoints, train
 from lidstone.learning.change import Change
+from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import Model
-from lidstone.tuning import online
+from lidstone.model.statistics import INTERACTIONS, Statistics
+from lidstone.tuning import online, window
+from lidstone.tuning.constants import MOST_LEARNING, WINDOW
 
 
 def forget(model: Model, corpus: Corpus) -> Change:
     refuse_refined(model, "forget")
+    model = window.summed_up(model)
     done = train.count(model, corpus)
     _require_learned(model, done, "forget", "Pass rows exactly as they were learned.")
+    model, gone = _without_young_crosses(model, done.statistics)
 
     def edit(model: Model, undo: UndoLog) -> Model:
-        model.statistics.subtract(done.statistics, undo)
+        model.statistics.subtract(gone, undo)
         model.statistics.drop_empty()
         return model
 
-    left = model.statistics.sizes_without(done.statistics)
-    stay = model.classes[left.class_weight > 0]
-    model = online.shrunk(model, left) if model.posterior else model.for_classes(stay)
-    return Change(model, edit, done.statistics.rows)
+    left = model.statistics.sizes_without(gone)
+    stay = left.class_weight > 0
+    if not (model.posterior and done.fingerprints and left.rows):
+        blank = {"fingerprints": Fingerprints(), "checkpoints": ()} if not left.rows else {}
+        return Change(model.for_classes(model.classes[stay]).replace(**blank), edit, gone.rows)
+    old = model.posterior
+    model = model.replace(fingerprints=model.fingerprints.plus(done.fingerprints, -1))
+    if earlier := checkpoints.restored(model, done.fingerprints, left):
+        model = earlier
+        if not (earlier.posterior and earlier.posterior.changed):
+            return Change(model.for_classes(model.classes[stay]), edit, gone.rows)
+    else:
+        model = model.replace(posterior=old._replace(changed=old.changed + gone.rows // 2))
+    if stay.all() and gone.rows * WINDOW < left.rows:
+        return Change(online.caught_up(model) if window.is_full(model) else model, edit, gone.rows)
+    model = edit(
+        model.for_classes(model.classes[stay]).replace(statistics=model.statistics.copy()), NO_UNDO
+    )
+    return Change(online.caught_up(model), None, gone.rows)
+
+
+def _without_young_crosses(model: Model, gone: Statistics) -> tuple[Model, Statistics]:
+    """Crosses that began after these rows cannot give them up. That would spoil young ones."""
+    ours, theirs = model.statistics.interactions, gone.interactions
+    if not (ours and theirs and (ours.short_of(theirs) & ours.late).any()):
+        return model, gone
+    seen = np.add.reduceat(ours.counts.sum(axis=1), ours.starts[:-1])
+    kept = ~ours.late | (2 * seen > ours.class_weight.sum())
+    if kept.all():
+        return model, gone
+    crosses = list(compress(ours.crosses, kept))
+    model = model.replace(plan=replace(model.plan, candidates=False))
+
+    def reduced(statistics: Statistics, family: Interactions) -> Statistics:
+        others = {name: f for name, f in statistics.families.items() if name != INTERACTIONS}
+        return statistics.with_families(
+            others | ({INTERACTIONS: family.with_crosses(crosses)} if crosses else {})
+        )
+
+    return model.with_terms(reduced(model.statistics, ours), MOST_LEARNING), reduced(gone, theirs)
 
 
 def retune(model: Model, corpus: Corpus) -> Change:
+    model = window.summed_up(model)
     done = train.count(model, corpus, train.sample_rows(model.settings, model.plan))
     if done.sample is None:
         raise LidstoneError("There are no labelled rows to tune on.")
     _require_learned(model, done, "tune on", "Update the model with new rows first.")
     # Given all of its rows, interactions can be counted afresh, and so chosen afresh.
     choose = done.statistics.rows == model.statistics.rows and not model.shard
+    if done.statistics.rows == model.statistics.rows and done.fingerprints:
+        model = model.replace(fingerprints=done.fingerprints)
     return Change(train.tuned(model.replace(corrections={}), done.sample, corpus, choose))
 
 

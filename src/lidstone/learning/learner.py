@@ -15,7 +15,7 @@ from lidstone.model.model import Model
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import NO_CLASSES
 from lidstone.storage import file, history
-from lidstone.tuning import online
+from lidstone.tuning import window
 
 R = TypeVar("R")
 _PATIENCE = 0.05  # seconds that a writer waits for readers, before it works on a copy
@@ -135,7 +135,7 @@ class Learner:
     def write(self, path: Path, overwrite: bool = False) -> None:
         """Save to a file whose lock the caller holds."""
         with self._save_lock:
-            data = self.read(lambda model: file.to_bytes(_caught_up(model)))
+            data = self.read(lambda model: file.to_bytes(window.summed_up(model)))
             self.files = history.save(data, path, self.files, overwrite)
 
     def __deepcopy__(self, _: Any) -> "Learner":
@@ -147,7 +147,7 @@ class Learner:
         def parts(model: Model) -> tuple[Any, ...]:
             counts = model.statistics
             state = {name: array.copy() for name, array in counts.state().items()}
-            blank = _caught_up(model).replace(statistics=counts.blank(NO_CLASSES))
+            blank = window.summed_up(model).replace(statistics=counts.blank(NO_CLASSES))
             return blank, counts.classes, state, self.files
 
         return _unpickled, self.read(parts)
@@ -161,13 +161,6 @@ def learner_of(estimator: Any) -> Learner:
         )
     learner: Learner = estimator.__lidstone_learner__()
     return learner
-
-
-def _caught_up(model: Model) -> Model:
-    """With no pending rows, whose evidence must not leave this process."""
-    if not model.posterior:
-        return model
-    return model.replace(posterior=online.updated_posterior(model, model.statistics.sizes))
 
 
 def _unpickled(blank: Model, classes: Any, state: State, files: history.History) -> Learner:

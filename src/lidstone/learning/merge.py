@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from lidstone.columns.labels import union
 from lidstone.columns.lookalikes import warn_of_lookalikes
 from lidstone.errors import LidstoneError, setting
+from lidstone.families.interactions import Interactions, cross_key
 from lidstone.learning.forget import refuse_refined
 from lidstone.learning.learner import Learner
-from lidstone.model.head import Posterior
 from lidstone.model.model import Model
-from lidstone.model.statistics import Statistics
+from lidstone.model.statistics import INTERACTIONS
 from lidstone.storage.history import History
-from lidstone.tuning import online
+from lidstone.tuning import online, window
+from lidstone.tuning.constants import MOST_LEARNING
 
 
 def merge(learners: Sequence[Learner]) -> Learner:
@@ -25,49 +27,59 @@ def merge(learners: Sequence[Learner]) -> Learner:
     for number, model in enumerate(models, 1):
         refuse_refined(model, "merge")
         _refuse(number, first.plan.conflict(model.plan))
-    _align_interactions([model.statistics for model in models])
+    if len(models) == 1:
+        return Learner(first.replace(settings=copy.deepcopy(first.settings)), learners[0].files)
+    models = _with_same_crosses(models)
+    first, rows = models[0], np.array([model.statistics.rows for model in models]) + 1e-9
     classes = reduce(union, (model.classes for model in models))
-    rows = np.array([model.statistics.rows for model in models]) + 1e-9
-    complete = [len(model.classes) == len(classes) for model in models]
     models = [model.for_classes(classes) for model in models]
     statistics, largest = first.statistics, models[int(rows.argmax())]
     for model in models[1:]:
         statistics.add(model.statistics)
     warn_of_lookalikes(statistics.classes, statistics.class_weight)
-    shard = all(model.shard for model in models)
+    plan = replace(first.plan, candidates=any(model.plan.candidates for model in models))
     merged = Model(
         copy.deepcopy(first.settings),
-        first.plan,
+        plan,
         statistics,
-        models[0].head,
+        largest.head,
         label=first.label,
-        shard=shard,
+        shard=all(model.shard for model in models),
     )
     if largest.posterior:
-        weights = np.average([model.head.flat for model in models], 0, rows)
-        head = merged.head.with_flat(weights, np.average([m.head.bias for m in models], 0, rows))
-        free, _, curvature, *_ = largest.posterior
-        posterior = Posterior.at(head, free, statistics.class_weight, curvature)
-        # What was measured on the largest part stands, since more rows rarely do harm.
-        estimate = largest.last_estimate if complete[int(rows.argmax())] else None
-        merged = merged.replace(head=head, posterior=posterior, last_estimate=estimate)
-        merged = merged if all(complete) else online.admit_classes(merged)
+        merged = online.merged(merged.replace(posterior=largest.posterior), models, rows)
     return Learner(merged, reduce(History.joined, (learner.files for learner in learners)))
 
 
 def _own_copy(model: Model) -> Model:
-    return model.without_disabled_corrections().replace(statistics=model.statistics.copy())
+    return window.summed_up(model.without_disabled_corrections()).replace(
+        statistics=model.statistics.copy()
+    )
 
 
-def _align_interactions(parts: list[Statistics]) -> None:
-    """A category that one of them has forgotten loses its own bin in all."""
-    families = [part.interactions for part in parts]
-    retired = {place for family in filter(None, families) for place in family.retired({})}
-    for family in filter(None, families):
-        family.retire(retired)
-    crosses = [family and family.crosses for family in families]
-    for number, own in enumerate(crosses, 1):
-        _refuse(number, "they chose different pairs of columns" if own != crosses[0] else None)
+def _with_same_crosses(models: list[Model]) -> list[Model]:
+    """Each with the crosses of all. One that a part did not count lacks that part's rows."""
+    families = [model.statistics.interactions for model in models]
+    crosses = list(
+        {cross_key(c): c for family in filter(None, families) for c in family.crosses}.values()
+    )
+    if (
+        all(family and family.keys == list(map(cross_key, crosses)) for family in families)
+        or not crosses
+    ):
+        return models
+    aligned = []
+    for model, family in zip(models, families, strict=True):
+        statistics = model.statistics
+        own = family.with_crosses(crosses) if family else Interactions(crosses, len(model.classes))
+        own.class_weight, own.rows = statistics.sizes
+        own.late |= family is None and statistics.rows > 0
+        aligned.append(
+            model.with_terms(
+                statistics.with_families(statistics.families | {INTERACTIONS: own}), MOST_LEARNING
+            )
+        )
+    return aligned
 
 
 def _refuse(number: int, cause: str | None) -> None:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lidstone.families.counts import reindexed
-from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, offsets_of
+from lidstone.kernels.arrays import Floats, Ints, offsets_of
+from lidstone.model.missing import MissingCells
 from lidstone.model.statistics import Statistics
 
 MOST_BIASES = 256  # with more classes than this, a sample has too few rows of each to fit one
@@ -21,6 +22,7 @@ class Head(NamedTuple):
     # The scikit-learn drop-ins follow its rules for the prior, in place of the setting `priors`.
     log_prior: Floats | None = None
     uses_prior: bool = True
+    missing: MissingCells = MissingCells()
 
     @classmethod
     def default(cls, statistics: Statistics) -> "Head":
@@ -41,54 +43,6 @@ class Head(NamedTuple):
     def relabelled(self, classes: Ints, n_classes: int) -> "Head":
         """With class k as classes[k], or without it if that is -1."""
         return self._replace(bias=reindexed(self.bias, 0, classes, n_classes))
-
-
-class Pending(NamedTuple):
-    """Rows that are counted, but not yet in the posterior."""
-
-    evidence: Array
-    y: Ints
-    importance: Floats
-    rows: int  # that these were sampled from
-
-
-class Posterior(NamedTuple):
-    """A Laplace approximation over the free terms' weights and then the biases, for updates.
-
-    The head catches up with `mean` only every so many rows.
-    """
-
-    free: Array  # which terms go on learning
-    mean: Floats
-    curvature: Floats2  # of the log loss: what rows have added to the precision
-    recent: Floats  # the classes of the last few rows
-    anchor: Floats  # the centre of the trust region: an earlier `mean`
-    anchor_weight: Floats  # of each class, then
-    lag: int = 0  # rows learned since the head caught up
-    pending: tuple[Pending, ...] = ()
-
-    @classmethod
-    def at(
-        cls, head: Head, free: Array, class_weight: Floats, curvature: Floats2 | None = None
-    ) -> "Posterior":
-        mean = np.concatenate([head.flat[free], head.bias[: biases(len(head.bias))]])
-        curvature = np.zeros((len(mean), len(mean))) if curvature is None else curvature
-        return cls(free, mean, curvature, np.zeros(len(head.bias)), mean, class_weight)
-
-    def relabelled(self, classes: Ints, n_classes: int) -> "Posterior":
-        """With class k as classes[k]. Pending rows are dropped."""
-        terms, size = len(self.free), len(self.free) + biases(n_classes)
-        kept = np.where(classes >= 0, classes + terms, -1) if size > terms else classes * 0 - 1
-        places = np.concatenate([np.arange(terms), kept[: len(self.mean) - terms]]).astype(np.int32)
-        return self._replace(
-            mean=reindexed(self.mean, 0, places, size),
-            curvature=reindexed(reindexed(self.curvature, 0, places, size), 1, places, size),
-            recent=reindexed(self.recent, 0, classes, n_classes),
-            anchor=reindexed(self.anchor, 0, places, size),
-            anchor_weight=reindexed(self.anchor_weight, 0, classes, n_classes),
-            lag=self.lag - sum(some.rows for some in self.pending),
-            pending=(),
-        )
 
 
 def biases(n_classes: int) -> int:

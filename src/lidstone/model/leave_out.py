@@ -1,49 +1,88 @@
 """Scoring rows as if the model had not learned them, with no refit: counts subtract."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from lidstone.columns.batch import Batch
+from lidstone.columns.labels import Labels
 from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows
-from lidstone.families.family import LeftOut
-from lidstone.kernels.arrays import Floats2, Floats3, Out, Singles3
+from lidstone.families.family import Family, LeftOut
+from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Out, Singles3
 from lidstone.kernels.compiler import kernel
+from lidstone.kernels.threads import in_parallel
 from lidstone.model.model import Model
 from lidstone.model.statistics import Statistics
 
+_FOLDS = 20  # if every row is in a group; so at most a twentieth of the rows is left out at once
+
 
 def evidence_of(
-    statistics: Statistics, rows: Rows, left_out: LeftOut | None, alpha: float, n_jobs: int | None
+    statistics: Statistics,
+    rows: Rows,
+    left_out: LeftOut | None,
+    alpha: float,
+    n_jobs: int | None,
+    weights: Floats | None = None,
 ) -> Singles3:
-    """By row, class and term, relative to the first class. With `left_out`, by leave-one-out."""
-    families = list(statistics.families.values())
+    """By row, class and term, relative to the first class. With `weights`, summed into one term.
+
+    With `left_out`, a row on its own is scored by leave-one-out, and groups by cross-validation.
+    """
+    families, n_classes = list(statistics.families.values()), len(statistics.classes)
     ends = np.cumsum([family.slots * len(family.views) for family in families], dtype=int).tolist()
-    out = np.empty((len(rows), len(statistics.classes), ends[-1] if ends else 0), np.float32)
+    terms = ends[-1] if ends else 0
+    out = np.empty((len(rows), n_classes, terms if weights is None else 1), np.float32)
 
-    def work(piece: Rows, part: slice) -> None:
-        for family, end in zip(families, ends, strict=True):
-            evidence = family.evidence(family.read(piece), alpha, left_out and left_out.take(part))
-            _centre(evidence, end - evidence.shape[2], out[part])
+    def score(
+        families: list[Family[Any]], rows: Rows, at: Array, own: LeftOut | None, n_jobs: int | None
+    ) -> None:
+        def work(piece: Rows, part: slice) -> None:
+            direct = weights is None and len(at) == len(out)
+            block = out[part] if direct else np.empty((len(piece), n_classes, terms), np.float32)
+            for family, end in zip(families, ends, strict=True):
+                evidence = family.evidence(family.read(piece), alpha, own and own.take(part))
+                _centre(evidence, end - evidence.shape[2], block)
+            if not direct:
+                out[at[part]] = (
+                    block if weights is None else np.einsum("nkt,t->nk", block, weights)[..., None]
+                )
 
-    # Table families prepare each column anew for each piece, so pieces are large.
-    map_pieces(work, rows, max(out.shape[1] * out.shape[2] // 16, 1), n_jobs)
+        # Table families prepare each column anew for each piece, so pieces are large.
+        map_pieces(work, rows, max(n_classes * terms // 16, 1), n_jobs)
+
+    if not left_out or left_out.groups is None or not families:
+        score(families, rows, np.arange(len(rows)), left_out, n_jobs)
+        return out
+    y, amounts, groups = left_out.y, left_out.weights, left_out.groups
+    together = np.bincount(groups)[groups] > 1
+    if len(alone := np.flatnonzero(~together)):
+        score(families, rows[alone], alone, left_out.take(alone), n_jobs)
+
+    def fold(at: Array) -> None:
+        batch = Batch(rows[at], Labels(statistics.classes, y[at]), amounts[at])
+        theirs = statistics.of_batch(batch, 1).families.values()
+        score(
+            [f.remainder(other) for f, other in zip(families, theirs, strict=True)],
+            batch.rows,
+            at,
+            None,
+            1,
+        )
+
+    count = math.ceil(_FOLDS * min(amounts[together].sum() / families[0].class_weight.sum(), 1))
+    folds = np.unique(groups[together], return_inverse=True)[1] % max(count, 1)
+    in_parallel(fold, [np.flatnonzero(together)[folds == f] for f in np.unique(folds)], n_jobs)
     return out
 
 
 def left_out_scores(model: Model, rows: Rows, left_out: LeftOut) -> Floats2:
-    """The scores that learned rows would get if each had not been. Corrections are set aside."""
-    scores = np.tile(model.scorer.intercept(), (len(rows), 1))
-
-    def work(piece: Rows, part: slice) -> None:
-        for scorer in model.scorer.families:
-            evidence = scorer.family.evidence(
-                scorer.family.read(piece), scorer.alpha, left_out.take(part)
-            )
-            scores[part] += np.einsum("nkt,t->nk", evidence, scorer.weights)
-
-    cells = len(model.classes) * len(model.head.flat)
-    map_pieces(work, rows, max(cells // 16, 1), model.settings.n_jobs)
-    return scores
+    """The scores that learned rows would get if they had not been. Corrections are set aside."""
+    scorer, n_jobs = model.scorer, model.settings.n_jobs
+    evidence = evidence_of(model.statistics, rows, left_out, scorer.alpha, n_jobs, model.head.flat)
+    return scorer.intercept() + evidence[:, :, 0]
 
 
 def without(statistics: Statistics, batch: Batch) -> Statistics:

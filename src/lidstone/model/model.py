@@ -11,17 +11,20 @@ import numpy as np
 
 from lidstone.columns.labels import positions
 from lidstone.columns.rows import Rows
-from lidstone.errors import CellError, notices
+from lidstone.errors import CellError, notices, setting
 from lidstone.families.text.corrections import Corrections
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
 from lidstone.model import decisions
-from lidstone.model.estimate import Estimate
-from lidstone.model.head import Head, Posterior
+from lidstone.model.estimate import Estimate, Outcomes
+from lidstone.model.fingerprints import Fingerprints
+from lidstone.model.head import Head
 from lidstone.model.plan import Plan
+from lidstone.model.posterior import Checkpoint, Pending, Posterior
 from lidstone.model.scorer import Finish, Scorer
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import Statistics
 
+RENEW = "To get one, tune the model on its rows, or evaluate it on new ones."
 _DRIFT_ROWS = 32  # are looked at; fewer may be unusual by chance
 _SCORED_FROM = frozenset({"settings", "statistics", "head", "corrections"})
 
@@ -39,6 +42,12 @@ class Model:
     corrections: Mapping[str, Corrections] = field(default_factory=dict)  # by family
     label: str | None = None  # the name of the label's column, if it had one
     shard: bool = False  # trained like another model, whose crosses it keeps so that they merge
+    estimate_note: str = ""  # what the estimate is for, or why there is none
+    outcomes: Outcomes = field(default_factory=Outcomes.none)
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    checkpoints: tuple[Checkpoint, ...] = ()
+    pending: tuple[Pending, ...] = ()
+    unsummed: int = 0  # the rows in `pending`
     warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
 
     def replace(self, **changes: Any) -> "Model":
@@ -57,10 +66,43 @@ class Model:
         places, size = positions(self.classes, classes), len(classes)
         if places.tolist() == list(range(size)):
             return self
+        terms, old = np.arange(len(self.head.flat) if self.posterior else 0), self.posterior
         return self.replace(
             head=self.head.relabelled(places, size),
-            posterior=self.posterior and self.posterior.relabelled(places, size),
+            posterior=old and old.reindexed(terms, old.free, places, size),
             corrections={n: c.relabelled(places, size) for n, c in self.corrections.items()},
+            outcomes=self.outcomes.relabelled(places),
+            checkpoints=tuple(
+                c._replace(head=c.head.relabelled(places, size)) for c in self.checkpoints
+            ),
+        )
+
+    def with_terms(self, statistics: Statistics, most_free: int) -> "Model":
+        """With other families of the same rows. Terms that stay keep their weights.
+
+        New ones get their defaults, and up to `most_free` terms go on learning.
+        """
+        index = {key: at for at, key in enumerate(statistics.term_keys())}
+        places = np.array([index.get(key, -1) for key in self.statistics.term_keys()], np.int32)
+        kept, default = places >= 0, Head.default(statistics)
+
+        def mapped(head: Head) -> Head:
+            weights = default.flat
+            weights[places[kept]] = head.flat[kept]
+            return head._replace(weights=default.weights).with_flat(weights, head.bias)
+
+        if posterior := self.posterior:
+            free = np.append(places[posterior.free], np.setdiff1d(np.arange(len(index)), places))
+            classes = np.arange(len(self.classes), dtype=np.int32)
+            posterior = posterior.reindexed(
+                places, np.sort(free[free >= 0][:most_free]), classes, len(classes)
+            )
+        checkpoints = tuple(c._replace(head=mapped(c.head)) for c in self.checkpoints)
+        return self.replace(
+            statistics=statistics,
+            head=mapped(self.head),
+            posterior=posterior,
+            checkpoints=checkpoints,
         )
 
     def without_disabled_corrections(self) -> "Model":
@@ -75,12 +117,11 @@ class Model:
     def scorer(self) -> Scorer:
         scorer: Scorer | None = self.__dict__.get("_scorer")
         if scorer is None:
-            scorer = Scorer(
-                self.settings,
-                self.statistics,
-                self.head,
+            corrections, warn = (
                 self.without_disabled_corrections().corrections,
+                partial(_warn, self.warned),
             )
+            scorer = Scorer(self.settings, self.plan, self.statistics, self.head, corrections, warn)
             self.__dict__["_scorer"] = scorer
         return scorer
 
@@ -110,6 +151,15 @@ class Model:
     def estimate(self) -> Estimate | None:
         last = self.without_disabled_corrections().last_estimate
         return last if last and last.holds_for(self.statistics.sizes) else None
+
+    @property
+    def note(self) -> str:
+        """What the estimate is for, or why there is none and what to do."""
+        if self.estimate or (self.estimate_note and not self.last_estimate):
+            return self.estimate_note
+        if self.plan.textbook and not self.last_estimate:
+            return f"A textbook model has an estimate only with {setting('alpha', 'auto')}."
+        return f"There is no estimate, as the model has changed much since one was made. {RENEW}"
 
     def prior(self) -> Floats:
         return decisions.prior_of(self.settings.priors, self.classes, self.statistics.class_weight)
@@ -147,6 +197,10 @@ class Model:
         found = chain.from_iterable(f.drift(rows) for f in self.statistics.families.values())
         with suppress(CellError):  # scoring finds it again, and knows its row
             for name, problem in islice(found, 10):
-                if name not in self.warned:
-                    self.warned.add(name)
-                    notices.warning(f"Column {name!r}: {problem}")
+                _warn(self.warned, name, problem)
+
+
+def _warn(warned: set[str], column: str, problem: str) -> None:
+    if column not in warned:
+        warned.add(column)
+        notices.warning(f"Column {column!r}: {problem}")

@@ -7,10 +7,10 @@ from typing import Any
 
 from lidstone.columns import inference
 from lidstone.columns.column import Column
-from lidstone.columns.frames import FrameRows
 from lidstone.columns.rows import Rows
 from lidstone.families.family import Family
 from lidstone.families.kinds import KINDS, cells_by_kind
+from lidstone.families.text.gaps import NgramSetWithGaps
 from lidstone.families.text.ngram_set import FeatureSet
 from lidstone.model.settings import Settings
 from lidstone.text.lexicon import Grams
@@ -21,6 +21,7 @@ class Plan:
     textbook: bool
     columns: tuple[Column, ...]
     grams: Grams
+    candidates: bool = False  # whether crosses are counted that have not earned a weight
 
     @classmethod
     def infer(cls, settings: Settings, sample: Rows) -> "Plan":
@@ -28,30 +29,18 @@ class Plan:
         columns = inference.infer(
             sample, settings.textbook, settings.kinds or {}, missing, cells_by_kind()
         )
+        if settings.informative_missing and not settings.textbook:
+            # A lone text that is empty has no evidence, which the bias allows for.
+            lone = sum(column.kind != "ignore" for column in columns) == 1
+            columns = [
+                replace(c, informative_missing=not (lone and c.kind == "text")) for c in columns
+            ]
         return cls(bool(settings.textbook), tuple(columns), settings.grams)
 
     @cached_property
     def unsettled(self) -> bool:
         """Whether a column has had no values yet, so that its kind is still to be inferred."""
         return any(column.reason == inference.EMPTY for column in self.columns)
-
-    def settled(self, rows: Rows) -> "Plan":
-        """This plan, with kinds for the columns that were empty until these rows."""
-        if not isinstance(rows, FrameRows):
-            return self
-        empty = [c for c in self.columns if c.reason == inference.EMPTY and c.name in rows.frame]
-        if not empty:
-            return self
-        rows = FrameRows(rows.frame.select(c.name for c in self.columns if c.name in rows.frame))
-        inferred = inference.infer(rows, self.textbook, {}, empty[0].missing, cells_by_kind())
-        found = {column.name: column for column in inferred}
-        stage, columns = 1 + max(column.stage for column in self.columns), list(self.columns)
-        for column in empty:
-            if (new := found[column.name]).kind != "ignore":
-                columns[column.position] = replace(
-                    new, position=column.position, stage=stage, named=column.named
-                )
-        return replace(self, columns=tuple(columns))
 
     @cached_property
     def used(self) -> list[Column]:
@@ -76,6 +65,10 @@ class Plan:
         """Whether all evidence is from words, or from a matrix that stands for them."""
         return self.is_matrix or len(self.texts) == len(self.used)
 
+    def grams_of(self, column: Column) -> Grams:
+        plain = self.grams.characters or not column.characters
+        return self.grams if plain else self.grams._replace(characters=(3, 4))
+
     def families(self, n_classes: int) -> dict[str, Family[Any]]:
         """Blank families: one for each text column, and one for each other kind."""
         if self.is_matrix and not self.textbook:
@@ -89,7 +82,9 @@ class Plan:
         for (stage, name), columns in sorted(by_kind.items()):
             make = KINDS[name].textbook if self.textbook else KINDS[name].default
             if KINDS[name].cells == "text":
-                texts += [make([column], n_classes, self.grams) for column in columns]
+                for column in columns:
+                    family = NgramSetWithGaps if column.informative_missing else make
+                    texts.append(family([column], n_classes, self.grams_of(column)))
             else:
                 others[f"{name}{stage or ''}"] = make(columns, n_classes)
         return {f"text{j}": family for j, family in enumerate(texts)} | others
@@ -108,7 +103,13 @@ class Plan:
         for a, b in zip(mine, theirs, strict=True):
             if a.name != b.name:
                 return f"their columns are in another order, from {a.name!r} on"
-            if (a.kind, a.width, a.missing, a.stage) != (b.kind, b.width, b.missing, b.stage):
+            if _reading(a) != _reading(b):
                 both = f"{a.kind} in one and {b.kind} in the other"
                 return f"column {a.name!r} is {both if a.kind != b.kind else 'read differently'}"
         return None
+
+
+def _reading(column: Column) -> tuple[object, ...]:
+    """What two columns must share for their counts to add."""
+    gaps = column.cells == "text" and column.informative_missing
+    return column.kind, column.width, column.missing, column.stage, column.characters, gaps

@@ -14,8 +14,9 @@ from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Ints2
 from lidstone.kernels.products import fill_rows
 from lidstone.model.decisions import log_shares, prior_of
 from lidstone.model.head import Head
+from lidstone.model.plan import Plan
 from lidstone.model.settings import Settings
-from lidstone.model.statistics import Statistics
+from lidstone.model.statistics import INTERACTIONS, Statistics
 
 LEAST_ALPHA = 1e-100  # stands in for no smoothing, so that no logarithm is infinite
 
@@ -26,10 +27,13 @@ class Scorer:
     def __init__(
         self,
         settings: Settings,
+        plan: Plan,
         statistics: Statistics,
         head: Head,
         corrections: Mapping[str, Corrections],
+        warn: Callable[[str, str], None],
     ) -> None:
+        self._plan, self._warn = plan, warn
         self._settings, self._statistics, self._head = settings, statistics, head
         self._corrections, self._scored = corrections, statistics.families
         alpha = head.alpha if isinstance(settings.alpha, str) else float(settings.alpha)
@@ -38,13 +42,20 @@ class Scorer:
         self.families = self._scorers(self.alpha)
         self._sharper = self._scorers(LEAST_ALPHA**2) if unsmoothed else []
         self._intercept: Floats | None = None
+        shares = head.missing.bias_shares if head.bias.any() else {}
+        self._bias_shares = [
+            np.array([shares.get(c.name, 0.0) for c in family.columns])
+            if shares and name != INTERACTIONS and not plan.is_matrix
+            else None
+            for name, family in statistics.families.items()
+        ]
         self._corrected_ids: dict[str, list[Ints]] = {}
 
     def _scorers(self, alpha: Any) -> list[FamilyScorer]:
         families = self._statistics.families.items()
         scorers = [family.scorer(self._head.weights[name], alpha) for name, family in families]
         for scorer in scorers:
-            scorer.n_jobs = self._settings.n_jobs
+            scorer.n_jobs, scorer.warn = self._settings.n_jobs, self._warn
         return scorers
 
     def refresh(self) -> bool:
@@ -96,23 +107,45 @@ class Scorer:
     def _summed(self, scorers: list[FamilyScorer], rows: Rows, intercept: Floats) -> Floats2:
         out = np.empty((len(rows), len(intercept)))
         fill_rows(intercept, out)
-        for scorer in scorers:
-            scorer.score(scorer.family.read(rows), out)
+        rows = self._filled(rows)
+        for scorer, shares in zip(scorers, self._bias_shares, strict=False):
+            scorer.score(data := scorer.read(rows), out)
+            if shares is not None and (empty := _empty_cells(scorer, data)) is not None:
+                out -= np.einsum("nj,j->n", empty, shares)[:, None] * self._head.bias
         for corrections in self._corrections.values():
             corrections.score(rows, out)
         return out
 
+    def _filled(self, rows: Rows) -> Rows:
+        missing = self._head.missing
+        return missing.filled(rows, self._plan.columns) if missing.surrogates else rows
+
     def contrast(self, rows: Rows, pairs: Ints2) -> list[Contrast]:
         """Each cell's and word's evidence for class pairs[0, row] against pairs[1, row]."""
-        parts = []
-        for name, scorer in zip(self._statistics.families, self.families, strict=True):
-            family, data = scorer.family, scorer.family.read(rows)
-            parts += (own := scorer.contrast(data, pairs))
+        parts, filled, bias = [], self._filled(rows), self._head.bias
+        for name, scorer, shares in zip(
+            self._statistics.families, self.families, self._bias_shares, strict=True
+        ):
+            family, data = scorer.family, scorer.read(filled)
+            own = scorer.contrast(data, pairs)
+            if filled is not rows and own and not family.views[0].of_text:  # name cells as given
+                own = [
+                    own[0]._replace(describe=scorer.contrast(scorer.read(rows), pairs)[0].describe)
+                ]
+            if shares is not None and (empty := _empty_cells(scorer, data)) is not None:
+                lost = (bias[pairs[1]] - bias[pairs[0]])[:, None] * empty * shares
+                parts.append(scorer.cell_items(data, lost))
+            parts += own
             if corrections := self._corrections.get(name):
                 if name not in self._corrected_ids:
                     self._corrected_ids[name] = corrections.ids_in(family)
                 parts += corrections.correct(family, self._corrected_ids[name], data, pairs, own)
         return parts
+
+
+def _empty_cells(scorer: FamilyScorer, data: Any) -> Array | None:
+    empty: Array | None = scorer.family.empty_cells(data)
+    return empty if empty is not None and empty.any() else None
 
 
 def require_rows(statistics: Statistics) -> None:

@@ -23,6 +23,7 @@ class Settings:
     min_df: int = 1
     max_features: int = Grams().max_features
     missing: Sequence[Any] = ()
+    informative_missing: bool = True
     n_jobs: int | None = None
     random_state: int | None = 0
 
@@ -49,6 +50,7 @@ class Settings:
                 "from 2 to 500 million",
             ),
             "missing": (isinstance(self.missing, list | tuple | set), "a list of values"),
+            "informative_missing": (self.informative_missing in (True, False), "True or False"),
             "n_jobs": (
                 self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
                 "a number of threads, or -1 for all",

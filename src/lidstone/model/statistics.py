@@ -62,6 +62,9 @@ class Statistics:
     def terms(self) -> list[Term]:
         return [term for family in self.families.values() for term in family.terms()]
 
+    def term_keys(self) -> list[Any]:
+        return [key for family in self.families.values() for key in family.term_keys()]
+
     # New statistics from these
 
     def blank(self, classes: Array) -> "Statistics":
@@ -161,7 +164,7 @@ class Statistics:
         return Sizes(left, _rows_left(self.rows - other.rows, left))
 
     def drop_empty(self) -> None:
-        """After subtracting: drop the emptied classes, and the names of emptied categories.
+        """After subtracting: drop the emptied classes.
 
         It only assigns to attributes, which the subtraction's undo log already holds.
         """
@@ -169,9 +172,6 @@ class Statistics:
         for family in self.families.values():
             family.rows = _rows_left(family.rows, self.class_weight)
         self._set_classes(self.classes[self.class_weight > 0])
-        if crosses := self.interactions:
-            known = {k: v for f in self.families.values() for k, v in f.categories().items()}
-            crosses.retire(crosses.retired(known))
 
     def _set_classes(self, classes: Array) -> None:
         if classes is not self.classes and classes.tolist() != self.classes.tolist():

@@ -120,7 +120,7 @@ def smoothing(
         if not leave_one_out:
             return scored(twin, batch).summary()
         numbers = np.arange(len(batch.rows))
-        sample = Sample.of(batch, numbers, core.plan, np.random.default_rng(0), 0)
+        sample = Sample.of(batch, numbers, np.zeros(len(numbers), np.uint64))  # none is a copy
         scoring = Scoring(twin, scorecard(twin))
         scoring.leave_out(sample.for_classes(core.classes))
         return scoring.card.summary()

@@ -12,7 +12,7 @@ from lidstone.errors import LidstoneError, needs_extra
 with needs_extra("plot"):
     import jinja2  # noqa: F401
 
-from lidstone.corpus.streams import corpus_for
+from lidstone.corpus.streams import Given, corpus_for
 from lidstone.files import Source, atomic, refuse_overwrite
 from lidstone.learning.learner import learner_of
 from lidstone.report.page import render
@@ -31,6 +31,7 @@ def write(
     path: str | os.PathLike[str],
     *,
     sample_weight: Any = None,
+    groups: Any = None,
     positive: Any = None,
     title: str = "Model report",
     mistakes: int = 8,
@@ -39,7 +40,7 @@ def write(
 
     Parameters
     ----------
-    X, y, sample_weight
+    X, y, sample_weight, groups
         As for `NaiveBayes.fit`, streams included. Best are rows that the model has not learned.
     positive : label, optional
         Of two classes, the one to detect. By default the later one.
@@ -51,5 +52,7 @@ def write(
     core, files = learner_of(model).snapshot(), X if isinstance(X, Source) else None
     refuse_overwrite(Path(path), files.paths if files else ())
     with atomic(path) as file:
-        found = Review(core, corpus_for(core, X, y, sample_weight), positive, mistakes, files)
+        found = Review(
+            core, corpus_for(core, X, Given(y, sample_weight, groups)), positive, mistakes, files
+        )
         file.write(render(found, title).encode())

@@ -68,7 +68,9 @@ class Mistakes:
     def _told(self, answers: Answers, at: int) -> Mistake:
         model, row = self.model, answers.rows[np.array([at])]
         if (learned := self.learned) is not None:
-            model = _without(model, learned.take(np.flatnonzero(learned.keys == learned.keys[at])))
+            model = _without(
+                model, learned.take(np.flatnonzero(learned.groups == learned.groups[at]))
+            )
         pair = np.array([[answers.decided[at]], [answers.truth[at]]], np.int32)
         lines = compare(model, row, pair, _REASONS).select("column", "value", "evidence")
         reasons = [
@@ -97,7 +99,7 @@ def _worst(ranks: pl.DataFrame, size: int) -> list[int]:
 
 def _without(model: Model, rows: Sample) -> Model:
     """A copy that scores these rows as leave-one-out does: without their counts."""
-    left = without(model.statistics, rows.batch()._replace(weights=rows.stands_for))
+    left = without(model.statistics, rows.batch())
     left.class_weight, left.rows = model.statistics.sizes  # the prior stays
     return model.replace(statistics=left, corrections={})
 

@@ -9,17 +9,20 @@ from lidstone.columns.column import Column
 from lidstone.families.counts import State, checked, require
 from lidstone.families.interactions import MOST_PARTS, Axis, Interactions
 from lidstone.families.kinds import cells_by_kind
-from lidstone.families.text.corrections import Corrections, correctable
-from lidstone.model.estimate import Estimate
-from lidstone.model.head import Head, Posterior, biases
+from lidstone.families.text.corrections import Corrections, ngram_sets
+from lidstone.model.estimate import OUTCOME_TYPES, Estimate, Outcomes
+from lidstone.model.fingerprints import Fingerprints
+from lidstone.model.head import Head, biases
+from lidstone.model.missing import MissingCells, Surrogate
 from lidstone.model.model import Model
 from lidstone.model.plan import Plan
+from lidstone.model.posterior import Checkpoint, Posterior, Quadratic
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import INTERACTIONS, Statistics, under
 from lidstone.storage.migrations import Description
 from lidstone.text.lexicon import Grams
 
-_POSTERIOR = "free", "mean", "curvature", "recent", "anchor", "anchor_weight"
+_COUNTERS = "taught", "surplus", "changed", "clock"
 
 
 def disassemble(model: Model) -> tuple[Description, State]:
@@ -28,9 +31,22 @@ def disassemble(model: Model) -> tuple[Description, State]:
     statistics, head, posterior = model.statistics, model.head, model.posterior
     arrays = statistics.state()
     if posterior:
-        arrays["head/bias"] = head.bias
-        arrays |= {f"head/weights/{name}": weights for name, weights in head.weights.items()}
-        arrays |= {f"posterior/{name}": getattr(posterior, name) for name in _POSTERIOR}
+        heads = [head, *(checkpoint.head for checkpoint in model.checkpoints)]
+        arrays["head/bias"] = np.array([one.bias for one in heads])
+        arrays["head/weights"] = np.array([one.flat for one in heads])
+        learning = {
+            "free": posterior.free,
+            "class_weight": posterior.class_weight,
+            "arrived": posterior.arrived,
+            "offsets": posterior.offsets,
+        }
+        for name in ("earlier", "window"):
+            slope, curvature = getattr(posterior, name)
+            learning |= {f"{name}.slope": slope, f"{name}.curvature": curvature}
+        arrays |= {f"posterior/{name}": array for name, array in learning.items()}
+        arrays |= {f"outcomes/{name}": array for name, array in model.outcomes._asdict().items()}
+        arrays["fingerprints/keys"] = np.diff(model.fingerprints.keys, prepend=np.uint64(0))
+        arrays["fingerprints/counts"] = model.fingerprints.counts
     for family, corrections in model.corrections.items():
         arrays |= {f"corrections/{family}/{name}": a for name, a in corrections.state().items()}
     crosses = statistics.interactions.crosses if statistics.interactions else []
@@ -43,7 +59,12 @@ def disassemble(model: Model) -> tuple[Description, State]:
         "classes": statistics.classes.tolist(),
         "class_type": statistics.classes.dtype.str,
         "corrections": list(model.corrections),
-        "lag": posterior.lag if posterior else 0,
+        "candidates": model.plan.candidates,
+        "posterior": posterior and {name: getattr(posterior, name) for name in _COUNTERS},
+        "fingerprints": model.fingerprints[2:],
+        "checkpoints": [(c.estimate and c.estimate._asdict(), *c[2:]) for c in model.checkpoints],
+        "missing": head.missing,
+        "estimate_note": model.estimate_note,
         "alpha": head.alpha,
         "estimate": model.last_estimate and model.last_estimate._asdict(),
         "label": model.label,
@@ -55,20 +76,66 @@ def assemble(description: Description, arrays: State) -> Model:
     """The inverse of `disassemble`. It trusts nothing that a kernel would index with."""
     plan = _plan(description)
     statistics = _statistics(plan, description, arrays)
-    head, posterior = Head.default(statistics)._replace(alpha=float(description["alpha"])), None
-    if not plan.textbook:
-        weights = {n: _finite(arrays, f"head/weights/{n}", len(w)) for n, w in head.weights.items()}
-        head = head._replace(weights=weights, bias=_finite(arrays, "head/bias", len(head.bias)))
-        posterior = _posterior(under("posterior", arrays), head, int(description["lag"]))
-    texts = correctable(statistics.families)
+    texts = ngram_sets(statistics.families)
     corrections = {
         name: Corrections.restored(texts[name], under(f"corrections/{name}", arrays))
         for name in description["corrections"]
     }
-    estimate = Estimate(**description["estimate"]) if description["estimate"] else None
     settings = Settings(**{k: _from_json(v) for k, v in description["settings"].items()})
-    label, shard = description["label"], bool(description["shard"])
-    return Model(settings, plan, statistics, head, posterior, estimate, corrections, label, shard)
+    model = Model(
+        settings,
+        plan,
+        statistics,
+        Head.default(statistics)._replace(alpha=float(description["alpha"])),
+        last_estimate=_estimate(description["estimate"]),
+        corrections=corrections,
+        label=description["label"],
+        shard=bool(description["shard"]),
+        estimate_note=str(description["estimate_note"]),
+    )
+    return model if plan.textbook else _with_tuning(model, description, arrays)
+
+
+def _estimate(saved: Any) -> Estimate | None:
+    return Estimate(**saved) if saved else None
+
+
+def _with_tuning(model: Model, description: Description, arrays: State) -> Model:
+    count, n_classes = 1 + len(description["checkpoints"]), len(model.classes)
+    weights = _finite(arrays, "head/weights", count, len(model.head.flat))
+    shares, surrogates = description["missing"]
+    missing = MissingCells(
+        {name: float(share) for name, share in shares.items()},
+        {
+            name: [Surrogate(int(j), float(a), float(b)) for j, a, b in own]
+            for name, own in surrogates.items()
+        },
+    )
+    sound = (
+        model.plan.columns[s.position].cells == "numbers"
+        for own in missing.surrogates.values()
+        for s in own
+    )
+    require(
+        all(sound) and all(0 <= share <= 1 for share in missing.bias_shares.values()),
+        "missing cells",
+    )
+    blank = model.head._replace(missing=missing)
+    head, *earlier = map(blank.with_flat, weights, _finite(arrays, "head/bias", count, n_classes))
+    checkpoints = zip(earlier, description["checkpoints"], strict=True)
+    keys = np.cumsum(checked(arrays, "fingerprints/keys", np.uint64, -1))
+    counts = checked(arrays, "fingerprints/counts", np.int64, len(keys), below=1 << 62)
+    limit, digest = map(int, description["fingerprints"])
+    require(0 <= limit < 1 << 40, "fingerprints")
+    return model.replace(
+        head=head,
+        posterior=_posterior(under("posterior", arrays), head, description["posterior"]),
+        outcomes=_outcomes(under("outcomes", arrays), n_classes),
+        fingerprints=Fingerprints(keys, counts, limit, digest),
+        checkpoints=tuple(
+            Checkpoint(one, _estimate(e), *map(int, rest)) for one, (e, *rest) in checkpoints
+        ),
+    )
 
 
 def _as_json(setting: Any) -> Any:
@@ -99,7 +166,9 @@ def _plan(description: Description) -> Plan:
     require(columns and all(sound) and len({c.name for c in columns}) == len(columns), "columns")
     words, characters, min_df, most = Grams(*description["grams"])
     limits = Settings(ngram_range=words, char_ngrams=characters, min_df=min_df, max_features=most)
-    return Plan(bool(description["textbook"]), columns, limits.grams)
+    return Plan(
+        bool(description["textbook"]), columns, limits.grams, bool(description["candidates"])
+    )
 
 
 def _statistics(plan: Plan, description: Description, arrays: State) -> Statistics:
@@ -119,19 +188,37 @@ def _statistics(plan: Plan, description: Description, arrays: State) -> Statisti
 
 
 def _axis(plan: Plan, position: int, cuts: list[Any]) -> Axis:
-    types = {str, type(None)} if plan.columns[position].cells == "categories" else {float}
+    types = {int} if plan.columns[position].cells == "categories" else {float}
     require(0 < len(cuts) < 16 and types.issuperset(map(type, cuts)), "interactions")
     return Axis(plan.columns[position], tuple(cuts))
 
 
-def _posterior(state: State, head: Head, lag: int) -> Posterior:
+def _posterior(state: State, head: Head, counters: Description) -> Posterior:
     free, n_classes = checked(state, "free", np.int64, -1, below=len(head.flat)), len(head.bias)
-    size = len(free) + biases(n_classes)
-    mean, anchor = (_finite(state, name, size) for name in ("mean", "anchor"))
-    curvature = _finite(state, "curvature", size, size)
-    require(np.allclose(curvature, curvature.T) and (curvature.diagonal() >= 0).all(), "curvature")
-    recent, then = (checked(state, name, float, n_classes) for name in ("recent", "anchor_weight"))
-    return Posterior(free, mean, curvature, recent, anchor, then, lag)
+    size, losses = len(free) + biases(n_classes), []
+    for name in ("earlier", "window"):
+        curvature = _finite(state, f"{name}.curvature", size, size)
+        require(
+            np.allclose(curvature, curvature.T) and (curvature.diagonal() >= 0).all(), "curvature"
+        )
+        losses.append(Quadratic(_finite(state, f"{name}.slope", size), curvature))
+    then, arrived = (
+        checked(state, name, float, n_classes, below=1e30) for name in ("class_weight", "arrived")
+    )
+    taught, surplus, changed, clock = (counters[name] for name in _COUNTERS)
+    require(all(abs(number) < 1 << 62 for number in (taught, surplus, changed, clock)), "counters")
+    offsets = _finite(state, "offsets", n_classes * bool(len(state["offsets"])))
+    window = losses[1], arrived, surplus, int(changed)
+    return Posterior(free, losses[0], taught, then, *window, int(clock), offsets)
+
+
+def _outcomes(state: State, n_classes: int) -> Outcomes:
+    size = len(state["y"])
+    limits = n_classes, n_classes, 1.001, 1e3, 1e30, 1 << 32, 1 << 62, 1 << 62
+    fields = zip(Outcomes._fields, OUTCOME_TYPES, limits, strict=True)
+    return Outcomes(
+        *(checked(state, name, dtype, size, below=most) for name, dtype, most in fields)
+    )
 
 
 def _finite(state: State, name: str, *shape: int) -> Any:

@@ -54,7 +54,7 @@ def fill(points: list[int]) -> None:
         for point in points:
             if ENTRIES[point] not in (0, WANTED):
                 continue
-            start, marks = _used, False
+            start, marks = _used, point == ord("ı")  # which the kernel must notice
             for character in fold(chr(point)) if point <= 0x10FFFF else " ":
                 kind = role(character)
                 data = b" " if kind == GAP else character.encode()

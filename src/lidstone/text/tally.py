@@ -10,7 +10,6 @@ import numpy as np
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import (
     LANES,
-    ROUNDING,
     Array,
     Floats,
     Ints,
@@ -20,12 +19,14 @@ from lidstone.kernels.arrays import (
     Shorts,
     grown,
     owners_of,
+    residue,
 )
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import prefetch
 from lidstone.kernels.undo import UndoLog
 
 _LARGE = 1 << 18  # features
+_residue = helper(residue)
 Cells = tuple[Longs, Shorts, Floats]  # CSR by feature: offsets, classes, counts
 
 
@@ -87,7 +88,7 @@ class Tally:
     def first_shortfall(self, ids: Ints, cells: Cells) -> int:
         """-1 if `subtract` would leave no count below zero, else the first feature at fault."""
         owners = owners_of(cells[0])
-        short = owners[self.at(ids[owners], cells[1]) < cells[2] * (1 - ROUNDING)]
+        short = owners[self.at(ids[owners], cells[1]) < cells[2] - residue(cells[2])]
         return int(short[0]) if len(short) else -1
 
     def subtract(self, ids: Ints, cells: Cells) -> None:
@@ -360,9 +361,9 @@ def _subtract(
             cell = find_cell(classes, start, size, k, len(totals))
             if cell >= 0:
                 left = counts[cell] - their_counts[j]
-                left = left if left > ROUNDING * counts[cell] else 0.0
+                left = left if left > _residue(counts[cell]) else 0.0
                 total = totals[k] - (counts[cell] - left)
-                counts[cell], totals[k] = left, total if total > ROUNDING * totals[k] else 0.0
+                counts[cell], totals[k] = left, total if total > _residue(totals[k]) else 0.0
         if size and sum_of(counts, start, size) == 0:
             runs[ids[i] + 1, 1] = 0
             emptied += 1

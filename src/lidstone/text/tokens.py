@@ -24,6 +24,7 @@ SLACK = 128  # bytes after folded text, so that whole words and blocks can be re
 _ONE, _ALL = np.uint64(1), np.uint64(2**64 - 1)
 # For a token of each length up to 16: the bytes that it has of its first eight, and of its next.
 _MASKS = (np.tri(17, 16, -1, np.uint8) * np.uint8(255)).view(np.uint64)
+_DOTLESS_I, _DOT = np.uint64(ord("ı")), np.uint64(0x307)  # İ comes just before ı
 _CONTINUATION = -65  # read as signed, bytes up to this one continue a character
 
 
@@ -39,14 +40,17 @@ class Tokens(NamedTuple):
         return [unicodedata.normalize("NFC", self.text[a:b].tobytes().decode()) for a, b in spans]
 
 
-def tokenise(strings: Strings, punctuation: bool) -> Tokens:
-    """A token is a run of word characters, one symbol, or one character of an unspaced script."""
+def tokenise(strings: Strings, punctuation: bool, one_i: bool = True) -> Tokens:
+    """A token is a run of word characters, one symbol, or one character of an unspaced script.
+
+    With `one_i`, İ and ı fold to i, since nothing says whether a capital I is Turkish.
+    """
     rows = len(strings.spans)
     offsets = np.empty(rows + 1, np.int64)
     room = strings.size + strings.size // 2 + rows + 3 * SLACK
     while True:
         planes = np.empty((3, room), np.uint8)
-        size = _fold(strings.spans, characters.ENTRIES, characters.POOL, planes, offsets)
+        size = _fold(strings.spans, characters.ENTRIES, characters.POOL, one_i, planes, offsets)
         if size >= 0:
             break
         if size == -1:
@@ -86,7 +90,12 @@ def token_key(text: Bytes, start: int, length: int) -> np.uint64:
 
 @kernel
 def _fold(
-    spans: Longs2, entries: Out[Longs], pool: Bytes2, out: Out[Bytes2], rows: Out[Longs]
+    spans: Longs2,
+    entries: Out[Longs],
+    pool: Bytes2,
+    one_i: bool,
+    out: Out[Bytes2],
+    rows: Out[Longs],
 ) -> int:
     """Write folded bytes and their roles. Returns their number, -1 if they do not fit, or minus
     the highest code point whose entry is wanted."""
@@ -115,6 +124,11 @@ def _fold(
                     size -= entry >> 56
                 elif entry <= WANTED:
                     entries[point], highest = WANTED, max(highest, int(np.int64(point)))
+                elif one_i and (
+                    point | _ONE == _DOTLESS_I or (point == _DOT and text[size - 1] == 105)
+                ):
+                    text[size], roles[size] = 105, LETTER
+                    size += point != _DOT
                 else:
                     start, length = entry >> 8, entry & (LONGEST - 1)
                     marks = marks if size == marks_end else size

@@ -3,6 +3,7 @@
 # The sample. A head has at most a few hundred numbers, which more rows than this barely improve.
 TABLE_ROWS = 20_000
 TEXT_ROWS = 10_000  # text alone has only a dozen weights
+POOL_ROWS = 30_000  # texts among which the near copies of those are sought
 TEXT_BYTES = 8 << 20  # long texts say more each, and cost more
 EVIDENCE_CELLS = 24_000_000  # rows × classes × terms: about 100 MB
 CHECK_ROWS = 2000  # enough to check a plan or to estimate, but not to tune
@@ -13,6 +14,9 @@ FOLDS = 5
 HELD_OUT_ROWS = 3600  # folds are run until so many were held out: accuracy to about ±1 point
 REFIT_TEXT_ROWS = 2000  # up to here, a text's held-out rows could sway even its few weights
 STAGE_PRECISION, SUM_PRECISION = 2.0, 4.0  # in stacking: of each stage's share, and of their sum
+
+LATER = 0.2  # the share of the rows that the estimate comes from, if they have an order
+MOST_MATES = 10  # a group counts as one row, but as no less than a tenth of its rows
 
 # The prior on the weights. Each view's default and pooling are stated in its family.
 FEW_TEXTS = 50  # in a class: with fewer, text weights are held closer to their defaults
@@ -27,6 +31,18 @@ MOST_CROSSES = 160
 CROSS_CELLS = 48_000_000  # rows × classes × crosses: about 200 MB
 SCREENING_WORK = 60_000_000  # candidates × rows, in one round: a fraction of a second
 MOST_GROWN = 1000  # candidates of three or four columns, each of which costs several pairs
+
+# Updates.
+WINDOW, MOST_WINDOW = 8, 512  # the head moves once an eighth of the rows have changed, or so many
+MOSTLY_UNTAUGHT = 0.7  # the share of the rows from which stand-ins are used; growth leaves half
+TYPICAL_PULL = 10.0  # the prior precision with which a text's head is then taken to be typical
+CANDIDATE_ROWS = 50  # before this, the columns cannot be cut into bins
+MOST_CANDIDATES, CANDIDATE_CELLS = 1600, 1_500_000  # crosses, and their cells × classes: 12 MB
+MOST_LEARNING = 480  # terms that go on learning, candidates included
+REPLAY_ROWS, REPLAY_WORK = 8000, 120_000_000  # rows, and swaps × crosses: a fraction of a second
+
+# Missing cells.
+SURROGATES, SURROGATE_CORRELATION = 8, 0.8  # weaker ones leave the weights little to cancel
 
 # The discriminative pass of refine=True.
 REFINE_ROWS = 200_000

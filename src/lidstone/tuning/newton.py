@@ -112,7 +112,7 @@ def derivatives(
         return loss, gradient, hessian
 
     pieces = slices(rows, step)
-    results = in_parallel(over, shares(pieces, n_jobs if len(pieces) > 3 else 1), n_jobs)
+    results = in_parallel(over, shares(pieces, n_jobs) if len(pieces) > 3 else [pieces], n_jobs)
     losses, gradients, hessians = zip(*results, strict=True)
     upper = np.triu(np.sum(hessians, axis=0))
     return sum(losses), np.sum(gradients, axis=0), upper + np.triu(upper, 1).T

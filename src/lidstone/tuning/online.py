@@ -1,91 +1,178 @@
-"""Keeps the head right as rows arrive: an online Laplace approximation with forgetting."""
+"""Keeps the head right as rows come and go: an online Laplace approximation, with forgetting.
+
+When a window closes, the head moves to the least loss of all the rows that have taught it. For
+rows that could not, such as a run of one class, the counts stand in.
+"""
+
+import math
+from functools import reduce
 
 import numpy as np
 
-from lidstone.kernels.arrays import Floats
-from lidstone.model.head import Pending, Posterior, biases
+from lidstone.corpus.sample import Sample
+from lidstone.evaluation.held_out import followed
+from lidstone.families.interactions import INTERACTION
+from lidstone.kernels.arrays import Array, Floats
+from lidstone.model.estimate import Outcomes
+from lidstone.model.fingerprints import Fingerprints
+from lidstone.model.head import biases
 from lidstone.model.model import Model
+from lidstone.model.posterior import Posterior, Quadratic
 from lidstone.model.statistics import Sizes
-from lidstone.tuning.constants import TABLE_ROWS
-from lidstone.tuning.newton import Prior, Problem, bounded_step, minimise, repeated
+from lidstone.tuning import stand_ins, window
+from lidstone.tuning.missing import missing_cells
+from lidstone.tuning.newton import Prior, Problem, minimise
 from lidstone.tuning.priors import TextPrior, prior_for
-
-_MEMORY = 20  # rows a class: how quickly `recent` follows a change in the mix of classes
-_DRIFT = 0.5  # the most that scores can truly change, relatively, as a model doubles
+from lidstone.tuning.window import Arrival, loss_of
 
 
-def observe(model: Model, rows: Pending) -> Model:
-    """Take in held-out evidence of new rows."""
+def caught_up(model: Model) -> Model:
+    """The model with a head and an estimate that its pending rows have had a part in."""
+    model, problem = window.take_in_pending(model) if model.pending else (model, None)
+    return stepped(model, problem, model.statistics.sizes)
+
+
+def with_rows(model: Model, sample: Sample, arrival: Arrival) -> Model:
+    """Take in a sample of an update. If the counts have it already, the window closes."""
+    model, problem = window.take_in_sample(model, sample, arrival)
+    if model.statistics.rows == arrival.sizes.rows or window.is_full(model):
+        return stepped(model, problem, arrival.sizes)
+    return window.with_loss(model, problem)
+
+
+def before_update(model: Model, added: Floats, sizes: Sizes) -> Model:
+    """Notes where the biases lie, if so much weight by class is about to make them drift."""
+    old = model.posterior
+    lopsided = old and class_mix_overlap(added, sizes.class_weight) < 0.5
+    if old and lopsided and stand_ins.can_centre(model, 1 - old.taught / model.statistics.rows):
+        return _recentred(model, old.offsets)
+    return model
+
+
+def merged(model: Model, parts: list[Model], rows: Floats) -> Model:
+    """For a model with the counts of all these parts: their mean head, moved to suit the whole."""
+    largest, sizes, shares = model.posterior, model.statistics.sizes, rows / rows.sum()
+    assert largest
+    weights = shares @ [part.head.flat for part in parts]
+    head = model.head.with_flat(weights, shares @ [part.head.bias for part in parts])
+    terms, classes = (np.arange(len(a), dtype=np.int32) for a in (weights, head.bias))
+    loss, outcomes = Quadratic.flat(len(largest.earlier.slope)), Outcomes.none()
+    taught, then = 0.0, np.zeros(len(classes))
+    for part, share in zip(parts, shares, strict=True):
+        assert part.posterior
+        own = part.posterior.reindexed(terms, largest.free, classes, len(classes))
+        loss = loss.plus(own.earlier.moved(own.parameters(head) - own.parameters(part.head)), share)
+        taught += share * own.taught
+        then += share * own.class_weight * _retention(own.class_weight, sizes) / _size(own, sizes)
+        # To a part's outcomes, the other parts are rows that came later.
+        since = own.clock + own.changed - part.outcomes.clock + round(rows.sum() * (1 - share))
+        outcomes = outcomes.plus(part.outcomes._replace(clock=sizes.rows - since))
+    model = model.replace(
+        head=head,
+        posterior=Posterior.start(largest.free, loss, taught, then, sizes.rows),
+        outcomes=outcomes,
+        fingerprints=reduce(Fingerprints.plus, (part.fingerprints for part in parts)),
+    )
+    return stepped(model, None, sizes) if sizes.rows else model
+
+
+def _size(posterior: Posterior, sizes: Sizes) -> float:
+    return max(float(posterior.class_weight.sum() / (sizes.class_weight.sum() or 1)), 1e-9)
+
+
+def stepped(model: Model, problem: Problem | None, sizes: Sizes) -> Model:
+    """Close the window: a new head and estimate. `problem` has rows that are not in its sums."""
     old = model.posterior
     assert old
-    return model.replace(posterior=Posterior(*old[:-2], old.lag + rows.rows, (*old.pending, rows)))
+    count, clock = old.arrived.sum(), old.clock + old.changed
+    # Rows that are mislabelled, or are only the model's mistakes, would turn the head round.
+    odd = old.surplus > 0.2 * count + math.sqrt(count) and old.taught > 0
+    # A run of one class would teach it only to say that class.
+    overlap = class_mix_overlap(old.arrived, sizes.class_weight)
+    worth = 0.0 if odd or not count else overlap**2
+    # The best weights drift as the counts change, so what older rows said fades.
+    kept = min(_retention(old.class_weight, sizes), max(1 - old.changed / sizes.rows, 0.0))
+    taught = min(kept * old.taught + worth * old.changed, sizes.rows)
+    loss = old.earlier.scaled(kept).plus(old.window, worth)
+    model = model.replace(
+        posterior=Posterior.start(old.free, loss, taught, sizes.class_weight, clock + 1)
+    )
+    lopsided, untaught = overlap < (0.8 if len(old.offsets) else 0.5), 1 - taught / sizes.rows
+    if odd or lopsided:
+        weights = model.outcomes.weight * (model.outcomes.clock <= old.clock)
+        model = model.replace(outcomes=model.outcomes._replace(weight=weights))
+    if lopsided and stand_ins.can_centre(model, untaught):
+        model = _recentred(model, old.offsets)
+    else:
+        rows = [problem._replace(importance=problem.importance * worth)] if problem else []
+        model = _fitted(model, rows, untaught, sizes)
+    return model if model.refined and model.estimate else followed(model, sizes, clock)
 
 
-def caught_up(model: Model, sizes: Sizes) -> Model:
-    """With a new head, if enough rows are pending. `sizes` include those rows."""
+def _recentred(model: Model, offsets: Floats) -> Model:
+    """With biases that have drifted as far as the counts have, since the last such window."""
+    assert model.posterior
+    centred = stand_ins.centred_bias(model)
+    offsets = offsets if len(offsets) else model.head.bias - centred
+    head, posterior = model.head._replace(bias=centred + offsets), model.posterior
+    return model.replace(head=head, posterior=posterior._replace(offsets=offsets))
+
+
+def _fitted(model: Model, rows: list[Problem], untaught: float, sizes: Sizes) -> Model:
+    """With the head of least loss, and with these rows among those that have taught it."""
     old = model.posterior
     assert old
-    room = (1 << 22) // max(old.pending[-1].evidence[0].size, 1) if old.pending else 512
-    if old.lag < max(min(sizes.rows // 8, 512, room), 1):
-        return model
-    return _with_head_at(model, updated_posterior(model, sizes))
+    pull, made_up = stand_ins.typical_head(model, untaught), stand_ins.made_up_rows(model, untaught)
+    parameters = _best(model, old.earlier.plus(pull), rows + made_up, sizes)
+    loss = old.earlier.moved(parameters - old.parameters(model.head))
+    for problem in rows:
+        loss = loss.plus(loss_of(model, problem, parameters))
+    return _with_parameters(model.replace(posterior=old._replace(earlier=loss)), parameters)
 
 
-def updated_posterior(model: Model, sizes: Sizes) -> Posterior:
-    """The posterior with the pending rows in it."""
+def _with_parameters(model: Model, parameters: Floats) -> Model:
+    assert model.posterior
+    weights, bias, count = model.head.flat, model.head.bias, len(model.posterior.free)
+    weights[model.posterior.free] = parameters[:count]
+    head = model.head.with_flat(weights, parameters[count:] if biases(len(bias)) else bias)
+    return model.replace(head=head._replace(missing=missing_cells(model.replace(head=head))))
+
+
+def _best(model: Model, loss: Quadratic, problems: list[Problem], sizes: Sizes) -> Floats:
+    """The parameters of least loss under the prior."""
+    assert model.posterior
+    then = model.posterior.parameters(model.head)
+    if not len(then):
+        return then
+    shape = 0, len(model.classes)
+    terms = np.zeros((*shape, len(model.posterior.free)), np.float32)
+    nothing = Problem(terms, np.zeros(shape), np.zeros(0, np.int32), np.zeros(0))
+    problem = Problem(*map(np.concatenate, zip(nothing, *problems, strict=True)))
+    prior = _prior(model, loss.curvature + loss_of(model, problem, then).curvature, sizes)
+    # A quadratic around `then`, plus the prior, is another such prior.
+    pull = prior.penalty(then)[1]
+    whole = Prior(then, prior.precision + loss.curvature, pull + loss.slope, prior.lowest)
+    return minimise(problem, whole, np.maximum(then, prior.lowest), model.settings.n_jobs)[0]
+
+
+def _prior(model: Model, curvature: Array, sizes: Sizes) -> Prior:
+    assert model.posterior
+    every = model.statistics.terms()
+    terms = [every[t] for t in model.posterior.free]
+    prior = prior_for(terms, len(sizes.class_weight), TextPrior.of(sizes.mix(), sizes.rows))
+    # There are many crosses to choose from, so each must beat its own standard error.
+    crosses = np.flatnonzero([term.view == INTERACTION for term in terms])
+    prior.price[crosses] = np.sqrt(1 + curvature.diagonal()[crosses])
+    return prior
+
+
+def settled(model: Model) -> Model:
+    """The model with a loss whose minimum, under the prior, is its present head."""
     old = model.posterior
     assert old
-    if not old.pending or not len(old.mean):
-        return old._replace(pending=())
-    *arrays, counts = zip(*old.pending, strict=True)
-    (evidence, y, importance), rows = map(np.concatenate, arrays), sum(counts)
-    size, usual = len(old.recent), sizes.mix()
-    arrived = np.bincount(y, importance, size)
-    before = old.recent if old.recent.any() else usual * _MEMORY * size
-    recent = before * np.exp(-len(y) / (_MEMORY * size)) + arrived
-    # Rows often come sorted by label. They are judged against the mix that they came in, and
-    # count for as much as that mix is like the model's, so a run of one class teaches nothing.
-    mix = (recent + usual) / (recent.sum() + 1)
-    worth = class_mix_overlap(recent, usual) ** 2
-    # The posterior rests on a bounded sample, so in a large model a row is worth less than one.
-    worth *= min(1, rows / len(y) * TABLE_ROWS / sizes.rows)
-    evidence, fixed = evidence.astype(np.float32), model.head.flat
-    fixed[old.free] = 0
-    offset = Problem(evidence, repeated(np.log(mix), len(y)), y, importance).scores(fixed)
-    problem = Problem(np.ascontiguousarray(evidence[:, :, old.free]), offset, y, importance * worth)
-    # The best weights drift as each class's counts grow, so what older rows said fades.
-    arrived *= rows / len(y) * sizes.class_weight.sum() / sizes.rows
-    earlier = np.maximum(sizes.class_weight - arrived, 0)
-    if _retention(sizes, old.anchor_weight, earlier) < 0.5:
-        old = old._replace(anchor=old.mean, anchor_weight=earlier)
-    kept = _retention(sizes, earlier, sizes.class_weight)
-    kept *= kept > 0.25  # what was learned from a far smaller model misleads
-    belief = _discounted_posterior(_prior(model, old, sizes), old, kept)
-    mean, added = minimise(problem, belief, belief.mean, model.settings.n_jobs)
-    step = _step_fraction(problem, np.log(mix), old.anchor, mean, _growth(old, sizes))
-    mean, curvature = old.anchor + step * (mean - old.anchor), old.curvature * kept + step * added
-    return old._replace(mean=mean, curvature=curvature, recent=recent, pending=())
-
-
-def shrunk(model: Model, left: Sizes) -> Model:
-    """For forgetting: takes back the share of the head's drift that those rows had allowed."""
-    posterior = updated_posterior(model, model.statistics.sizes)
-    before, stay = _growth(posterior, model.statistics.sizes), left.class_weight > 0
-    model = model.replace(posterior=posterior).for_classes(model.classes[stay])
-    if not (before and left.rows and model.posterior):
-        return model
-    _, mean, _, _, anchor, *_ = posterior = model.posterior
-    share = min(_growth(posterior, Sizes(left.class_weight[stay], left.rows)) / before, 1.0)
-    return _with_head_at(model, posterior._replace(mean=anchor + share * (mean - anchor)))
-
-
-def admit_classes(model: Model) -> Model:
-    """Make the head safe for classes that it was not fitted on, at least cost to the others."""
-    old = model.posterior
-    assert old
-    prior = _prior(model, old, model.statistics.sizes, cautious=True)
-    step = bounded_step(prior.precision + old.curvature, 0 * old.mean, prior.lowest - old.mean)
-    return _with_head_at(model, old._replace(mean=old.mean + step, anchor=old.mean + step))
+    prior = _prior(model, old.earlier.curvature, model.statistics.sizes)
+    earlier = old.earlier._replace(slope=-prior.penalty(old.parameters(model.head))[1])
+    return model.replace(posterior=old._replace(earlier=earlier))
 
 
 def class_mix_overlap(rows: Floats, class_weight: Floats) -> float:
@@ -94,48 +181,8 @@ def class_mix_overlap(rows: Floats, class_weight: Floats) -> float:
     return float(np.exp(np.log(np.minimum((rows + 1) / (expected + 1), 1)).mean()))
 
 
-def _growth(posterior: Posterior, sizes: Sizes) -> float:
-    """1 if the model has doubled since the anchor."""
-    return 1 / _retention(sizes, posterior.anchor_weight, sizes.class_weight) - 1
-
-
-def _retention(sizes: Sizes, then: Floats, now: Floats) -> float:
+def _retention(then: Floats, sizes: Sizes) -> float:
     """The share of a class's rows now that it had then, as a geometric mean over the classes."""
     little = 0.1 * sizes.class_weight.sum() / max(sizes.rows, 1)
-    return float(np.exp(np.log(np.minimum((then + little) / (now + little), 1)).mean()))
-
-
-def _step_fraction(
-    problem: Problem, mix: Floats, anchor: Floats, mean: Floats, growth: float
-) -> float:
-    """A trust region: the part of the way from the anchor that growth can explain.
-
-    Rows may be mislabelled, or be only the model's mistakes. A few would else turn the head round.
-    """
-    then = problem.scores(anchor)
-    size, change = (
-        np.sqrt(s.var(axis=1).mean()) for s in (then - mix, problem.scores(mean) - then)
-    )
-    allowed = _DRIFT * growth * max(size, 1.0)
-    return float(allowed / change) if change > allowed else 1.0
-
-
-def _with_head_at(model: Model, posterior: Posterior) -> Model:
-    weights, bias, count = model.head.flat, model.head.bias, len(posterior.free)
-    weights[posterior.free] = posterior.mean[:count]
-    head = model.head.with_flat(weights, posterior.mean[count:] if biases(len(bias)) else bias)
-    return model.replace(head=head, posterior=posterior._replace(lag=0))
-
-
-def _prior(model: Model, posterior: Posterior, sizes: Sizes, cautious: bool = False) -> Prior:
-    terms, text = model.statistics.terms(), TextPrior.of(sizes.mix(), sizes.rows)
-    text = text._replace(cautious=cautious or text.cautious)
-    return prior_for([terms[t] for t in posterior.free], len(sizes.class_weight), text)
-
-
-def _discounted_posterior(prior: Prior, posterior: Posterior, kept: float) -> Prior:
-    """With only a share of what rows have said: wider, and nearer the defaults."""
-    mean, precision = posterior.mean, prior.precision + kept * posterior.curvature
-    lowest = np.minimum(prior.lowest, mean)
-    step = bounded_step(precision, (1 - kept) * prior.penalty(mean)[1], lowest - mean)
-    return Prior(mean + step, precision, prior.price, lowest)
+    shares = np.minimum((then + little) / (sizes.class_weight + little), 1)
+    return float(np.exp(np.log(shares).mean()))

@@ -20,15 +20,15 @@ class TextPrior(NamedTuple):
     cautious: bool = False
 
     @classmethod
-    def of(cls, shares: Floats, rows: float, copies: float = 1.0) -> "TextPrior":
-        """Given the classes' shares of so many rows, and the rows for each distinct text.
+    def of(cls, shares: Floats, rows: float) -> "TextPrior":
+        """Given the classes' shares of so many rows.
 
         With few texts in a class, leaving one out leaves a gap that the views could learn to
         spot. And views that cancel each other in the large classes do not in a tiny one, so a
         cautious head gives none of them a negative weight.
         """
-        in_a_class = rows / copies * (1 - (shares**2).sum()) / max(len(shares) - 1, 1)
-        precision = copies * max(FEW_TEXTS / max(float(in_a_class), 0.1), 1.0)
+        in_a_class = rows * (1 - (shares**2).sum()) / max(len(shares) - 1, 1)
+        precision = max(FEW_TEXTS / max(float(in_a_class), 0.1), 1.0)
         return cls(precision, bool(shares.min() * rows < TINY_CLASS))
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows
 from lidstone.corpus.sample import Sample
-from lidstone.evaluation.held_out import HeldOut
-from lidstone.families.text.corrections import Corrections, correctable
+from lidstone.evaluation.held_out import HeldOut, measured
+from lidstone.families.text.corrections import Corrections, ngram_sets
 from lidstone.families.text.ngram_set import NgramSet
 from lidstone.kernels.arrays import (
     Floats,
@@ -24,19 +24,20 @@ from lidstone.kernels.compiler import summing_kernel
 from lidstone.kernels.lanes import prefetch
 from lidstone.model.model import Model
 from lidstone.text.lexicon import Lexicon
-from lidstone.tuning.constants import DAMPING, EPOCHS, RATE, REFINE_CELLS, REFINE_ROWS
+from lidstone.tuning.constants import DAMPING, EPOCHS, RATE, REFINE_CELLS
 
 
 def refine(model: Model, sample: Sample, held: HeldOut | None) -> Model:
     """The model with corrections for each text. Held-out rows are scored first, learned last."""
     n_classes, random = len(model.classes), np.random.default_rng(model.settings.random_state or 0)
-    sample = sample.for_classes(model.classes).thinned(min(REFINE_ROWS, REFINE_CELLS // n_classes))
-    scores, groups = HeldOut.of(model, sample).scores, sample.groups()
-    importance = sample.importance() / np.bincount(groups)[groups]  # a text counts once
-    last = np.isin(sample.keys, np.unique(held.keys)[::2] if held else sample.keys[:0])
+    scores, groups = HeldOut.of(model, sample).scores, sample.group_numbers
+    importance = (
+        sample.importance(weighted=False) / np.bincount(groups)[groups]
+    )  # a group counts once
+    last = np.isin(sample.groups, np.unique(held.groups)[::2] if held else sample.groups[:0])
     tested = scores[last]
     found: dict[str, Corrections] = {}
-    for name, family in correctable(model.statistics.families).items():
+    for name, family in ngram_sets(model.statistics.families).items():
         for earlier in list(found.values())[-1:]:
             earlier.score(sample.rows, scores)
         found[name] = corrections = Corrections(
@@ -53,8 +54,8 @@ def refine(model: Model, sample: Sample, held: HeldOut | None) -> Model:
                 )
         table[:] = table.astype(np.float16)  # as it will be saved
     if last.any():
-        held = HeldOut(sample.keys[last], sample.y[last], sample.importance()[last], tested)
-        model = model.replace(last_estimate=held.estimate(model.statistics.sizes))
+        held = HeldOut(sample.groups[last], sample.y[last], sample.importance()[last], tested)
+        model = measured(model, held)
     return model.replace(corrections=found)
 
 
@@ -62,7 +63,7 @@ def _frequent(family: NgramSet, sample: Sample, n_classes: int) -> Lexicon:
     """The features that are in two texts or more; if they are too many, the commonest."""
     lexicon = family.lexicon
     sizes = [np.zeros(lexicon.size(level)) for level in range(lexicon.counted.stop)]
-    rows = sample.rows[np.unique(sample.keys, return_index=True)[1]]
+    rows = sample.rows[np.unique(sample.groups, return_index=True)[1]]
     for sets in map_pieces(lambda piece, _: family.sets(family.read(piece)), rows, 1, 1):
         for level, (_, ids) in zip(lexicon.counted, sets, strict=True):
             np.add.at(sizes[level], ids, 1.0)

@@ -13,11 +13,13 @@ from lidstone.families.discrete import SHRINKAGE, inverse_shares
 from lidstone.families.interactions import (
     MOST_PARTS,
     Axis,
+    category_key,
     expected_of,
     fill_cells,
     fill_margins,
     read_bins,
 )
+from lidstone.families.numeric import measurements
 from lidstone.kernels.arrays import Bytes2, Floats, Floats2, Floats3, Ints, Ints2, Longs, Out
 from lidstone.kernels.compiler import helper, summing_kernel
 from lidstone.kernels.lanes import bits_of
@@ -95,9 +97,9 @@ def _cuts(column: Column, rows: Rows) -> list[Axis]:
             if value is not None:
                 sizes[value] = sizes.get(value, 0) + size
         common = sorted(sizes, key=lambda value: (-sizes[value], value))[: MOST_BINS - 1]
-        common = [value for value in common if sizes[value] > 1]
-        return [Axis(column, tuple(common) if len(sizes) > 1 else ())] * (MOST_PARTS - 1)
-    numbers = np.sort(rows.numbers([column])[:, 0])
+        keys = dict.fromkeys(category_key(value) for value in common if sizes[value] > 1)
+        return [Axis(column, tuple(keys) if len(sizes) > 1 else ())] * (MOST_PARTS - 1)
+    numbers = np.sort(measurements(rows, [column])[:, 0])
     numbers = numbers[: np.count_nonzero(numbers == numbers)]
     ends = np.flatnonzero(numbers[1:] > numbers[:-1])  # each value's last place, but the highest's
     axes = []

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from lidstone.corpus.sample import Sample
-from lidstone.families.family import LeftOut
 from lidstone.families.interactions import INTERACTION, Interactions
 from lidstone.families.terms import Term
 from lidstone.kernels.arrays import Array, Floats, Floats2, Singles3
@@ -16,7 +15,14 @@ from lidstone.model.head import biases
 from lidstone.model.leave_out import evidence_of
 from lidstone.model.plan import Plan
 from lidstone.model.statistics import INTERACTIONS, Statistics
-from lidstone.tuning.constants import ADDED_A_ROUND, CROSS_CELLS, MOST_CROSSES, MOST_FREE, ROUNDS
+from lidstone.tuning.constants import (
+    ADDED_A_ROUND,
+    CROSS_CELLS,
+    MOST_CROSSES,
+    MOST_FREE,
+    MOST_MATES,
+    ROUNDS,
+)
 from lidstone.tuning.newton import Problem, class_mix, minimise, repeated
 from lidstone.tuning.priors import TextPrior, prior_for
 from lidstone.tuning.screening import Cross, Screen
@@ -38,8 +44,9 @@ class Search:
     def __post_init__(self) -> None:
         self.n_classes, self.importance = len(self.sample.classes), self.sample.importance()
         self.mix = class_mix(self.sample.y, self.importance, self.n_classes)
-        self.importance = self.importance * self.sample.has_classmates(self.class_weight)
-        self.text_prior = TextPrior.of(np.exp(self.mix), len(self.sample), self.sample.copies())
+        mates = mates_of(self.sample)
+        self.importance *= self.sample.has_classmates(self.class_weight) / mates
+        self.text_prior = TextPrior.of(np.exp(self.mix), len(self.sample) / mates)
         self.stages: list[Floats] = []
         self.interactions: Interactions | None = None
 
@@ -104,7 +111,10 @@ class Search:
         for term, strength in zip(self.terms, self.strength, strict=True):
             strongest[term.column] = max(strongest.get(term.column, -math.inf), strength)
         columns = sorted(self.plan.crossable, key=lambda column: -strongest[column.name])
-        screen = Screen(columns, self.sample.rows, self.sample.y, self.importance, self.n_classes)
+        at = _representatives(self.sample)
+        some = self.sample if len(at) == len(self.sample) else self.sample.take(at)
+        importance = some.importance(weighted=False) * (self.importance[at] > 0)
+        screen = Screen(columns, some.rows, some.y, importance, self.n_classes)
         room = min(CROSS_CELLS // (len(self.sample) * self.n_classes), MOST_CROSSES)
         chosen: list[Cross] = []
         parents: list[Cross] = []
@@ -114,7 +124,7 @@ class Search:
             candidates = [cross for cross in offered if cross not in chosen]
             if not candidates or len(chosen) >= room:
                 break
-            proba = probabilities(self.problem.scores(self.found))
+            proba = probabilities(self.problem.scores(self.found)[at])
             z, errors = screen.score_test(candidates, proba, self.n_jobs)
             order = np.argsort(-z, kind="stable")
             if z[order[0]] < math.sqrt(3 * math.log(len(candidates) + 2)):  # what noise would reach
@@ -146,8 +156,7 @@ class Search:
 
     def _left_out(self, interactions: Interactions) -> Singles3:
         alone = Statistics(self.sample.classes, {INTERACTIONS: interactions})
-        left_out = LeftOut(self.sample.y, self.sample.weights)
-        return evidence_of(alone, self.sample.rows, left_out, 1.0, self.n_jobs)
+        return evidence_of(alone, self.sample.rows, self.sample.left_out(), 1.0, self.n_jobs)
 
     def _add(self, interactions: Interactions, errors: Floats) -> None:
         terms = np.concatenate([self.problem.terms, self._left_out(interactions)], axis=2)
@@ -168,6 +177,20 @@ class Search:
         return np.array(
             [np.insert(stage, terms, np.zeros(size - len(stage))) for stage in self.stages]
         )
+
+
+def mates_of(sample: Sample) -> float:
+    """How many of the sample's rows count as one observation."""
+    return min(len(sample) / max(sample.n_groups, 1), MOST_MATES)
+
+
+def _representatives(sample: Sample) -> Array:
+    """One row of each group, unless groups are few: screening leaves out only single rows."""
+    order = np.argsort(sample.group_numbers, kind="stable")
+    ranks = np.arange(len(order)) - np.searchsorted(
+        sample.group_numbers[order], sample.group_numbers[order]
+    )
+    return np.sort(order[ranks < (1 if sample.n_groups >= 100 else len(sample))])
 
 
 def _varied(crosses: list[Cross], count: int) -> list[Cross]:

@@ -35,7 +35,7 @@ class Trials:
         self.terms = self.statistics.terms()
         # Unless the rows are few, a text's few weights cannot tell that a held-out row is still
         # counted. So its evidence, which costs the most, is worked out once for all trials.
-        many = not whole.rows == len(sample) <= REFIT_TEXT_ROWS
+        many = whole.rows > REFIT_TEXT_ROWS
         once = {n: f for n, f in families.items() if many and f.views[0].of_text}
         self.refitted = whole.with_families({n: f for n, f in families.items() if n not in once})
         n_jobs = model.settings.n_jobs
@@ -45,7 +45,7 @@ class Trials:
         kept = np.setdiff1d(np.arange(len(self.sample)), held)
         train, test, plan = self.sample.take(kept), self.sample.take(held), self.model.plan
         class_weight = self.statistics.class_weight
-        class_weight = class_weight - np.bincount(test.y, test.stands_for, len(class_weight))
+        class_weight = class_weight - np.bincount(test.y, test.weights, len(class_weight))
         rest, families = _without(self.refitted, test), dict(self.statistics.families)
         evidence = _beside(
             self.evidence[kept], self._evidence(rest, train, train.left_out(), n_jobs)

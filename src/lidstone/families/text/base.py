@@ -50,7 +50,7 @@ class TextFamily(Family[Tokens]):
         self.lengths = np.zeros((self.lexicon.counted.stop, n_classes))
 
     def read(self, rows: Rows) -> Tokens:
-        return tokenise(rows.texts(self.columns[0]), self.punctuation)
+        return tokenise(rows.texts(self.columns[0]), self.punctuation, not self.columns[0].format_1)
 
     @property
     def slots(self) -> int:
@@ -88,10 +88,26 @@ class TextFamily(Family[Tokens]):
             offsets, ids = features[level]
             rows = self.tallies["rows", level].sums(ids)
             if left_out:
-                mine = left_out.weights if left_out.copies is None else left_out.copies.sum(1)
-                rows -= mine[owners_of(offsets)]
+                rows -= left_out.weights[owners_of(offsets)]
             ids[rows < self.grams.min_df * self.unit * (1 - ROUNDING)] = -1
         return features
+
+    def remainder(self, other: Self) -> Self:
+        ids, left = self.lexicon.match(other.lexicon, admit=False), copy.copy(self)
+        same, left.lexicon, left.tallies = np.arange(len(self.class_weight)), other.lexicon, {}
+        for (kind, level), whole in self.tallies.items():
+            left.tallies[kind, level] = tally = whole.rebuilt(ids[level], same, len(same))
+            tally.totals, tally.live, every = whole.totals.copy(), whole.live, other._all(level)
+            tally.subtract(every, other.tallies[kind, level].cells(every))
+        left.lengths = combined(self.lengths, other.lengths, -1)
+        left.class_weight = combined(self.class_weight, other.class_weight, -1)
+        left.rows = self.rows - other.rows
+        return left
+
+    def empty_cells(self, data: Tokens) -> Array | None:
+        if len(data.offsets) == 2 and len(data.keys):
+            return None
+        return (data.offsets[1:] == data.offsets[:-1])[:, None]  # type: ignore[no-any-return]
 
     def _all(self, level: int) -> Ints:
         return np.arange(self.lexicon.size(level), dtype=np.int32)

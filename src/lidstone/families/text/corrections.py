@@ -28,7 +28,7 @@ from lidstone.text.lexicon import Features, Lexicon
 from lidstone.text.tokens import Tokens
 
 
-def correctable(families: Mapping[str, Family[Any]]) -> dict[str, NgramSet]:
+def ngram_sets(families: Mapping[str, Family[Any]]) -> dict[str, NgramSet]:
     return {name: family for name, family in families.items() if isinstance(family, NgramSet)}
 
 

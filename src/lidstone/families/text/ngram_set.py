@@ -32,6 +32,14 @@ from lidstone.text.tokens import SLACK, Tokens
 
 # The views' default weights, for the shortest features and for the others: about what tuning finds.
 _WORDS, _OTHERS = (0.35, 0, 1.1, 0, 0.5, 0), (0.18, 0, 0.5, 0, 0, 0)
+# A drawn text is left out at more than its weight, since short texts gave its features more.
+_TYPICAL_TEXTS, _TYPICAL_SHARE = 2000, 1.5
+# What tuning tends to find on thousands of texts, with two classes and with more, as fitted to ten
+# public sets: those two kinds of weights, and the biases as a share of the log prior.
+_TYPICAL = (
+    ((-0.12, -0.99, 1.33, 0.34, 0.18, -0.4), (-0.2, -0.11, 0.8, 0.1, 0.17, -0.12), 0.24),
+    ((0.81, -0.34, -0.34, 0.01, 2.39, 0.39), (0.16, 0.17, -0.03, -0.13, 0.44, -0.07), -0.66),
+)
 _NO_COPIES = _NO_SIZES = np.zeros((0, 0))
 
 
@@ -104,8 +112,39 @@ class NgramSet(TextFamily):
             fill_views(offsets, ids, *counts, copies, sizes[i], work, len(VIEWS) * i, out)
         return out
 
+    def typical_head(self) -> tuple[Floats, Floats]:
+        """The weights and biases that tuning tends to find."""
+        first, others, prior_share = _TYPICAL[len(self.class_weight) > 2]
+        sizes = np.log(self.class_weight + ROUNDING)
+        weights = np.append(first, np.tile(others, len(self.lexicon.counted) - 1))
+        weights = np.append(weights, self.default_weights()[len(weights) :])
+        return weights, prior_share * (sizes - sizes.mean())
+
+    def typical_scores(self, weights: Floats) -> Floats2:
+        """By a text's class and the class scored: the mean of texts drawn from the counts."""
+        n_classes, random, sets = len(self.class_weight), np.random.default_rng(0), []
+        y = np.repeat(np.arange(n_classes), count := max(_TYPICAL_TEXTS // n_classes, 8))
+        for level in self.lexicon.counted:
+            tally = self.tallies["counts", level]
+            offsets, classes, counts = tally.cells(self._all(level))
+            # A text of n features adds 1/√n to each.
+            sizes = np.rint((tally.totals / np.maximum(self.class_weight, 1e-300)) ** 2).astype(int)
+            order = np.argsort(classes.astype(np.uint16), kind="stable")
+            ends, first = np.cumsum(counts[order]), np.cumsum(tally.totals) - tally.totals
+            whose = np.repeat(y, sizes[y])
+            at = np.searchsorted(
+                ends, first[whose] + random.random(len(whose)) * tally.totals[whose]
+            )
+            ids = owners_of(offsets)[order[at.clip(max=len(order) - 1)]]
+            sets.append((offsets_of(sizes[y]), ids))
+        own = np.eye(n_classes)[y] * _TYPICAL_SHARE * self.unit
+        lengths = [np.stack([np.diff(offsets), np.zeros(len(y))], axis=1) for offsets, _ in sets]
+        evidence = self._views(sets, own, lengths)
+        scores = evidence @ weights[: evidence.shape[2]]
+        return scores.reshape(n_classes, count, n_classes).mean(axis=1)  # type: ignore[no-any-return]
+
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
-        return _NgramScorer(self, weights, alpha)
+        return NgramScorer(self, weights, alpha)
 
 
 def _negative(view: str) -> Literal["always", "with enough rows"]:
@@ -113,11 +152,12 @@ def _negative(view: str) -> Literal["always", "with enough rows"]:
     return "always" if view == "early" else "with enough rows"
 
 
-class _NgramScorer(FamilyScorer):
+class NgramScorer(FamilyScorer):
     family: NgramSet
 
     def __init__(self, family: NgramSet, weights: Floats, alpha: Any) -> None:
-        self._memos = [Memo(each) for each in weights.reshape(-1, len(VIEWS))]
+        levels = len(family.lexicon.counted)
+        self._memos = [Memo(each) for each in weights[: levels * len(VIEWS)].reshape(levels, -1)]
         super().__init__(family, weights, alpha)
 
     def refresh(self) -> None:
@@ -142,10 +182,7 @@ class FeatureSet(NgramSet):
 
     def read(self, rows: Rows) -> Tokens:
         data = rows.matrix(self.columns)
-        if not isinstance(data, Sparse):
-            where, sizes = np.nonzero(data), np.count_nonzero(data, axis=1)
-            data = Sparse(offsets_of(sizes), where[1].astype(np.int32), data[where])
-        data = data.summed(self.width)
+        data = (data if isinstance(data, Sparse) else Sparse.of(data)).summed(self.width)
         refuse_extremes(self, data)
         refuse_where(self, data, data.values < 0, "Negative values in data: {} is no count.")
         there = data.values > 0

@@ -1,0 +1,95 @@
+"""Reviews a plan once the labels are known: columns that give them away, and codes that help."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lidstone.columns import cells, inference
+from lidstone.columns.column import Column
+from lidstone.columns.frames import FrameRows
+from lidstone.corpus.sample import Sample
+from lidstone.errors import LidstoneError, setting
+from lidstone.families.family import LeftOut
+from lidstone.families.text.bag_of_words import BagOfWords
+from lidstone.kernels.arrays import Floats
+from lidstone.model.plan import Plan
+from lidstone.model.settings import Settings
+
+_GIVEAWAY = (
+    "it only counts or dates the rows, which are sorted by label, so it gives the label away"
+)
+_GAIN = 0.1  # in accuracy. A code that adds less is likelier to spell out the label than to help
+
+
+def no_columns(plan: Plan) -> LidstoneError:
+    reasons = (f"{c.name!r}: {c.reason or 'it is set to be ignored'}" for c in plan.columns[:5])
+    return LidstoneError(
+        f"No column can be learned from ({'; '.join(reasons)}). "
+        f"To use one, set its kind with {setting('kinds')}."
+    )
+
+
+def without_giveaways(plan: Plan, settings: Settings, sample: Sample) -> Plan:
+    """The plan without counters and dates along which the classes come one after another."""
+    sizes = np.bincount(sample.y)
+    changes = len(sample) - (sizes**2).sum() / len(sample)  # of class, between rows in no order
+    given = {inference.name_of(key, [c.name for c in plan.columns]) for key in settings.kinds or {}}
+    suspects = [
+        c for c in plan.used if c.cells == "numbers" and c.name not in given and not c.is_matrix
+    ]
+    if changes < 20 + 2 * len(sizes) or not suspects:
+        return plan
+    found, order = [], np.argsort(sample.numbers)
+    rows = sample.rows.aligned(plan.columns)
+    values = rows.numbers(suspects)
+    few = values[:: max(len(values) // 64, 1)]
+    for j in np.flatnonzero(
+        (few == np.rint(few)).all(axis=0) | [cells.is_date(c.spelling) for c in suspects]
+    ):
+        if _only_orders(values[order, j], cells.is_date(suspects[j].spelling)):
+            along = sample.y[np.argsort(values[:, j], kind="stable")]
+            if np.count_nonzero(np.diff(along)) - len(sizes) < 0.1 * changes:
+                found.append(suspects[j])
+    if not found or len(found) == len(plan.used):
+        return plan
+    ignored = {c.name: replace(c, kind="ignore", cells="nothing", reason=_GIVEAWAY) for c in found}
+    return replace(plan, columns=tuple(ignored.get(c.name, c) for c in plan.columns))
+
+
+def _only_orders(values: Floats, is_date: bool) -> bool:
+    """Whether a column rises or falls with the rows, or takes each step of a scale just once."""
+    steps = np.diff(values)
+    steady = min(np.mean(steps < 0), np.mean(steps > 0)) < 0.01
+    if not (steady or len(np.unique(values[:64])) == min(len(values), 64)):
+        return False
+    gaps = np.diff(np.sort(values))
+    if steady:  # a measurement that the file was sorted by has ties, which a counter has not
+        return bool(is_date or (gaps > 0).all())
+    # Among so many values so close, a measurement would repeat.
+    return bool((gaps > 0).all() and np.ptp(values) / gaps.min() < len(values) ** 2 / 20)
+
+
+def with_useful_codes(plan: Plan, sample: Sample, accuracy: float) -> Plan:
+    """The plan, reading by its characters each seeming identifier that beats this accuracy well."""
+    if plan.textbook or not isinstance(sample.rows, FrameRows) or accuracy > 1 - _GAIN:
+        return plan
+    columns = list(plan.columns)
+    for old in plan.columns:
+        is_code = old.reason == inference.IDENTIFIER and old.dtype == "String"
+        if is_code and not inference.ID_NAME.search(old.name):
+            text = replace(old, kind="text", cells="text", reason="", characters=True)
+            if _accuracy(plan, text, sample) > accuracy + _GAIN:
+                columns[old.position] = text
+    return plan if tuple(columns) == plan.columns else replace(plan, columns=tuple(columns))
+
+
+def _accuracy(plan: Plan, column: Column, sample: Sample) -> float:
+    """Of the textbook model on this column alone, by leave-one-out."""
+    assert isinstance(sample.rows, FrameRows)
+    family, weights = (
+        BagOfWords([column], len(sample.classes), plan.grams_of(column)),
+        np.ones(len(sample)),
+    )
+    family.count(data := family.read(sample.rows), sample.y, weights)
+    scores = family.evidence(data, 0.1, LeftOut(sample.y, weights))[:, :, 0]
+    return float(np.mean((scores + np.log(family.class_weight + 1e-9)).argmax(axis=1) == sample.y))
