@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,13 @@ class Categories(NamedTuple):
         keys = Strings.of_series(series).keys() if series.dtype == pl.String else None
         codes, firsts = factorise(series.hash().to_numpy() if keys is None else keys)
         return cls(codes, series.gather(firsts).to_list()).with_blank()
+
+    def take(self, rows: slice | Array) -> "Categories":
+        """Some rows, with only their values."""
+        codes = self.codes[rows]
+        there = np.bincount(codes, minlength=len(self.values)) > 0
+        numbers = np.cumsum(there, dtype=np.int32) - np.int32(1)
+        return Categories(numbers[codes], list(compress(self.values, there.tolist())))
 
     def with_blank(self) -> "Categories":
         """Give the rows without a key, whose code is -1, the value None."""

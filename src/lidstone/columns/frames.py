@@ -60,6 +60,7 @@ class FrameRows(Rows):
         part = FrameRows(frame, self.names is not None, self.known_texts)
         part._strings = {name: strings.take(rows) for name, strings in self._strings.items()}
         part._numbers = {name: values[rows] for name, values in self._numbers.items()}
+        part._categories = {name: cells.take(rows) for name, cells in self._categories.items()}
         return part  # type: ignore[return-value]
 
     def pieces(self, most: int) -> list[slice]:

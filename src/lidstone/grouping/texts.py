@@ -7,8 +7,8 @@ import numpy as np
 from lidstone.columns.column import Column
 from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows
-from lidstone.grouping.links import components, link, root_of
-from lidstone.kernels.arrays import Floats2, Ints, Keys, Keys2, Longs, Out, offsets_of
+from lidstone.grouping.links import components, link
+from lidstone.kernels.arrays import Floats2, Ints, Ints2, Keys, Keys2, Longs, Out
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.index import factorise
 from lidstone.kernels.strings import mix
@@ -36,11 +36,11 @@ def near_copies(rows: Rows, column: Column, alone: bool, n_jobs: int | None) -> 
     )
     rare = (texts > 1) & (texts <= _MOST_COPIES)
     surprise[0], rare[0] = 0.0, False
-    cells = np.flatnonzero(rare[phrases])
-    holders = (cells[np.argsort(phrases[cells], kind="stable")] // _SKETCH).astype(np.int32)
     parents, chance = np.arange(len(rows), dtype=np.int32), math.log(len(rows))
     weights = surprise[phrases].reshape(sketches.shape)
-    _link_alike(offsets_of(texts[rare]), holders, sketches, weights, chance, alone, parents)
+    lists = np.full(len(texts), -1, np.int32), np.empty(len(phrases), np.int32)
+    hits = np.zeros((len(rows), 2), np.int32)
+    _link_alike(phrases * rare[phrases], *lists, hits, sketches, weights, chance, alone, parents)
     return components(len(rows), np.arange(len(rows)), parents)
 
 
@@ -81,20 +81,35 @@ def _are_alike(
 
 @kernel
 def _link_alike(
-    offsets: Longs,
-    holders: Ints,
+    phrases: Ints,
+    latest: Out[Ints],
+    previous: Out[Ints],
+    hits: Out[Ints2],
     sketches: Keys2,
     weights: Floats2,
     chance: float,
     alone: bool,
     parents: Out[Ints],
 ) -> None:
-    """Compare each text with the last few others that have one of its rare phrases."""
-    for phrase in range(len(offsets) - 1):
-        for i in range(offsets[phrase] + 1, offsets[phrase + 1]):
-            for j in range(max(offsets[phrase], i - 8), i):
-                a, b = holders[i], holders[j]
-                if root_of(parents, a) != root_of(parents, b) and _are_alike(
-                    sketches, weights, a, b, chance, alone
-                ):
+    """Compare each text with those that lately had several of its rare phrases, which are not 0.
+
+    `latest` and `previous` chain the places of a phrase. `hits` has, for each text, the last one
+    that met it and in how many phrases.
+    """
+    for a in range(len(sketches)):
+        first, count = a * _SKETCH, 0
+        for at in range(first, first + _SKETCH):
+            count += phrases[at] > 0
+        needed = min((count + 1) // 2, 3)
+        for at in range(first, first + _SKETCH):
+            if not phrases[at]:
+                continue
+            other = previous[at] = latest[phrases[at]]
+            latest[phrases[at]] = at
+            for _ in range(8):
+                if other < 0:
+                    break
+                b, other = other // _SKETCH, previous[other]
+                hits[b, 1], hits[b, 0] = 1 + hits[b, 1] * (hits[b, 0] == a), a
+                if hits[b, 1] == needed and _are_alike(sketches, weights, a, b, chance, alone):
                     link(parents, a, b)
