@@ -12,7 +12,7 @@ from benchmarks import chart, markdown, measure, quality, tabular
 from benchmarks.data import Split
 from benchmarks.quality import DEFAULT, REFINED, Field, fitter, is_peer, score
 from benchmarks.run import Figures, Run
-from lidstone import NaiveBayes, merge
+from lidstone import NaiveBayes
 
 Scores = dict[str, dict[str, Figures]]  # by data set, then by model
 
@@ -31,15 +31,13 @@ TARGETS = (
 
 
 def report(run: Run) -> str:
-    fields = text, tables = quality.fields(run)
+    fields = quality.fields(run)
     scores = {field.title: _scores(run, field) for field in fields}
     sections = {"Targets": markdown.table([_target(scores, *target) for target in TARGETS])}
     for title, by_set in scores.items():
         for metric, label in METRICS.items():
             sections[f"{title}: {label}"] = _per_set(by_set, metric)
     sections["Text and columns together"] = markdown.table(list(_together(run)))
-    grown = ((text, "sms-spam"), (text, "20newsgroups"), (tables, "adult"))
-    sections["Updates and shards"] = markdown.table([r for g in grown for r in _grown(run, *g)])
     panels = [_panel(run, field, scores[field.title][MEAN]) for field in fields]
     if all(panel.points for panel in panels):
         chart.draw(panels, (markdown.DOCS if run.write else run.scratch) / "speed-accuracy.svg")
@@ -129,33 +127,6 @@ def _together(run: Run) -> Iterator[dict[str, str]]:
 def _pieces(X: Any, y: np.ndarray, count: int) -> list[tuple[Any, np.ndarray]]:
     """Equal shares of the rows, dealt in turn."""
     return [(getattr(X, "iloc", X)[start::count], y[start::count]) for start in range(count)]
-
-
-def _updated(X: Any, y: np.ndarray) -> NaiveBayes:
-    model = NaiveBayes()
-    for piece in _pieces(X, y, 10):
-        model.partial_fit(*piece)
-    return model
-
-
-def _merged(X: Any, y: np.ndarray) -> NaiveBayes:
-    first, *others = _pieces(X, y, 4)
-    model = NaiveBayes().fit(*first)
-    like = None if isinstance(X, list) else model  # text models merge without a shared plan
-    return merge([model, *(NaiveBayes().fit(*piece, like=like) for piece in others)])
-
-
-def _grown(run: Run, field: Field, name: str) -> Iterator[dict[str, str]]:
-    ways = {"one fit": fitter(NaiveBayes), "10 updates": _updated, "4 shards": _merged}
-    load, whole = partial(field.splits, name), None
-    for way, fit in ways.items():
-        figures = run.figures(f"{name}, {way}: {DEFAULT}", False, partial(score, fit, load))
-        row = {"Set": name, "Built by": way, **_cells(figures)}
-        if whole and figures:
-            lost, drift = whole["accuracy"] - figures["accuracy"], figures["ece"] - whole["ece"]
-            row["Within 0.5 and 0.02"] = markdown.VERDICTS[lost <= 0.005 and drift <= 0.02]
-        whole = figures if whole is None else whole
-        yield row
 
 
 def _panel(run: Run, field: Field, means: dict[str, Figures]) -> chart.Panel:

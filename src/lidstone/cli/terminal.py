@@ -22,11 +22,8 @@ if TYPE_CHECKING:
 
 _COLOURS = {"Error": "red", "Warning": "yellow"}
 _FLAGS = {"kinds": "kind", "ngram_range": "ngrams", "priors": "prior", "costs": "cost"}
-_FLAGS |= {
-    "n_jobs": "jobs",
-    "random_state": "seed",
-    "groups": "group",
-}  # other flags have their setting's name
+# Other flags have their setting's name.
+_FLAGS |= {"n_jobs": "jobs", "random_state": "seed", "groups": "group"}
 _PATIENCE = 1.0  # seconds of work that need no progress bar
 
 

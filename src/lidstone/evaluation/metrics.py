@@ -208,7 +208,15 @@ def effective_rows(summary: dict[str, Any], by_class: Floats) -> float:
     """
     total = sum(bin["rows"] for bin in summary["reliability"])
     squares = (by_class * np.asarray(summary.get("reweighted", 1))).sum()
-    return float(by_class.sum() ** 2 / squares * summary["rows"] / total)
+    rows = summary["rows"] / summary.get("design_effect", 1)
+    return float(by_class.sum() ** 2 / squares * rows / total)
+
+
+def design_effect(right: NDArray[Any], groups: NDArray[Any], scale: float) -> float:
+    """How many rows tell as much as one independent row, in groups `scale` times as large."""
+    errors = right - right.mean()
+    ratio = np.square(np.bincount(groups, errors)).sum() / (errors @ errors or 1)
+    return float(1 + max(ratio - 1, 0) * scale)
 
 
 def mix_ups(summary: dict[str, Any]) -> list[tuple[Any, Any, float]]:

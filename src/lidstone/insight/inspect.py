@@ -41,6 +41,7 @@ class Inspection(Readable):
     rows: int
     textbook: bool
     estimate: dict[str, Any] | None
+    estimate_note: str
     classes: pl.DataFrame
     columns: pl.DataFrame
     telling: pl.DataFrame
@@ -58,11 +59,12 @@ class Inspection(Readable):
 
     def _overview(self) -> Section:
         title = f"{'Textbook' if self.textbook else 'Tuned'} Naive Bayes, from {self.rows:,} rows"
+        notes = [self.estimate_note] if self.estimate_note and not self.textbook else []
         if not self.estimate or not self.estimate["intervals"]["accuracy"]:
-            return Section(title)
+            return Section(title, notes)
         low, high = self.estimate["intervals"]["accuracy"]
         accuracy = f"{self.estimate['accuracy']:.1%} ({low:.1%} to {high:.1%})"
-        return Section(title, [f"Expected accuracy on new rows: {accuracy}."])
+        return Section(title, [f"Expected accuracy on new rows: {accuracy}.", *notes])
 
     def _classes(self) -> Section:
         words = self.columns.filter(pl.col("kind").is_in(["text", "multinomial"]))[
@@ -114,6 +116,7 @@ def inspect(model: Model, top: int = 10) -> Inspection:
         rows=model.statistics.rows,
         textbook=model.plan.textbook,
         estimate=model.estimate and model.estimate.to_dict(),
+        estimate_note=model.note,
         classes=pl.DataFrame(
             {"label": labels, "rows": model.statistics.class_weight.copy(), "prior": model.prior()}
         ),

@@ -10,6 +10,7 @@ import polars as pl
 from lidstone.corpus.corpus import Corpus
 from lidstone.errors import LidstoneError, require_count
 from lidstone.evaluation.evaluate import Answers, Scoring, evaluate, scorecard
+from lidstone.evaluation.metrics import design_effect
 from lidstone.files import Source
 from lidstone.insight.diagnose import diagnosis_of
 from lidstone.insight.examined import examine
@@ -52,6 +53,7 @@ class Review:
                 scoring.card.reweight(model.prior(), sizes.astype(float))
             scoring.leave_out(learned)
         self.card, self.unlabelled = scoring.card, scoring.unlabelled
+        self._seen = scoring.seen / (scoring.checked or 1)
 
     def _watch(self, answers: Answers) -> None:
         reached = np.exp(answers.log_proba.max(axis=1)) >= LEVELS[:, None]
@@ -62,7 +64,10 @@ class Review:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        return self.card.summary()
+        sample, said = self.examined.sample, self.examined.log_proba.argmax(axis=1)
+        scale = 1 if self.left_out else self.examined.total / len(sample)
+        effect = design_effect(said == sample.y, sample.group_numbers, scale) if sample.named else 1
+        return self.card.summary() | {"design_effect": effect}
 
     def by_confidence(self) -> list[tuple[float, float, float]]:
         """Levels of confidence, the share of rows that reach each, and the accuracy on those."""
@@ -85,12 +90,12 @@ class Review:
         return shares.sort("share", descending=True, maintain_order=True)
 
     def familiar(self) -> float:
-        """About what share of the rows have no word or phrase that is new to their class."""
+        """About what share of the rows were learned, or have no phrase new to their class."""
         statistics, sample = self.model.statistics, self.examined.sample
         texts = {n: f for n, f in statistics.families.items() if f.views[0].of_text}
         pruned = any(family.lost_counts() for family in texts.values())
         if not texts or pruned or self.model.plan.is_matrix or self.model.plan.grams.words[1] < 2:
-            return 0.0  # single words are often all familiar in a new row
+            return self._seen  # single words are often all familiar in a new row
         some = np.random.default_rng(0).permutation(len(sample))[:_TRACED, None]
         words = statistics.with_families(texts)
         return float(np.mean([has_learned(words, sample.take(row).batch()) for row in some]))

@@ -196,7 +196,7 @@ def _shift(found: Review, accuracy: Figure) -> Iterator[Point]:
 def _cautions(found: Review) -> Iterator[Point]:
     summary = found.summary
     if not found.left_out and (share := found.familiar()) > _FAMILIAR:
-        detail = f"About {round(share, 1):.0%} have no phrase that is new to it, which flatters it."
+        detail = f"About {round(share, 1):.0%} hold nothing that is new to it, which flatters it."
         yield Point("warn", "The model seems to have learned many of these rows.", detail)
     if unknown := summary["unknown_labels"]:
         lead = f"The model does not know the label of {rows(unknown)}."
