@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 
 from lidstone.evaluation import metrics
-from lidstone.evaluation.metrics import Scorecard, estimate
+from lidstone.evaluation.metrics import Scorecard, design_effect, estimate
 
 HEADLINE = ("accuracy", "macro_f1", "log_loss", "ece")
 
@@ -153,3 +153,9 @@ def test_intervals_cover_the_truth():
         low, high = np.array([sample[key] for sample in samples]).T
         coverage = np.mean((low <= population[key]) & (population[key] <= high))
         assert 0.91 <= coverage <= (1 if key == "ece" else 0.99)
+
+
+def test_rows_that_are_right_or_wrong_together_count_as_one():
+    right = np.repeat(np.random.default_rng(0).random(100) < 0.7, 5)
+    assert design_effect(right, np.arange(500) // 5, 1) == pytest.approx(5)
+    assert design_effect(right, np.arange(500), 1) == pytest.approx(1)

@@ -260,3 +260,12 @@ def test_mistakes_are_refused_on_the_driver(spark):
         lidstone.spark.predict(model, frame.withColumnRenamed("text", "body"))
     with pytest.raises(LidstoneError, match="already has a column 'prediction'"):
         lidstone.spark.predict(model, lidstone.spark.predict(model, frame))
+
+
+def test_named_groups_give_the_estimate_of_one_machine(spark):
+    table = tickets(3000).drop("weight").with_columns(customer=pl.int_range(pl.len()) % 150)
+    model = lidstone.spark.fit(NaiveBayes(), distributed(spark, table), "label", groups="customer")
+    local = NaiveBayes().fit(table, "label", groups="customer")
+    assert "customer" not in model.kinds_
+    assert "new groups" in model.estimate_note_
+    assert model.estimate_["accuracy"] == pytest.approx(local.estimate_["accuracy"], abs=0.002)

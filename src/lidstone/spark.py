@@ -98,7 +98,7 @@ def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
 class _Partitions(Corpus):
     def __init__(self, frame: DataFrame, given: Given) -> None:
         given = Given(*(name and find_column(name, frame.columns) for name in given))
-        self.frame, self.label = _plain(frame), given.y
+        self.frame, self.label, self.groups = _plain(frame), given.y, given.groups
         self.read = partial(_read, frame.columns, given)
 
     def preview(self) -> Rows:

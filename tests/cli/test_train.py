@@ -189,3 +189,12 @@ def test_the_summary_says_when_a_model_is_no_better_than_the_baseline(cli):
     noise = "x,label\n" + "".join(f"{n // 2 % 5},{'ab'[n % 2]}\n" for n in range(200))
     assert "not clearly more accurate" in cli("train", "-", "-o", "m.lid", stdin=noise).stdout
     assert "not clearly" not in cli("train", "messages.csv", "-o", "m.lid").stdout
+
+
+def test_groups_and_order_are_named_by_column(cli):
+    rows = pl.read_csv("patients.csv").with_columns(ward=pl.int_range(pl.len()) % 40)
+    rows.write_csv("wards.csv")
+    cli("train", "wards.csv", "--group", "ward", "--order", "seen", "-o", "wards.lid")
+    model = lidstone.load("wards.lid")
+    assert not {"ward", "seen"} & set(model.kinds_)
+    assert "latest rows" in model.estimate_note_

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from real_rows.judging import accuracy, estimate, fit, is_honest, margin
+from real_rows.judging import accuracy, estimate, fit, grown, is_honest, margin
 
 from lidstone import LidstoneError, NaiveBayes
 
@@ -39,6 +39,20 @@ def test_near_copies_of_texts(split, caplog, name, rows, copy):
     model = fit(pl.concat([train, train.with_columns(text=COPIES[copy])]))
     assert "held out together" in caplog.text
     assert_like_clean(model, fit(train), test)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        TEXT.str.split(" ").list.reverse().list.join(" "),
+        TEXT.str.head(TEXT.str.len_chars() // 2),
+        TEXT.str.replace_all(r"e\b", ""),
+    ],
+    ids=["reversed", "halved", "misspelled"],
+)
+def test_edited_copies(split, edit):
+    train, test = split("rt-polarity", 1500)
+    assert_like_clean(fit(pl.concat([train, train.with_columns(text=edit)])), fit(train), test)
 
 
 def test_near_copies_beyond_the_tuning_sample(split):
@@ -157,9 +171,57 @@ def test_with_an_order_the_estimate_is_of_later_rows():
     assert list(model.feature_names_in_) == ["text"]
 
 
-def test_bad_groups_are_refused():
+def test_groups_that_cannot_be_held_out():
     X, y = [[float(i)] for i in range(40)], [0, 1] * 20
-    with pytest.raises(LidstoneError, match="one group"):
-        NaiveBayes().fit(X, y, groups=[7] * 40)
+    assert "in two groups" in NaiveBayes().fit(X, y, groups=[7] * 40).estimate_note_
     with pytest.raises(LidstoneError, match=r"40 rows but groups has 3"):
         NaiveBayes().fit(X, y, groups=[1, 2, 3])
+
+
+def test_whole_numbers_do_not_make_groups(caplog):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=3000)
+    model = NaiveBayes().fit(np.round(random.normal(50 + 15 * y[:, None], 10, (3000, 4))), y)
+    assert np.ptp(model.estimate_["intervals"]["accuracy"]) < 0.03
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    "column",
+    [lambda i: f"P{i:04}", lambda i: i // 25, lambda i: i + 20 * np.sin(i * i)],
+    ids=["code", "batch", "rough"],
+)
+def test_other_counters_in_rows_sorted_by_label(split, column):
+    train, test = split("pima-diabetes")
+    clean = fit(train)
+    train, test = (
+        part.with_columns(seen=pl.Series([column(start + i) for i in range(part.height)]))
+        for part, start in ((train.sort("label"), 0), (test, train.height))
+    )
+    assert_like_clean(fit(train), clean, test)
+
+
+def test_updates_keep_to_the_groups_of_the_fit(table, caplog):
+    frame = table("pbcseq").sort("day", maintain_order=True)
+    test, rows = frame.filter(pl.col("id") % 4 == 0), frame.filter(pl.col("id") % 4 > 0)
+    model = grown(rows[700:], 100, fit(rows[:700], groups="id"))
+    assert is_honest(model, test)
+    model.partial_fit(test.drop("id"), "label")
+    assert "these rows have none" in caplog.text
+
+
+def test_groups_of_several_keys_and_one_group_at_a_time():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(200, 2)), random.integers(2, size=200)
+    model = NaiveBayes().fit(X, y, groups=[(i % 4, i % 25) for i in range(200)])
+    assert "new groups" in model.estimate_note_
+    model = NaiveBayes().fit(X[:2], [0, 1]).partial_fit(X[2:40], y[2:40], groups=["one"] * 38)
+    assert model.class_count_.sum() == 40
+
+
+def test_near_copies_in_an_update_or_a_test_are_noticed(split, caplog):
+    train, test = split("rt-polarity", 1500)
+    model, copies = fit(train), train.with_columns(text=COPIES["reply"])
+    model.evaluate(copies, "label")
+    assert "near copies" in caplog.text
+    assert is_honest(model.partial_fit(copies, "label"), test)

@@ -52,10 +52,13 @@ class Target:
         with locked(self.destination):
             learner = models.load_learner(self.model_file, self.jobs, self.drop_refinement)
             model = learner.read(lambda model: model)  # no other thread will change it
+            estimated = bool(model.estimate)
             with inputs.opened(data, model, title, labelling) as found:
                 models.check_destination(self.destination, found.source.paths)
                 classes, rows = set(model.classes.tolist()), learner.change(how, found.corpus())
                 learner.write(self.destination)
+        if estimated and not learner.snapshot().estimate:
+            notices.info(learner.snapshot().note)
         return learner.snapshot(), rows, classes
 
 

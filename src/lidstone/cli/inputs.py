@@ -99,7 +99,11 @@ class Input:
 
     def _given(self) -> Given:
         columns = self._labelling.columns.items()
-        return Given(self.label(), *(name and self._column(name, flag) for flag, name in columns))
+        given = Given(self.label(), *(name and self._column(name, flag) for flag, name in columns))
+        usual = self._model and self._model.groups
+        return given._replace(
+            groups=given.groups or (usual if usual in self.source.columns else None)
+        )
 
     def _column(self, given: str, option: str) -> str:
         name = find_column(given, self.source.columns)

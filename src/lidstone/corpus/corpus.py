@@ -57,6 +57,7 @@ P = TypeVar("P", bound=Pass)
 
 class Corpus(ABC):
     label: str | None = None  # the name of the label's column
+    groups: str | None = None  # likewise, or "" if groups are given but their column is not
     preview_is_random = False  # whether `preview` is drawn from all rows
 
     @abstractmethod
@@ -71,8 +72,8 @@ class Corpus(ABC):
 class Batches(Corpus):
     """Batches from a function that starts over each time it is called."""
 
-    def __init__(self, batches: Callable[[], Iterator[Batch]], label: str | None = None) -> None:
-        self.batches, self.label = batches, label
+    def __init__(self, batches: Callable[[], Iterator[Batch]]) -> None:
+        self.batches = batches
         self._begun: Iterator[Batch] | None = None
 
     def preview(self) -> Rows:
@@ -101,8 +102,8 @@ class Batches(Corpus):
 class InMemory(Batches):
     preview_is_random = True
 
-    def __init__(self, batch: Batch, label: str | None = None) -> None:
-        super().__init__(lambda: iter([batch]), label)
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(lambda: iter([batch]))
         self.batch = batch
 
 

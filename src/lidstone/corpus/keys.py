@@ -72,4 +72,4 @@ def _add_numbers(values: Floats2, positions: Ints, keys: Out[Keys]) -> None:
 def _add_sparse(offsets: Longs, features: Ints, values: Floats, keys: Out[Keys]) -> None:
     for row in range(len(keys)):
         for i in range(offsets[row], offsets[row + 1]):
-            keys[row] += _cell_key(1.0, features[i]) if values[i] else np.uint64(0)
+            keys[row] += _cell_key(values[i], features[i]) if values[i] else np.uint64(0)

@@ -50,11 +50,21 @@ class Sample:
             groups, keys = np.where(named, named, keys), keys + scrambled(named, 1)
         if times is not None:
             keys = keys + scrambled(np.ascontiguousarray(times).view(np.uint64), 2)
-        whole = classes, np.full(len(classes), _HIGHEST, np.uint64)
-        keys, ones = scrambled(keys, seed) & ~_CLASS_BITS, np.ones(len(y))
-        by_row = y, keys, fingerprints, groups, 0 * ones if times is None else times, numbers
-        given = named is not None, times is not None
-        return cls(rows, *whole, *given, *by_row, batch.row_weights(), ones)
+        return cls(
+            rows=rows,
+            classes=classes,
+            bounds=np.full(len(classes), _HIGHEST, np.uint64),
+            named=named is not None and bool(named.any()),
+            ordered=times is not None,
+            y=y,
+            keys=scrambled(keys, seed) & ~_CLASS_BITS,
+            fingerprints=fingerprints,
+            groups=groups,
+            times=np.zeros(len(y)) if times is None else times,
+            numbers=numbers,
+            weights=batch.row_weights(),
+            copies=np.ones(len(y)),
+        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -81,6 +91,7 @@ class Sample:
         arrays: Any = {
             name: np.concatenate([getattr(a, name), getattr(b, name)]) for name in _BY_ROW
         }
+        arrays["named"] = a.named or b.named
         return replace(
             a, rows=stacked(a.rows, b.rows), bounds=np.minimum(a.bounds, b.bounds), **arrays
         )

@@ -39,6 +39,12 @@ class Given(NamedTuple):
     def columns(self) -> list[str]:
         return [name for name in self if isinstance(name, str)]
 
+    def named(self, corpus: Corpus) -> Corpus:
+        """The corpus, knowing the columns that a model should remember."""
+        corpus.label = _name(self.y)
+        corpus.groups = None if self.groups is None else _name(self.groups) or ""
+        return corpus
+
 
 def corpus_of(X: Any, given: Given, labels: Callable[[], TypedLabels]) -> Corpus:
     y, weights, groups, order = given
@@ -49,30 +55,33 @@ def corpus_of(X: Any, given: Given, labels: Callable[[], TypedLabels]) -> Corpus
     if isinstance(X, Source):
         return from_files(X, given._replace(y=X.label if y is None else y), labels())
     if (frames := frames_of(X, once=False)) is not None:
-        return Batches(lambda: batches_of(frames(), given, Labels.of), _name(y))
+        return given.named(Batches(lambda: batches_of(frames(), given, Labels.of)))
     if given.columns:
         if not isinstance(rows := as_rows(X), FrameRows):
             raise LidstoneError(
                 f"X has no column {given.columns[0]!r}, nor any names. Pass a value for each row."
             )
         [batch] = batches_of(iter([rows.frame]), given, Labels.of)
-        return InMemory(batch, _name(y))
+        return given.named(InMemory(batch))
     batch = Batch.of(X, y, weights)
     groups, order = (
         _for_each_row(name, values, len(batch.rows))
         for name, values in (("groups", groups), ("order", order))
     )
-    return InMemory(batch._replace(groups=_group_keys(groups), times=_times(order, {})), _name(y))
+    batch = batch._replace(groups=_group_keys(groups), times=_times(order, {}))
+    return given.named(InMemory(batch))
 
 
 def corpus_for(model: Model, X: Any, given: Given) -> Corpus:
-    """`corpus_of`, with labels from files read as the model's classes."""
+    """`corpus_of`, with labels from files read as the model's classes, and its groups."""
+    if model.groups and given.groups is None:
+        given = given._replace(groups=model.groups) if model.groups in _names(X) else given
     return corpus_of(X, given, lambda: TypedLabels(model.classes, model.settings.missing))
 
 
 def from_files(source: Source, given: Given, labels: TypedLabels) -> Corpus:
-    return Batches(
-        lambda: batches_of(source.batches(), given, labels.read, source.texts), _name(given.y)
+    return given.named(
+        Batches(lambda: batches_of(source.batches(), given, labels.read, source.texts))
     )
 
 
@@ -124,6 +133,12 @@ def _spooled(reader: Any) -> Frames:
     return frames
 
 
+def _names(X: Any) -> list[Any]:
+    if isinstance(X, pl.LazyFrame):
+        return X.collect_schema().names()
+    return list(getattr(X, "column_names", getattr(X, "columns", ())))
+
+
 def _name(y: Any) -> str | None:
     name = y if isinstance(y, str) else getattr(y, "name", None)
     return name if isinstance(name, str) and name else None
@@ -149,8 +164,9 @@ def batches_of(
     for frame in frames:
         named = {name: find_column(name, frame.columns) for name in given.columns}
         part = slice(start, start := start + frame.height)
-        for name in (name for name, length in lengths.items() if start > length):
-            raise LidstoneError(f"X has more rows than the {lengths[name]:,} of {name}.")
+        for name, length in lengths.items():
+            if start > length:
+                raise LidstoneError(f"X has more rows than the {length:,} of {name}.")
         labels = Labels(whole.classes, whole.codes[part]) if whole else read_labels(frame[named[y]])
         own: list[Any] = [
             side[part] if isinstance(side, pl.Series) else side for side in sides.values()
@@ -166,8 +182,9 @@ def batches_of(
             raise LidstoneError("The data has no column but the label, so nothing to learn from.")
         rows = FrameRows(frame.drop(set(named.values())), texts=texts)
         yield Batch(rows, labels, amounts, _group_keys(groups), times)
-    for name in (name for name, length in lengths.items() if start < length):
-        raise LidstoneError(f"X has {start:,} rows but {name} has {lengths[name]:,}.")
+    for name, length in lengths.items():
+        if start < length:
+            raise LidstoneError(f"X has {start:,} rows but {name} has {length:,}.")
 
 
 def _for_each_row(name: str, values: Any, rows: int) -> pl.Series | None:
@@ -187,14 +204,20 @@ def _numbers(column: pl.Series, spellings: dict[str, str]) -> Floats:
 def _times(order: Any, spellings: dict[str, str]) -> Floats | None:
     if order is None:
         return None
-    times = _numbers(order, spellings)
-    for row in np.flatnonzero(np.isnan(times))[:1].tolist():
-        raise CellError(row, order.name, "every row needs a time or a number to be ordered by.")
+    problem = "every row needs a time or a number to be ordered by."
+    try:
+        times = _numbers(order, spellings)
+    except CellError as error:  # whose remedy is for a column that is learned from
+        raise CellError(error.row, order.name, problem) from None
+    if (empty := np.isnan(times)).any():
+        raise CellError(int(empty.argmax()), order.name, problem)
     return times
 
 
 def _group_keys(groups: Any) -> Keys | None:
     if groups is None:
         return None
+    if groups.dtype.is_nested():  # such as a site and a patient
+        groups = pl.Series([None if key is None else repr(key) for key in groups.to_list()])
     groups = groups.fill_nan(None) if groups.dtype.is_float() else groups
     return Strings.of_series(groups.cast(pl.String).str.strip_chars().str.strip_suffix(".0")).keys()

@@ -107,9 +107,15 @@ def summary_of(
     """The metrics as plain values, with a warning about rows that could not be judged."""
     done = evaluate(model, corpus, positive, to_prior)
     done.warn_of_unlabelled()
-    if finding := repeats.describe(done.checked, done.seen):
+    if finding := repeats.describe(model, done.checked, done.seen):
         notices.warning(f"{finding} It will do worse on new rows than these figures say.")
     summary = done.card.summary()
+    if (
+        not finding
+        and summary["rows"]
+        and repeats.too_good(model, summary["rows"], summary["accuracy"])
+    ):
+        notices.warning(repeats.TOO_GOOD)
     if not summary["rows"]:
         raise LidstoneError("There are no labelled rows to evaluate on.")
     if unknown := summary["unknown_labels"]:

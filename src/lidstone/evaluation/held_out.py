@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lidstone.corpus.keys import scrambled
 from lidstone.corpus.sample import Sample
 from lidstone.evaluation import metrics
 from lidstone.kernels.arrays import Array, Floats, Floats2
@@ -33,7 +34,7 @@ class HeldOut(NamedTuple):
 
     def outcomes(self, clock: int, size: int) -> Outcomes:
         rows = metrics.judged(self.y, log_probabilities(self.scores.copy()), None, self.importance)
-        groups = (self.groups ^ self.groups >> np.uint64(32)).astype(np.uint32)
+        groups = np.unique(scrambled(self.groups, 3), return_inverse=True)[1]  # no hash is kept
         when = np.full(len(groups), clock), np.full(len(groups), size)
         said = rows.decisions.astype(np.int32)
         return Outcomes(self.y, said, rows.confidence, rows.losses, rows.weights, groups, *when)
@@ -66,7 +67,7 @@ def followed(model: Model, sizes: Sizes, clock: int) -> Model:
 
 def _doubt(outcomes: Outcomes, fair: Outcomes, sizes: Sizes) -> str | None:
     if 20 * (len(outcomes.y) - len(fair.y)) > len(outcomes.y):
-        return "many recent rows are no fair sample: they are corrections, or lack some classes"
+        return "many recent rows are corrections or copies, or lack some classes"
     if len(fair.y) < _FEW:
         return "too few new rows have been scored since the model was about this size"
     mix, usual = np.bincount(fair.y, fair.weight, len(sizes.class_weight)), sizes.mix()

@@ -226,7 +226,7 @@ class ShrunkCategorical(Categorical):
         # If an empty cell is to say nothing, then neither may the mere presence of one.
         silent = not column.informative_missing
         sizes = combined(
-            self.class_weight[None], counts[: self.width] * (silent > column.format_1), -1
+            self.class_weight[None], counts[: self.width] * (silent and not column.format_1), -1
         )
         slots = self.slot_of(levels)
         return category_ratios(levels, slots, y, own, counts, sizes, self.unit, silent)

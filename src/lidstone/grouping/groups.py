@@ -10,6 +10,7 @@ from lidstone.corpus.sample import Sample
 from lidstone.grouping import tables
 from lidstone.grouping.links import components, pairs_of, tell_more
 from lidstone.grouping.texts import near_copies
+from lidstone.kernels.arrays import Ints
 from lidstone.model.plan import Plan
 
 _MATERIAL = 0.05  # the share of rows in groups from which they can sway a head or an estimate
@@ -31,18 +32,16 @@ def grouped(pool: Sample, plan: Plan, size: int, all_rows: int, n_jobs: int | No
     together = np.bincount(sample.group_numbers)[sample.group_numbers] > 1
     # Both of two mates are drawn only by the square of that chance.
     material = sample.named or (cause and together.mean() > _MATERIAL * drawn)
-    counted = None
-    if material and drawn < 1:
-        if plan.only_text and len(pool) > len(sample):
-            pool, cause = _with_groups(pool, plan, len(pool), n_jobs)
-            whole = pool.take(
-                np.flatnonzero(pool.group_numbers < pool.n_groups * len(sample) / len(pool))
-            )
-            if whole.n_groups >= 100 and len(whole) <= 2 * size:
-                sample, counted = whole, None if pool.copies.sum() == all_rows else pool
-                return Grouped(sample, counted, _note(sample, cause))
-        counted = sample
-    return Grouped(sample, counted, _note(sample, cause))
+    if not material or drawn >= 1:
+        return Grouped(sample, None, _note(sample, cause))
+    if plan.only_text and len(pool) > len(sample):  # the pool has more of their mates
+        pool, cause = _with_groups(pool, plan, len(pool), n_jobs)
+        chosen = pool.group_numbers < pool.n_groups * len(sample) / len(pool)
+        whole = pool.take(np.flatnonzero(chosen))
+        if whole.n_groups >= 100 and len(whole) <= 2 * size:
+            counted = None if pool.copies.sum() == all_rows else pool
+            return Grouped(whole, counted, _note(whole, cause))
+    return Grouped(sample, sample, _note(sample, cause))
 
 
 def _with_groups(sample: Sample, plan: Plan, size: int, n_jobs: int | None) -> tuple[Sample, str]:
@@ -50,30 +49,35 @@ def _with_groups(sample: Sample, plan: Plan, size: int, n_jobs: int | None) -> t
     if sample.named or plan.is_matrix:
         return sample, ""
     sample = tables.with_repeats_apart(sample, plan, size)
-    found = {}
     # Equal rows that recur by chance would pass for near copies.
-    at = np.unique(sample.keys, return_index=True)[1]
-    rows = sample if len(at) == len(sample) else sample.take(at)
-    at = np.arange(len(sample)) if rows is sample else at
-    for column in plan.texts:
-        ids = near_copies(rows.rows, column, len(plan.used) == 1, n_jobs)
-        if len(plan.used) == 1 or tell_more(rows.y, *pairs_of(ids)):
-            found[f"nearly the same {column.name!r}"] = ids
-    if not plan.only_text and len(plan.used) > 1:
-        cells = tables.cells_of(rows, plan.used)
-        found |= {
-            f"the same {name!r}": ids for name, ids in tables.fingerprints(cells, plan.used, rows.y)
-        }
-        if not found and (near := tables.near_rows(cells, plan.used, rows.y, n_jobs)) is not None:
-            found["nearly the same cells"] = near
-    if not found:
+    different = np.sort(np.unique(sample.keys, return_index=True)[1])
+    rows = sample if len(different) == len(sample) else sample.take(different)
+    if not (found := _likenesses(rows, plan, n_jobs)):
         return sample, ""
     copies = np.unique(sample.group_numbers, return_index=True)[1][sample.group_numbers]
-    a = np.concatenate([np.arange(len(sample)), *[at] * len(found)])
-    roots = components(
-        len(sample), a, np.concatenate([copies, *(at[ids] for ids in found.values())])
-    )
+    linked = np.concatenate([np.arange(len(sample)), *[different] * len(found)])
+    mates = np.concatenate([copies, *(different[firsts] for firsts in found.values())])
+    roots = components(len(sample), linked, mates)
     return replace(sample, groups=sample.groups[roots]), " or ".join(list(found)[:3])
+
+
+def _likenesses(rows: Sample, plan: Plan, n_jobs: int | None) -> dict[str, Ints]:
+    """For each way in which some rows belong together, the first row of each row's group."""
+    found, alone = {}, len(plan.used) == 1
+    for column in plan.texts:
+        firsts = near_copies(rows.rows, column, alone, n_jobs)
+        if alone or tell_more(rows.y, *pairs_of(firsts)):
+            found[f"nearly the same {column.name!r}"] = firsts
+    if plan.only_text or alone:
+        return found
+    cells = tables.cells_of(rows, plan.used)
+    # Only one column names the subjects: several would chain unrelated rows together.
+    if subjects := list(tables.subjects(cells, plan.used, rows.y)):
+        name, firsts = min(subjects, key=lambda one: len(np.unique(one[1])))
+        found[f"the same {name!r}"] = firsts
+    if not found and (near := tables.near_rows(cells, plan.used, rows.y, n_jobs)) is not None:
+        found["nearly the same cells"] = near
+    return found
 
 
 def _note(sample: Sample, cause: str) -> str:

@@ -21,13 +21,14 @@ def tell_more(y: Ints, rows: Array, mates: Array, others: Array) -> bool:
 
 
 def pairs_of(ids: Array) -> tuple[Array, Array, Array]:
-    """Rows that share an id with another: each, such a mate, and a row of a nearby shared id."""
+    """Rows that share an id with another: each, such a mate, and a row of a following shared id."""
     order = np.argsort(ids, kind="stable")
     order = order[ids[order] == ids[order]]  # NaN is no id
     first = np.flatnonzero(ids[order[1:]] == ids[order[:-1]])
     rows = order[first]
-    longest = np.unique(ids[rows], return_counts=True)[1].max(initial=0)
-    return rows, order[first + 1], np.roll(rows, -longest)
+    ends = np.searchsorted(ids[rows], ids[rows], "right")
+    within = np.arange(len(rows)) - np.searchsorted(ids[rows], ids[rows])
+    return rows, order[first + 1], rows[(ends + within) % max(len(rows), 1)]
 
 
 def components(size: int, rows: Array, mates: Array) -> Ints:

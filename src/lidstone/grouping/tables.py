@@ -17,11 +17,8 @@ from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Ints2, Out, Si
 from lidstone.kernels.compiler import summing_kernel
 from lidstone.kernels.threads import in_parallel, shares
 from lidstone.model.plan import Plan
+from lidstone.model.repeats import CHANCE, FEW, PRECISE
 
-_RARE = (
-    1.5  # nats by which a row is less likely than one in the table, if it cannot recur by chance
-)
-_FEW = 20  # with fewer different rows or values, they are categories
 _NEIGHBOURS = 48  # so that many rows can be one group
 _GAP = 1.5  # a row's mates are this many times nearer than any other row
 _PROBES, _MOST_COLUMNS = 200, 64
@@ -56,9 +53,9 @@ def with_repeats_apart(sample: Sample, plan: Plan, size: int) -> Sample:
     # True copies have one label.
     most = np.zeros(len(rows))
     np.maximum.at(most, groups, sample.copies)
-    if len(rows) >= _FEW and (most - 1).sum() >= 0.9 * (rows - 1).sum():
+    if len(rows) >= FEW and (most - 1).sum() >= 0.9 * (rows - 1).sum():
         drawn = sample.copies.sum() * 2.0**64 / (sample.bounds.min() + 1.0)
-        apart &= _surprise(cells_of(sample, plan.used)) < math.log(drawn / np.median(rows)) + _RARE
+        apart &= _surprise(cells_of(sample, plan.used)) < math.log(drawn / np.median(rows)) + CHANCE
     if not apart.any():
         return sample
     # Systematic resampling, if there is no room for all.
@@ -79,11 +76,13 @@ def _surprise(cells: Floats2) -> Floats:
     for values in cells:
         _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
         precise = np.abs(values * 1000 - np.rint(values * 1000)) > 0.01  # so rarer than it looks
-        surprise += np.log(len(values) / counts[places]) + 7 * (precise & (counts[places] == 1))
+        surprise += np.log(len(values) / counts[places]) + PRECISE * (
+            precise & (counts[places] == 1)
+        )
     return surprise
 
 
-def fingerprints(cells: Floats2, columns: Sequence[Column], y: Ints) -> Iterator[tuple[str, Ints]]:
+def subjects(cells: Floats2, columns: Sequence[Column], y: Ints) -> Iterator[tuple[str, Ints]]:
     """Columns whose exact value marks a few rows as one subject's, and the groups that they make.
 
     A category, such as a shop, may recur in new rows. It counts only if it is named as an
@@ -92,7 +91,7 @@ def fingerprints(cells: Floats2, columns: Sequence[Column], y: Ints) -> Iterator
     size, ordered = len(y), np.sort(cells, axis=1)
     repeats = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)
     different = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + 1
-    for j in np.flatnonzero((different >= max(_FEW, size / 100)) & (10 * repeats > size)).tolist():
+    for j in np.flatnonzero((different >= max(FEW, size / 100)) & (10 * repeats > size)).tolist():
         _, places, counts = np.unique(
             cells[j], return_inverse=True, return_counts=True, equal_nan=False
         )
@@ -101,6 +100,7 @@ def fingerprints(cells: Floats2, columns: Sequence[Column], y: Ints) -> Iterator
         if (
             columns[j].cells == "text"
             or 10 * len(rows) <= size
+            or few.mean() < 0.5  # only the tails of a measurement
             or not tell_more(y, rows, mates, others)
         ):
             continue

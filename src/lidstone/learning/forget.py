@@ -10,7 +10,7 @@ from lidstone.corpus.counting import Counting
 from lidstone.errors import LidstoneError, setting
 from lidstone.families.interactions import Interactions
 from lidstone.kernels.undo import NO_UNDO, UndoLog
-from lidstone.learning import checkpoints, train
+from lidstone.learning import checkpoints, heads, passes
 from lidstone.learning.change import Change
 from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import Model
@@ -22,7 +22,7 @@ from lidstone.tuning.constants import MOST_LEARNING, WINDOW
 def forget(model: Model, corpus: Corpus) -> Change:
     refuse_refined(model, "forget")
     model = window.summed_up(model)
-    done = train.count(model, corpus)
+    done = passes.count(model, corpus)
     _require_learned(model, done, "forget", "Pass rows exactly as they were learned.")
     model, gone = _without_young_crosses(model, done.statistics)
 
@@ -58,7 +58,8 @@ def _without_young_crosses(model: Model, gone: Statistics) -> tuple[Model, Stati
     if not (ours and theirs and (ours.short_of(theirs) & ours.late).any()):
         return model, gone
     seen = np.add.reduceat(ours.counts.sum(axis=1), ours.starts[:-1])
-    kept = ~ours.late | (2 * seen > ours.class_weight.sum())
+    foreign = np.minimum(ours.class_weight.sum() - seen, gone.class_weight.sum())  # at most
+    kept = ~ours.late | (5 * foreign < seen)
     if kept.all():
         return model, gone
     crosses = list(compress(ours.crosses, kept))
@@ -75,7 +76,7 @@ def _without_young_crosses(model: Model, gone: Statistics) -> tuple[Model, Stati
 
 def retune(model: Model, corpus: Corpus) -> Change:
     model = window.summed_up(model)
-    done = train.count(model, corpus, train.sample_rows(model.settings, model.plan))
+    done = passes.count(model, corpus, heads.sample_rows(model.settings, model.plan))
     if done.sample is None:
         raise LidstoneError("There are no labelled rows to tune on.")
     _require_learned(model, done, "tune on", "Update the model with new rows first.")
@@ -83,7 +84,7 @@ def retune(model: Model, corpus: Corpus) -> Change:
     choose = done.statistics.rows == model.statistics.rows and not model.shard
     if done.statistics.rows == model.statistics.rows and done.fingerprints:
         model = model.replace(fingerprints=done.fingerprints)
-    return Change(train.tuned(model.replace(corrections={}), done.sample, corpus, choose))
+    return Change(heads.tuned(model.replace(corrections={}), done.sample, corpus, choose))
 
 
 def _require_learned(model: Model, done: Counting, verb: str, remedy: str) -> None:

@@ -44,6 +44,7 @@ def merge(learners: Sequence[Learner]) -> Learner:
         statistics,
         largest.head,
         label=first.label,
+        groups=first.groups,
         shard=all(model.shard for model in models),
     )
     if largest.posterior:

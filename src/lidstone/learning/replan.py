@@ -7,9 +7,12 @@ import numpy as np
 import polars as pl
 
 from lidstone.columns import inference
+from lidstone.columns.cells import parse
 from lidstone.columns.column import Column
 from lidstone.columns.frames import FrameRows, as_text
+from lidstone.columns.numbers import POINT
 from lidstone.corpus.corpus import Corpus
+from lidstone.errors import CellError
 from lidstone.families.family import Family
 from lidstone.families.kinds import cells_by_kind
 from lidstone.kernels.arrays import Floats2
@@ -19,6 +22,7 @@ from lidstone.tuning import window
 from lidstone.tuning.constants import MOST_LEARNING
 
 _SETTLED = 200  # rows, after which only a column that has had no values can change
+_FEW_NUMBERS = 20
 
 Cells = tuple[list[Any], Floats2]  # as `Family.cell_counts` gives them
 
@@ -37,9 +41,7 @@ def replanned(model: Model, corpus: Corpus) -> Model:
     }
     empty: Cells = [None], statistics.class_weight[None]
     counted |= {c.name: empty for c in plan.columns if c.reason == inference.EMPTY}
-    given = {
-        inference.name_of(key, [c.name for c in plan.columns]) for key in model.settings.kinds or {}
-    }
+    given = plan.given_kinds(model.settings)
     stage, columns = 1 + max(column.stage for column in plan.columns), list(plan.columns)
     for old in plan.columns:
         if old.name in counted.keys() - given and old.name in rows.frame:
@@ -72,9 +74,11 @@ def replanned(model: Model, corpus: Corpus) -> Model:
 
 def _inferred(model: Model, column: Column, cells: Cells, new: pl.Series) -> Column | None:
     values, counts = cells
+    if column.cells == "numbers" and new.dtype.is_numeric():
+        return None
     if len(values) > 1:
         if (
-            column.spelling != "1.5"
+            column.spelling != POINT
             or column.dtype not in ("String", "Int64", "Float64")
             or new.dtype.is_nested()
         ):
@@ -90,7 +94,20 @@ def _inferred(model: Model, column: Column, cells: Cells, new: pl.Series) -> Col
     found = inference.infer(
         FrameRows(frame), model.plan.textbook, {}, column.missing, cells_by_kind()
     )[0]
+    if found.cells == "numbers" and not _all_numbers(new, found):
+        # A word among many different numbers is a slip, which counting refuses.
+        if column.cells == "numbers" and new.n_unique() > _FEW_NUMBERS:
+            return None
+        return replace(found, kind="categorical", cells="categories", dtype="String")
     return None if found.reason == inference.EMPTY else found
+
+
+def _all_numbers(series: pl.Series, column: Column) -> bool:
+    try:
+        parse(series, column.spelling, column.missing)
+    except CellError:
+        return False
+    return True
 
 
 def _as_strings(values: list[Any]) -> list[str | None]:
@@ -108,7 +125,7 @@ def _fill(family: Family[Any], columns: list[Cells]) -> None:
             frame[column.name] = pl.Series(_as_strings(values), dtype=pl.String).gather(at)
         rows = FrameRows(pl.DataFrame(frame))
         if any(
-            column.spelling != "1.5" and len(cells[0]) > 1 and not isinstance(cells[0][1], str)
+            column.spelling != POINT and len(cells[0]) > 1 and not isinstance(cells[0][1], str)
             for column, cells in zip(family.columns, columns, strict=True)
         ):
             rows = FrameRows.of_parsed(

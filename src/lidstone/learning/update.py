@@ -13,7 +13,7 @@ from lidstone.corpus.sample import Sample
 from lidstone.families.counts import reindexed
 from lidstone.kernels.arrays import Array, Floats, Ints
 from lidstone.kernels.undo import UndoLog
-from lidstone.learning import checkpoints, train
+from lidstone.learning import checkpoints, heads, passes
 from lidstone.learning.change import Change, Edit
 from lidstone.learning.replan import replanned
 from lidstone.model.model import Model
@@ -22,6 +22,7 @@ from lidstone.model.statistics import INTERACTIONS, Sizes, Statistics
 from lidstone.tuning import online, window
 from lidstone.tuning.candidates import with_candidates
 from lidstone.tuning.constants import MOST_LEARNING, TABLE_ROWS, WINDOW
+from lidstone.tuning.verdict import class_mix_overlap
 from lidstone.tuning.window import Arrival
 
 _FEW_ROWS = 64  # cost less to count straight into the model than apart
@@ -35,7 +36,7 @@ def update(model: Model, corpus: Corpus) -> Change:
         return change
     model, old = window.summed_up(model), model.statistics
     tuned = bool(model.posterior) or model.settings.alpha == "auto"
-    done = train.count(model, corpus, TABLE_ROWS * tuned)
+    done = passes.count(model, corpus, TABLE_ROWS * tuned)
     added, sample, rows = done.statistics, done.sample, done.statistics.rows
     edit, classes, sizes = _adding(old, added)
     if sample:
@@ -66,7 +67,7 @@ def update(model: Model, corpus: Corpus) -> Change:
         )
     model = model.replace(fingerprints=model.fingerprints.plus(done.fingerprints))
     return Change(
-        _with_old_crosses(model, train.tuned(model, sample, corpus, not model.shard)), None, rows
+        _with_old_crosses(model, heads.tuned(model, sample, corpus, not model.shard)), None, rows
     )
 
 
@@ -74,9 +75,7 @@ def _should_start_over(model: Model, sample: Sample, sizes: Sizes) -> bool:
     """Whether the new rows are nearly all the model has, and of all its classes."""
     mix = np.bincount(sample.y, sample.weights, len(sizes.class_weight))
     large = sizes.rows >= (1 + _START_OVER) * model.statistics.rows and not model.refined
-    return large and (
-        not model.posterior or online.class_mix_overlap(mix, sizes.class_weight) > 0.6
-    )
+    return large and (not model.posterior or class_mix_overlap(mix, sizes.class_weight) > 0.6)
 
 
 def _with_old_crosses(old: Model, new: Model) -> Model:

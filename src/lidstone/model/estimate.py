@@ -55,7 +55,9 @@ class Outcomes(NamedTuple):
         return Outcomes(*(array[at] for array in self))
 
     def plus(self, later: "Outcomes") -> "Outcomes":
-        both = zip(self, later, OUTCOME_TYPES, strict=True)
+        earlier = np.unique(self.group, return_inverse=True)[1]
+        later = later._replace(group=later.group + len(earlier))
+        both = zip(self._replace(group=earlier), later, OUTCOME_TYPES, strict=True)
         return Outcomes(*(np.append(a, b).astype(dtype)[-_MOST:] for a, b, dtype in both))
 
     def relabelled(self, classes: Ints) -> "Outcomes":

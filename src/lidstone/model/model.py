@@ -41,6 +41,7 @@ class Model:
     last_estimate: Estimate | None = None  # which may no longer hold
     corrections: Mapping[str, Corrections] = field(default_factory=dict)  # by family
     label: str | None = None  # the name of the label's column, if it had one
+    groups: str | None = None  # likewise, or "" if groups were given but their column was not
     shard: bool = False  # trained like another model, whose crosses it keeps so that they merge
     estimate_note: str = ""  # what the estimate is for, or why there is none
     outcomes: Outcomes = field(default_factory=Outcomes.none)

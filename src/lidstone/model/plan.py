@@ -65,6 +65,11 @@ class Plan:
         """Whether all evidence is from words, or from a matrix that stands for them."""
         return self.is_matrix or len(self.texts) == len(self.used)
 
+    def given_kinds(self, settings: Settings) -> set[str]:
+        """The columns whose kinds the user named."""
+        names = [column.name for column in self.columns]
+        return {inference.name_of(key, names) for key in settings.kinds or {}}
+
     def grams_of(self, column: Column) -> Grams:
         plain = self.grams.characters or not column.characters
         return self.grams if plain else self.grams._replace(characters=(3, 4))

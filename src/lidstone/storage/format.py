@@ -11,7 +11,7 @@ from lidstone.families.interactions import MOST_PARTS, Axis, Interactions
 from lidstone.families.kinds import cells_by_kind
 from lidstone.families.text.corrections import Corrections, ngram_sets
 from lidstone.model.estimate import OUTCOME_TYPES, Estimate, Outcomes
-from lidstone.model.fingerprints import Fingerprints
+from lidstone.model.fingerprints import KEYS, Fingerprints
 from lidstone.model.head import Head, biases
 from lidstone.model.missing import MissingCells, Surrogate
 from lidstone.model.model import Model
@@ -42,7 +42,7 @@ def disassemble(model: Model) -> tuple[Description, State]:
         }
         for name in ("earlier", "window"):
             slope, curvature = getattr(posterior, name)
-            learning |= {f"{name}.slope": slope, f"{name}.curvature": curvature}
+            learning |= {f"{name}.slope": slope, f"{name}.curvature": np.triu(curvature)}
         arrays |= {f"posterior/{name}": array for name, array in learning.items()}
         arrays |= {f"outcomes/{name}": array for name, array in model.outcomes._asdict().items()}
         arrays["fingerprints/keys"] = np.diff(model.fingerprints.keys, prepend=np.uint64(0))
@@ -61,13 +61,17 @@ def disassemble(model: Model) -> tuple[Description, State]:
         "corrections": list(model.corrections),
         "candidates": model.plan.candidates,
         "posterior": posterior and {name: getattr(posterior, name) for name in _COUNTERS},
-        "fingerprints": model.fingerprints[2:],
-        "checkpoints": [(c.estimate and c.estimate._asdict(), *c[2:]) for c in model.checkpoints],
+        "fingerprints": [model.fingerprints.limit, model.fingerprints.digest],
+        "checkpoints": [
+            (c.estimate and c.estimate._asdict(), c.before, c.update, c.clock)
+            for c in model.checkpoints
+        ],
         "missing": head.missing,
         "estimate_note": model.estimate_note,
         "alpha": head.alpha,
         "estimate": model.last_estimate and model.last_estimate._asdict(),
         "label": model.label,
+        "groups": model.groups,
         "shard": model.shard,
     }, arrays
 
@@ -90,6 +94,7 @@ def assemble(description: Description, arrays: State) -> Model:
         last_estimate=_estimate(description["estimate"]),
         corrections=corrections,
         label=description["label"],
+        groups=description["groups"] and str(description["groups"]),
         shard=bool(description["shard"]),
         estimate_note=str(description["estimate_note"]),
     )
@@ -126,7 +131,7 @@ def _with_tuning(model: Model, description: Description, arrays: State) -> Model
     keys = np.cumsum(checked(arrays, "fingerprints/keys", np.uint64, -1))
     counts = checked(arrays, "fingerprints/counts", np.int64, len(keys), below=1 << 62)
     limit, digest = map(int, description["fingerprints"])
-    require(0 <= limit < 1 << 40, "fingerprints")
+    require(0 <= limit < KEYS, "fingerprints")
     return model.replace(
         head=head,
         posterior=_posterior(under("posterior", arrays), head, description["posterior"]),
@@ -198,9 +203,8 @@ def _posterior(state: State, head: Head, counters: Description) -> Posterior:
     size, losses = len(free) + biases(n_classes), []
     for name in ("earlier", "window"):
         curvature = _finite(state, f"{name}.curvature", size, size)
-        require(
-            np.allclose(curvature, curvature.T) and (curvature.diagonal() >= 0).all(), "curvature"
-        )
+        curvature = np.triu(curvature) + np.triu(curvature, 1).T
+        require((curvature.diagonal() >= 0).all(), "curvature")
         losses.append(Quadratic(_finite(state, f"{name}.slope", size), curvature))
     then, arrived = (
         checked(state, name, float, n_classes, below=1e30) for name in ("class_weight", "arrived")

@@ -53,7 +53,7 @@ def _chosen(model: Model) -> list[Cross]:
         for slot, column in enumerate(family.columns):
             if column in model.plan.crossable and (cells := family.cell_counts(slot)):
                 axes = {
-                    parts: _axis(column, cells[0][1:], cells[1][1:], bins)
+                    parts: _axis(column, cells[0][1:], cells[1][1:], bins, family.unit)
                     for parts, bins in _BINS.items()
                 }
                 if all(axis.cuts for axis in axes.values()):
@@ -87,7 +87,7 @@ def _chosen(model: Model) -> list[Cross]:
     return crosses[: c.MOST_CANDIDATES]
 
 
-def _axis(column: Column, values: list[Any], counts: Floats2, bins: int) -> Axis:
+def _axis(column: Column, values: list[Any], counts: Floats2, bins: int, unit: float) -> Axis:
     sizes = counts.sum(axis=1)
     if column.cells == "categories":
         common = np.argsort(-sizes, kind="stable")[: c.MOST_BINS - 1]
@@ -97,10 +97,17 @@ def _axis(column: Column, values: list[Any], counts: Floats2, bins: int) -> Axis
     if len(values) > bins:
         wanted = np.arange(1, bins) * sizes.sum() / bins
         lasts = np.unique(np.interp(wanted, sizes.cumsum()[:-1], lasts).round().astype(int))
+    # A cut beside a lone outlier would tell its value, even once it is forgotten.
+    below = sizes.cumsum()[lasts]
+    lasts = lasts[np.minimum(below, sizes.sum() - below) > 1.5 * unit]
+    if values and not len(lasts):  # so far nearly constant, as a rare word's count is
+        return Axis(column, (math.nextafter(values[sizes.argmax()], math.inf),))
     return Axis(column, tuple((values[at] + values[at + 1]) / 2 for at in lasts))
 
 
 def _binned(axis: Axis, values: list[Any], counts: Floats2) -> Floats2:
     if axis.column.cells == "categories":
         return counts
-    return np.add.reduceat(counts[1:], np.append(0, np.searchsorted(values[1:], axis.cuts)))
+    binned = np.zeros((len(axis.cuts) + 1, counts.shape[1]))
+    np.add.at(binned, np.searchsorted(axis.cuts, values[1:]), counts[1:])
+    return binned

@@ -4,7 +4,6 @@ When a window closes, the head moves to the least loss of all the rows that have
 rows that could not, such as a run of one class, the counts stand in.
 """
 
-import math
 from functools import reduce
 
 import numpy as np
@@ -23,6 +22,7 @@ from lidstone.tuning import stand_ins, window
 from lidstone.tuning.missing import missing_cells
 from lidstone.tuning.newton import Prior, Problem, minimise
 from lidstone.tuning.priors import TextPrior, prior_for
+from lidstone.tuning.verdict import LOPSIDED, class_mix_overlap, verdict_on
 from lidstone.tuning.window import Arrival, loss_of
 
 
@@ -43,7 +43,7 @@ def with_rows(model: Model, sample: Sample, arrival: Arrival) -> Model:
 def before_update(model: Model, added: Floats, sizes: Sizes) -> Model:
     """Notes where the biases lie, if so much weight by class is about to make them drift."""
     old = model.posterior
-    lopsided = old and class_mix_overlap(added, sizes.class_weight) < 0.5
+    lopsided = old and class_mix_overlap(added, sizes.class_weight) < LOPSIDED
     if old and lopsided and stand_ins.can_centre(model, 1 - old.taught / model.statistics.rows):
         return _recentred(model, old.offsets)
     return model
@@ -84,27 +84,19 @@ def stepped(model: Model, problem: Problem | None, sizes: Sizes) -> Model:
     """Close the window: a new head and estimate. `problem` has rows that are not in its sums."""
     old = model.posterior
     assert old
-    count, clock = old.arrived.sum(), old.clock + old.changed
-    # Rows that are mislabelled, or are only the model's mistakes, would turn the head round.
-    odd = old.surplus > 0.2 * count + math.sqrt(count) and old.taught > 0
-    # A run of one class would teach it only to say that class.
-    overlap = class_mix_overlap(old.arrived, sizes.class_weight)
-    worth = 0.0 if odd or not count else overlap**2
+    verdict, clock = verdict_on(model, sizes), old.clock + old.changed
     # The best weights drift as the counts change, so what older rows said fades.
     kept = min(_retention(old.class_weight, sizes), max(1 - old.changed / sizes.rows, 0.0))
-    taught = min(kept * old.taught + worth * old.changed, sizes.rows)
-    loss = old.earlier.scaled(kept).plus(old.window, worth)
-    model = model.replace(
-        posterior=Posterior.start(old.free, loss, taught, sizes.class_weight, clock + 1)
-    )
-    lopsided, untaught = overlap < (0.8 if len(old.offsets) else 0.5), 1 - taught / sizes.rows
-    if odd or lopsided:
-        weights = model.outcomes.weight * (model.outcomes.clock <= old.clock)
-        model = model.replace(outcomes=model.outcomes._replace(weight=weights))
-    if lopsided and stand_ins.can_centre(model, untaught):
+    loss = old.earlier.scaled(kept).plus(old.window, verdict.worth)
+    taught = min(kept * old.taught + verdict.worth * old.changed, sizes.rows)
+    posterior = Posterior.start(old.free, loss, taught, sizes.class_weight, clock + 1)
+    counting = verdict.fair | (model.outcomes.clock <= old.clock)
+    outcomes = model.outcomes._replace(weight=model.outcomes.weight * counting)
+    model, untaught = model.replace(posterior=posterior, outcomes=outcomes), 1 - taught / sizes.rows
+    if verdict.lopsided and stand_ins.can_centre(model, untaught):
         model = _recentred(model, old.offsets)
     else:
-        rows = [problem._replace(importance=problem.importance * worth)] if problem else []
+        rows = [problem._replace(importance=problem.importance * verdict.worth)] if problem else []
         model = _fitted(model, rows, untaught, sizes)
     return model if model.refined and model.estimate else followed(model, sizes, clock)
 
@@ -173,12 +165,6 @@ def settled(model: Model) -> Model:
     prior = _prior(model, old.earlier.curvature, model.statistics.sizes)
     earlier = old.earlier._replace(slope=-prior.penalty(old.parameters(model.head))[1])
     return model.replace(posterior=old._replace(earlier=earlier))
-
-
-def class_mix_overlap(rows: Floats, class_weight: Floats) -> float:
-    """Near 1 if every class has about its usual share of the rows, near 0 if some have none."""
-    expected = class_weight * (rows.sum() / class_weight.sum())
-    return float(np.exp(np.log(np.minimum((rows + 1) / (expected + 1), 1)).mean()))
 
 
 def _retention(then: Floats, sizes: Sizes) -> float:

@@ -61,7 +61,7 @@ def _texts(model: Model) -> list[NgramSet]:
 def _replay(model: Model) -> tuple[Singles3, Ints]:
     """Evidence and classes. A made-up row stands for a real one with all its copies."""
     statistics, cells = model.statistics, len(model.classes) * len(model.head.flat)
-    counts = model.fingerprints.counts
+    counts = model.fingerprints.copies
     rows = statistics.rows / (1 if repeats_are_chance(model) or not len(counts) else counts.mean())
     drawn, y = replayed(model, min(round(rows), c.REPLAY_ROWS, c.EVIDENCE_CELLS // cells))
     left_out = LeftOut(y, np.full(len(y), statistics.class_weight.sum() / rows))

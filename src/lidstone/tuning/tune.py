@@ -42,7 +42,7 @@ def tune(model: Model, sample: Sample, recount: Recount | None) -> tuple[Model, 
     """
     n_jobs = model.settings.n_jobs
     useful = sample.has_classmates(model.statistics.class_weight)
-    if len(np.unique(sample.y)) < 2 or not useful.any():
+    if len(np.unique(sample.y)) < 2 or sample.n_groups < 2 or not useful.any():
         return model if model.posterior else untuned(model), None
     folds, trials = sample.folds(c.FOLDS), Trials(model, sample, recount)
     n_folds = min(math.ceil(c.HELD_OUT_ROWS * c.FOLDS / len(sample)), int(folds.max()) + 1)

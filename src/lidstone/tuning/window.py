@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lidstone.corpus.sample import Sample
-from lidstone.errors import notices
+from lidstone.errors import notices, setting
 from lidstone.evaluation.held_out import HeldOut
 from lidstone.grouping.groups import grouped
 from lidstone.grouping.tables import with_repeats_apart
@@ -107,11 +107,17 @@ def _sorted_out(model: Model, rows: Pending, left_out: bool) -> tuple[Array, Arr
     checked, times = repeats.times_learned(model, rows.fingerprints)
     seen, again = times > 0, np.ones(len(times), bool)
     again[np.unique(rows.fingerprints, return_index=True)[1]] = False
-    vouched = model.fingerprints.look_up(rows.groups)[1] > 0
+    vouched = model.fingerprints.look_up(rows.groups, of_groups=True)[1] > 0
+    if model.groups is not None and not rows.groups.all():
+        vouched |= rows.groups == 0
+        notices.warning(
+            "The model was fitted with groups, and these rows have none. They are learned, but "
+            f"have no part in its weights or its estimate. Name them with {setting('groups')}."
+        )
     if again.any() and not repeats.repeats_are_chance(model):
         vouched |= again
     usable = ~vouched if left_out else ~(vouched | seen)
-    if finding := repeats.describe(checked.sum(), seen.sum()):
+    if finding := repeats.describe(model, checked.sum(), seen.sum()):
         notices.warning(f"{finding} Such rows count again, but have no part in its estimate.")
         usable &= checked
     return checked & usable & ~seen, usable
