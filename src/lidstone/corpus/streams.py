@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from lidstone.columns import cells
 from lidstone.columns.batch import Batch
+from lidstone.columns.categories import Categories
 from lidstone.columns.frames import FrameRows, as_rows, as_series, find_column
 from lidstone.columns.labels import Labels, as_weights
 from lidstone.columns.numbers import POINT
@@ -20,6 +21,7 @@ from lidstone.corpus.corpus import Batches, Corpus, InMemory
 from lidstone.errors import CellError, LidstoneError
 from lidstone.files import Source
 from lidstone.kernels.arrays import Floats, Keys
+from lidstone.kernels.forks import require_polars_threads
 from lidstone.kernels.strings import Strings
 from lidstone.model.model import Model
 
@@ -90,6 +92,7 @@ def frames_of(X: Any, once: bool) -> Frames | None:
     if isinstance(X, Source):
         return X.batches
     if isinstance(X, pl.LazyFrame):
+        require_polars_threads("A LazyFrame")
         head = X.head(200).collect()
         rows = min(
             max(_BATCH_BYTES * head.height // (int(head.estimated_size()) + 1), 100), 1 << 20
@@ -180,7 +183,9 @@ def batches_of(
                 amounts = as_weights(weights, frame.height)
         if frame.width == len(set(named.values())):
             raise LidstoneError("The data has no column but the label, so nothing to learn from.")
-        rows = FrameRows(frame.drop(set(named.values())), texts=texts)
+        rows = FrameRows(
+            pl.DataFrame([one for one in frame if one.name not in named.values()]), texts=texts
+        )
         yield Batch(rows, labels, amounts, _group_keys(groups), times)
     for name, length in lengths.items():
         if start < length:
@@ -219,5 +224,6 @@ def _group_keys(groups: Any) -> Keys | None:
         return None
     if groups.dtype.is_nested():  # such as a site and a patient
         groups = pl.Series([None if key is None else repr(key) for key in groups.to_list()])
-    groups = groups.fill_nan(None) if groups.dtype.is_float() else groups
-    return Strings.of_series(groups.cast(pl.String).str.strip_chars().str.strip_suffix(".0")).keys()
+    codes, values = Categories.of_series(groups)
+    names = ("" if value is None or value != value else str(value) for value in values)
+    return Strings.of_list([name.strip().removesuffix(".0") for name in names]).keys()[codes]

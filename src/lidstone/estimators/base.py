@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import column_or_1d
 
 from lidstone.columns.frames import as_rows
+from lidstone.columns.labels import positions
 from lidstone.columns.rows import Rows
 from lidstone.kernels.arrays import Array
 from lidstone.learning.change import Change
@@ -49,21 +50,25 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @property
     def classes_(self) -> Array:
         """The labels, sorted."""
-        return self._read(lambda model: model.classes.copy())  # type: ignore[no-any-return]
+        return self._read(lambda model: model.all_classes.copy())  # type: ignore[no-any-return]
 
     @classes_.setter
     def classes_(self, names: Any) -> None:
         def rename(model: Model) -> Change:
             statistics = model.statistics.with_families(model.statistics.families)
-            statistics.classes = np.array(names).reshape(model.classes.shape)
-            return Change(model.replace(statistics=statistics))
+            every = np.array(names).reshape(model.all_classes.shape)
+            if model.declared is None:
+                statistics.classes = every
+                return Change(model.replace(statistics=statistics))
+            statistics.classes = every[positions(model.classes, model.all_classes)]
+            return Change(model.replace(statistics=statistics, declared=every))
 
         self.__lidstone_learner__().change(rename)
 
     @property
     def class_count_(self) -> Array:
         """The weight of the rows learned in each class."""
-        return self._read(lambda model: model.statistics.class_weight.copy())  # type: ignore[no-any-return]
+        return self._read(lambda model: model.widened(model.statistics.class_weight.copy(), 0))  # type: ignore[no-any-return]
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability: a row for each row of X, in the order of `classes_`."""

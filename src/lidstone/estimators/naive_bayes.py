@@ -3,15 +3,17 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from operator import attrgetter, is_
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, BinaryIO, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
 from lidstone.columns.column import Column, width_of
 from lidstone.columns.frames import FrameRows, as_rows
+from lidstone.columns.labels import Labels
 from lidstone.columns.pieces import rows_from
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Corpus
@@ -22,6 +24,7 @@ from lidstone.evaluation.evaluate import evaluate, summary_of
 from lidstone.files import locked
 from lidstone.insight import diagnose, explain, inspect, sample
 from lidstone.kernels.arrays import Array
+from lidstone.kernels.forks import require_polars_threads
 from lidstone.learning import forget, train, update
 from lidstone.learning.change import Change
 from lidstone.learning.learner import Learner, learner_of
@@ -29,6 +32,7 @@ from lidstone.learning.merge import merge as merged
 from lidstone.model.model import Model
 from lidstone.model.scorer import Finish
 from lidstone.model.settings import Settings
+from lidstone.storage import file
 from lidstone.storage.history import History
 
 R = TypeVar("R")
@@ -153,17 +157,19 @@ class NaiveBayes(Classifier):
         together. With an order, such as a date, the estimate comes from the latest rows.
         With `like`, take that model's columns, pairs and weights, so that the two can be merged.
         """
+        return self._fit(X, Given(flat(y), sample_weight, groups, order), like)
+
+    def _fit(self, X: Any, given: Given, like: "NaiveBayes | None", declared: Any = None) -> Self:
         settings, other = self._settings(), None if like is None else learner_of(like).snapshot()
         classes = other.classes if other else None
-        corpus = corpus_of(
-            X,
-            Given(flat(y), sample_weight, groups, order),
-            lambda: TypedLabels(classes, self.missing),
-        )
+        corpus = corpus_of(X, given, lambda: TypedLabels(classes, self.missing))
         # The new model still knows its files, and is as private as the one that it is like.
         files = self._learner.files if "_learner" in self.__dict__ else History()
         files = files.derived_from(learner_of(like).files) if other else files
-        self._learner = Learner(train.train(settings, corpus, other), files)
+        model = train.train(settings, corpus, other)
+        if declared is not None:
+            model = model.declaring(Labels.of(declared).classes)
+        self._learner = Learner(model, files)
         return self.set_params(**vars(self._learner.settings)) if other else self
 
     def partial_fit(
@@ -177,13 +183,19 @@ class NaiveBayes(Classifier):
     ) -> Self:
         """Learn more rows, which may bring new classes, words and categories. All or nothing.
 
-        `classes` is accepted for scikit-learn's sake, and not needed.
+        `classes` is not needed. Those that it names are in `classes_` from now on, and have a
+        probability of 0 while they have no rows.
         """
+        how = (
+            update.update
+            if classes is None
+            else partial(update.declaring, Labels.of(classes).classes)
+        )
         if "_learner" not in self.__dict__:
             with first_fit_lock(self):
                 if "_learner" not in self.__dict__:
-                    return self.fit(X, y, sample_weight, groups=groups)
-        return self._change(update.update, X, Given(flat(y), sample_weight, groups))
+                    return self._fit(X, Given(flat(y), sample_weight, groups), None, classes)
+        return self._change(how, X, Given(flat(y), sample_weight, groups))
 
     def forget(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
@@ -237,7 +249,7 @@ class NaiveBayes(Classifier):
         )
 
     def _apply(self, X: Any, finish: Finish) -> Array:
-        return self._read(_over_batches, X, Model.apply, finish)
+        return self._read(_over_batches, X, Model.apply_to_declared, finish)
 
     def explain(self, X: Any, top: int | None = None, against: Any = None) -> pl.DataFrame:
         """The evidence of each word, cell and pair: row, label, against, column, value, evidence.
@@ -246,6 +258,7 @@ class NaiveBayes(Classifier):
         the runner-up, or against the class that you name. With `top`, only that many of the
         strongest are listed, and an "(other)" line holds the rest.
         """
+        require_polars_threads("explain")
         return self._read(
             lambda model: _over_batches(
                 model, X, explain.explain, top, against, join=explain.joined
@@ -254,6 +267,7 @@ class NaiveBayes(Classifier):
 
     def inspect(self, top: int = 10) -> inspect.Inspection:
         """Classes, columns and their weights, each class's `top` words and values, and pairs."""
+        require_polars_threads("inspect")
         return self._read(inspect.inspect, top)
 
     def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> diagnose.Diagnosis:
@@ -261,6 +275,7 @@ class NaiveBayes(Classifier):
 
         The rows may be those that the model has learned, or new ones. A sample is examined.
         """
+        require_polars_threads("diagnose")
         return self._read(
             lambda m: diagnose.diagnose(m, corpus_for(m, X, Given(flat(y), sample_weight)))
         )
@@ -270,15 +285,20 @@ class NaiveBayes(Classifier):
 
         X is a Polars frame, a list of texts, an array or a sparse matrix, as the model was fitted.
         """
+        require_polars_threads("sample")
         return self._read(sample.sample, n, label, random_state)
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def save(self, path: str | os.PathLike[str] | BinaryIO, *, overwrite: bool = False) -> None:
         """Write the model to a file, which `load` and the command line read. It holds no rows.
 
         It refuses to replace a file that is not a model, or one that has changed since this model
         was loaded from it or saved to it, unless `overwrite` is set. See also `editing`.
+        `path` may also be a file object that is open for writing bytes.
         """
-        learner_of(self).save(Path(path), overwrite)
+        if isinstance(path, str | os.PathLike):
+            learner_of(self).save(Path(path), overwrite)
+        else:
+            path.write(learner_of(self).to_bytes())
 
     @property
     def _columns(self) -> tuple[Column, ...]:
@@ -300,6 +320,12 @@ class NaiveBayes(Classifier):
         if not self._columns[0].named:
             raise AttributeError("The model was fitted on columns without names.")
         return np.array(list(self.kinds_), object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        # SHAP clears the names before it passes arrays, which are matched by position anyway.
+        if names is not None:
+            raise AttributeError("feature_names_in_ comes from the frame that fit was given.")
 
     @property
     def alpha_(self) -> float:
@@ -333,9 +359,11 @@ class NaiveBayes(Classifier):
         return tags
 
 
-def load(path: str | os.PathLike[str]) -> NaiveBayes:
-    """Read a model that `NaiveBayes.save` or the command line wrote."""
-    return NaiveBayes._of(Learner.load(Path(path)))
+def load(path: str | os.PathLike[str] | BinaryIO) -> NaiveBayes:
+    """Read a model that `save` or the command line wrote, from a path or a binary file object."""
+    if isinstance(path, str | os.PathLike):
+        return NaiveBayes._of(Learner.load(Path(path)))
+    return NaiveBayes._of(Learner(file.from_bytes(file.read_from(path, "The file"), "The file")))
 
 
 @contextmanager

@@ -135,8 +135,10 @@ class Learner:
     def write(self, path: Path, overwrite: bool = False) -> None:
         """Save to a file whose lock the caller holds."""
         with self._save_lock:
-            data = self.read(lambda model: file.to_bytes(window.summed_up(model)))
-            self.files = history.save(data, path, self.files, overwrite)
+            self.files = history.save(self.to_bytes(), path, self.files, overwrite)
+
+    def to_bytes(self) -> bytes:
+        return self.read(lambda model: file.to_bytes(window.summed_up(model)))
 
     def __deepcopy__(self, _: Any) -> "Learner":
         return self.read(lambda m: Learner(m.replace(statistics=m.statistics.copy()), self.files))

@@ -49,6 +49,8 @@ def merge(learners: Sequence[Learner]) -> Learner:
     )
     if largest.posterior:
         merged = online.merged(merged.replace(posterior=largest.posterior), models, rows)
+    for model in models:
+        merged = merged if model.declared is None else merged.declaring(model.declared)
     return Learner(merged, reduce(History.joined, (learner.files for learner in learners)))
 
 

@@ -84,13 +84,9 @@ def _inferred(model: Model, column: Column, cells: Cells, new: pl.Series) -> Col
         ):
             return None
         repeats = np.rint(counts[1:].sum(axis=1) / counts.sum() * model.statistics.rows).astype(int)
-        old = pl.Series(new.name, _as_strings(values)[1:], pl.String).gather(
-            np.repeat(np.arange(len(repeats)), repeats)
-        )
-        new = pl.concat([old, as_text(new)])
-    frame = pl.DataFrame(
-        [new, pl.repeat(0, len(new), eager=True).alias(f"{new.name} ")]
-    )  # not alone
+        old = np.repeat(np.array(_as_strings(values)[1:], object), repeats).tolist()
+        new = pl.Series(new.name, old + as_text(new).to_list(), pl.String)
+    frame = pl.DataFrame([new, pl.Series(f"{new.name} ", np.zeros(len(new)))])  # so it is not alone
     found = inference.infer(
         FrameRows(frame), model.plan.textbook, {}, column.missing, cells_by_kind()
     )[0]

@@ -7,7 +7,7 @@ import numpy as np
 from lidstone.columns import inference
 from lidstone.columns.lookalikes import warn_of_lookalikes
 from lidstone.columns.rows import Rows
-from lidstone.corpus.corpus import Corpus, spread
+from lidstone.corpus.corpus import Corpus, InMemory, spread
 from lidstone.corpus.counting import Counting
 from lidstone.corpus.sample import Sample
 from lidstone.errors import LidstoneError, notices
@@ -72,6 +72,12 @@ def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Mode
         model = _fitted(settings, plan, done, corpus)
     if model is None:
         raise review.no_columns(plan)
+    if isinstance(corpus, InMemory) and len(named := corpus.batch.labels.classes) > len(
+        model.classes
+    ):
+        model = model.declaring(
+            named
+        )  # some have only rows of weight 0, and scikit-learn keeps them
     inference.report(plan.columns, preview)
     warn_of_losses(done)
     warn_of_lookalikes(model.classes, model.statistics.class_weight)

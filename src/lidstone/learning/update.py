@@ -71,6 +71,10 @@ def update(model: Model, corpus: Corpus) -> Change:
     )
 
 
+def declaring(classes: Array, model: Model, corpus: Corpus) -> Change:
+    return update(model.declaring(classes), corpus)
+
+
 def _should_start_over(model: Model, sample: Sample, sizes: Sizes) -> bool:
     """Whether the new rows are nearly all the model has, and of all its classes."""
     mix = np.bincount(sample.y, sample.weights, len(sizes.class_weight))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lidstone.columns.labels import positions
+from lidstone.columns.labels import positions, union
 from lidstone.columns.rows import Rows
 from lidstone.errors import CellError, notices, setting
 from lidstone.families.text.corrections import Corrections
@@ -42,6 +42,7 @@ class Model:
     corrections: Mapping[str, Corrections] = field(default_factory=dict)  # by family
     label: str | None = None  # the name of the label's column, if it had one
     groups: str | None = None  # likewise, or "" if groups were given but their column was not
+    declared: Array | None = None  # classes that Python answers for, even while they have no rows
     shard: bool = False  # trained like another model, whose crosses it keeps so that they merge
     estimate_note: str = ""  # what the estimate is for, or why there is none
     outcomes: Outcomes = field(default_factory=Outcomes.none)
@@ -180,6 +181,28 @@ class Model:
         rows = rows.aligned(self.plan.columns)
         self.warn_of_drift(rows)
         return self.scorer.map_scores(rows, finish)
+
+    def declaring(self, classes: Array) -> "Model":
+        union(self.classes, classes)  # which refuses labels of another type
+        return self.replace(
+            declared=classes if self.declared is None else union(self.declared, classes)
+        )
+
+    @property
+    def all_classes(self) -> Array:
+        return self.classes if self.declared is None else union(self.classes, self.declared)
+
+    def widened(self, by_class: Array, filler: float) -> Array:
+        """With a column for each of `all_classes`."""
+        if self.declared is None:
+            return by_class
+        wide = np.full((*by_class.shape[:-1], len(classes := self.all_classes)), filler)
+        wide[..., positions(self.classes, classes)] = by_class
+        return wide
+
+    def apply_to_declared(self, rows: Rows, finish: Finish) -> Array:
+        impossible = 0.0 if finish is decisions.probabilities else -np.inf
+        return self.widened(self.apply(rows, finish), impossible)
 
     def predict(self, rows: Rows) -> Array:
         if not self.settings.costs and not self.settings.min_confidence:

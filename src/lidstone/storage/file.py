@@ -5,7 +5,7 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -89,13 +89,17 @@ class _NewerError(LidstoneError):
 
 def read(path: Path) -> bytes:
     with path.open("rb") as file:
-        start = file.read(64)
-        if MODEL_MARK not in start:
-            raise LidstoneError(
-                f"{path} is not a Lidstone model, or its start is damaged. Models are written by "
-                "'lidstone train' and by NaiveBayes.save."
-            )
-        return start + file.read()
+        return read_from(file, path)
+
+
+def read_from(file: BinaryIO, name: object) -> bytes:
+    start = file.read(64)
+    if MODEL_MARK not in start:
+        raise LidstoneError(
+            f"{name} is not a Lidstone model, or its start is damaged. Models are written by "
+            "'lidstone train' and by NaiveBayes.save."
+        )
+    return start + file.read()
 
 
 def _checksum(arrays: State) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lidstone.columns.column import Column
+from lidstone.columns.labels import Labels
 from lidstone.families.counts import State, checked, require
 from lidstone.families.interactions import MOST_PARTS, Axis, Interactions
 from lidstone.families.kinds import cells_by_kind
@@ -70,6 +71,7 @@ def disassemble(model: Model) -> tuple[Description, State]:
         "estimate_note": model.estimate_note,
         "alpha": head.alpha,
         "estimate": model.last_estimate and model.last_estimate._asdict(),
+        "declared": None if model.declared is None else model.declared.tolist(),
         "label": model.label,
         "groups": model.groups,
         "shard": model.shard,
@@ -98,6 +100,8 @@ def assemble(description: Description, arrays: State) -> Model:
         shard=bool(description["shard"]),
         estimate_note=str(description["estimate_note"]),
     )
+    if (declared := description["declared"]) is not None:
+        model = model.declaring(Labels.of(declared).classes)
     return model if plan.textbook else _with_tuning(model, description, arrays)
 
 

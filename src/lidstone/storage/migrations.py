@@ -18,7 +18,13 @@ def _from_1(description: Description, arrays: State) -> None:
     for column in description["columns"]:
         column["named"], column["format_1"] = not made_up, True
     description["settings"]["informative_missing"] = False
-    description |= {"candidates": False, "estimate_note": "", "corrections": [], "groups": None}
+    description |= {
+        "candidates": False,
+        "estimate_note": "",
+        "corrections": [],
+        "groups": None,
+        "declared": None,
+    }
     if not description["textbook"]:
         _head_from_1(description, arrays)
     arrays["rows"] = np.array([description["rows"]])

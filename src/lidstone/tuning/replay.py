@@ -29,7 +29,7 @@ from lidstone.tuning.constants import REPLAY_WORK
 
 
 def replayed(model: Model, size: int) -> tuple[Rows, Ints]:
-    """About `size` rows of a table and their classes. Texts are empty."""
+    """About `size` rows of a table that has no text, and their classes."""
     random, statistics = np.random.default_rng(0), model.statistics
     sizes = np.maximum(np.rint(statistics.sizes.mix() * size), 1).astype(int)
     y, columns = owners_of(offsets_of(sizes)), {}
@@ -45,8 +45,6 @@ def replayed(model: Model, size: int) -> tuple[Rows, Ints]:
                     for pair in zip(cells[1].T, sizes, strict=True)
                 ]
                 columns[column.name] = pl.Series(cells[0], dtype=dtype).gather(np.concatenate(at))
-            elif column.cells == "text":
-                columns[column.name] = pl.repeat(None, len(y), dtype=dtype, eager=True)
             else:
                 drawn = drawn or family.sample(y, model.scorer.alpha, random)
                 columns[column.name] = pl.Series(drawn[slot]).cast(dtype)
