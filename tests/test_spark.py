@@ -269,3 +269,57 @@ def test_named_groups_give_the_estimate_of_one_machine(spark):
     assert "customer" not in model.kinds_
     assert "new groups" in model.estimate_note_
     assert model.estimate_["accuracy"] == pytest.approx(local.estimate_["accuracy"], abs=0.002)
+
+
+@pytest.mark.parametrize("zone", ["GMT+8", "PST", "+05:30"])
+def test_any_session_zone_is_read(spark, zone):
+    frame = spark.range(60, numPartitions=1).selectExpr(
+        "timestamp_seconds(id % 2 * 7200 + id) as at", "id % 2 as label"
+    )
+    expected = NaiveBayes(textbook=True).fit(frame.toArrow(), "label")
+    before = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        assert_same_statistics(lidstone.spark.fit(clone(expected), frame, "label"), expected)
+        assert all(r.prediction == r.label for r in lidstone.spark.predict(expected, frame).take(9))
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", before)
+
+
+def test_odd_and_repeated_names_and_opaque_types(spark):
+    cells = ["id % 2"] * 5 + ["parse_json(string(id % 2))", "make_ym_interval(int(id % 2))"]
+    names = ["^a$", "*", "select", "k", "k", "variant", "months", "label"]
+    frame = spark.range(60, numPartitions=1).selectExpr(*cells, "id % 2").toDF(*names)
+    model = lidstone.spark.fit(NaiveBayes(textbook=True), frame, "label")
+    assert list(model.kinds_) == ["^a$", "*", "select", "k", "k_2", "variant", "months"]
+    assert "ignore" not in model.kinds_.values()
+    result = lidstone.spark.predict(model, frame)
+    assert result.columns == [*names, "prediction", "probability"]
+    assert result.where("prediction = label").count() == 60
+    result = lidstone.spark.predict(model, frame.toDF(*model.kinds_, "label"))
+    assert result.where("prediction = label").count() == 60
+    with pytest.raises(LidstoneError, match="Two columns are named 'k'"):
+        lidstone.spark.fit(model, frame, "k")
+
+
+@pytest.mark.parametrize(
+    "label", ["int(id % 2)", "cast(id % 2 as decimal(9, 2))", "date_from_unix_date(int(id % 2))"]
+)
+def test_labels_of_any_type_are_saved_and_come_back(spark, label, tmp_path):
+    frame = spark.range(60, numPartitions=1).selectExpr("id % 2 as x", f"{label} as label")
+    lidstone.spark.fit(NaiveBayes(textbook=True), frame, "label").save(tmp_path / "model.lid")
+    result = lidstone.spark.predict(lidstone.load(tmp_path / "model.lid"), frame)
+    assert type(result.schema["prediction"].dataType) is type(frame.schema["label"].dataType)
+    assert result.where("prediction = label").count() == 60
+
+
+def test_a_streaming_frame_is_predicted(spark, tmp_path):
+    model = NaiveBayes(textbook=True).fit(MESSAGES, "label")
+    MESSAGES.write_parquet(tmp_path / "rows.parquet")
+    stream = spark.readStream.schema("text string, label string").parquet(str(tmp_path))
+    writer = lidstone.spark.predict(model, stream).writeStream.format("memory").queryName("routed")
+    assert writer.trigger(availableNow=True).start().awaitTermination(120)
+    found = [row.prediction for row in spark.table("routed").collect()]
+    assert found == model.predict(MESSAGES).tolist()
+    with pytest.raises(LidstoneError, match="foreachBatch"):
+        lidstone.spark.fit(model, stream, "label")

@@ -1,7 +1,7 @@
 """What Lidstone tells users: errors for their mistakes, notices for its own choices."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 
@@ -49,6 +49,32 @@ def spelling_settings(speller: Callable[[str, object], str]) -> Iterator[None]:
 def require_count(name: str, value: object) -> None:
     if not (isinstance(value, Integral) and int(value) >= 0):
         raise LidstoneError(f"{name} must be a whole number from 0 up, not {value!r}.")
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        twice = next(name for j, name in enumerate(names) if name in names[:j])
+        raise LidstoneError(f"Two columns are named {twice!r}. Rename or drop one.")
+
+
+class reading_column:
+    """Turns a library's error into one that names the column. A class costs less a call."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is None or isinstance(error, LidstoneError | MemoryError):
+            return
+        if isinstance(error, Exception) or type(error).__name__ == "PanicException":  # Rust's
+            cause = str(error).partition("\n")[0][:200]
+            raise LidstoneError(
+                f"Column {self.name!r} cannot be read ({cause}). Convert it to text, numbers or "
+                "dates, or drop it."
+            ) from error
 
 
 @contextmanager

@@ -2,9 +2,10 @@
 
 import math
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
-from itertools import groupby
+from itertools import chain, count, groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, cast
 
@@ -17,7 +18,8 @@ from lidstone.columns.labels import Labels
 from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Batches, Corpus, P, Pass
 from lidstone.corpus.streams import Given, batches_of, gathered
-from lidstone.errors import CellError, LidstoneError, needs_extra
+from lidstone.errors import CellError, LidstoneError, needs_extra, require_distinct
+from lidstone.files.arrow import frame_of
 from lidstone.kernels.threads import slices
 from lidstone.learning.learner import Learner, learner_of
 from lidstone.model import decisions
@@ -26,9 +28,9 @@ from lidstone.model.model import Model
 
 with needs_extra("spark"):
     from pyspark import TaskContext
-    from pyspark.sql import DataFrame, functions
-    from pyspark.sql.pandas.types import from_arrow_type
-    from pyspark.sql.types import UserDefinedType
+    from pyspark.sql import Column, DataFrame, functions
+    from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema, to_arrow_type
+    from pyspark.sql.types import DataType, UserDefinedType
 
 if TYPE_CHECKING:  # executors have no need of scikit-learn
     from lidstone.estimators.naive_bayes import NaiveBayes
@@ -44,6 +46,7 @@ _PIECE_BYTES = 4 << 20
 _ROW_BITS = 40  # rows are numbered by partition, and then by their place in it
 _FAN_IN = 8  # outcomes that one task, or the driver, merges
 _PREVIEW_ROWS = 1000
+_OPAQUE = re.compile(r"\b(variant|interval(?! (day|hour|minute|second)))\b(?!:)")  # at any depth
 
 
 def fit(
@@ -80,26 +83,41 @@ def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
     The model is broadcast as it is now, so later changes to it do not reach the result.
     """
     core = learner_of(model).snapshot()
-    inputs = _plain(frame.select(_quoted(_columns_for(core, frame.columns))))
+    own, distinct = frame.columns, _distinct(frame.columns)
+    names = _columns_for(core, distinct)
+    # Spark cannot tell names apart that are the same, even in another letter case.
+    ambiguous = len({name.lower() for name in own}) < len(own)
+    source = _numbered(frame) if ambiguous else frame
+    inputs = _plain(source, [distinct.index(name) for name in names], distinct)
     # An empty table gives the result's type, and finds a missing column before any job runs.
-    result = from_arrow_type(_answers(core, inputs.limit(0).toArrow()).type)
+    empty = to_arrow_schema(source.select(inputs).schema).empty_table().rename_columns(names)
+    result = from_arrow_type(_answers(core, empty).type)
     for name in frame.columns:
         if name.lower() in result.names:
             raise LidstoneError(f"The frame already has a column {name!r}. Rename or drop it.")
-    broadcast, names = frame.sparkSession.sparkContext.broadcast(Learner(core)), inputs.columns
+    broadcast = frame.sparkSession.sparkContext.broadcast(Learner(core))
 
     def lidstone(*columns: pa.Array) -> pa.Array:  # query plans show this name
         return broadcast.value.read(_answers, pa.table(list(columns), names))
 
-    answer = functions.arrow_udf(lidstone, result)(*_quoted(names))
-    return frame.withColumns({name: answer[name] for name in result.names})
+    answer = functions.arrow_udf(lidstone, result)(*inputs)
+    answered = source.withColumns({name: answer[name] for name in result.names})
+    return answered.toDF(*own, *result.names) if ambiguous else answered
 
 
 class _Partitions(Corpus):
     def __init__(self, frame: DataFrame, given: Given) -> None:
+        if frame.isStreaming:
+            raise LidstoneError(
+                "A streaming frame has no end to learn to. In foreachBatch, call "
+                "model.partial_fit(lidstone.spark.labelled(batch, label))."
+            )
         given = Given(*(name and find_column(name, frame.columns) for name in given))
-        self.frame, self.label, self.groups = _plain(frame), given.y, given.groups
-        self.read = partial(_read, frame.columns, given)
+        require_distinct([name for name in frame.columns if name in given])
+        # mapInArrow cannot take a name with a dot in it, so `read` puts the names back.
+        names, numbered = _distinct(frame.columns), _numbered(frame)
+        self.frame = numbered.select(_plain(numbered, range(len(names)), names))
+        self.label, self.groups, self.read = given.y, given.groups, partial(_read, names, given)
 
     def preview(self) -> Rows:
         # `take` reads as few partitions as it can, where `limit(n).toArrow()` opens them all.
@@ -108,9 +126,7 @@ class _Partitions(Corpus):
         return Batches(lambda: self.read([first])).preview()
 
     def run(self, blank: P) -> P:
-        # mapInArrow cannot take a name with a dot in it, so `read` puts the names back.
-        numbered = self.frame.toDF(*(f"c{j}" for j in range(len(self.frame.columns))))
-        pieces = numbered.mapInArrow(partial(_count, blank, self.read), _PIECE)
+        pieces = self.frame.mapInArrow(partial(_count, blank, self.read), _PIECE)
         parts = pieces.rdd.getNumPartitions()
         while parts > _FAN_IN:  # treeReduce would merge, and so round, in order of arrival
             parts = math.ceil(parts / _FAN_IN)
@@ -189,19 +205,44 @@ def _columns_for(model: Model, names: list[str]) -> list[str]:
 
 
 def _answers(model: Model, table: pa.Table) -> pa.StructArray:
-    proba = model.apply(FrameRows(pl.DataFrame(table)), decisions.probabilities)
-    return pl.DataFrame(answers(model, proba)).to_struct().to_arrow()
+    proba = model.apply(FrameRows(frame_of(table)), decisions.probabilities)
+    columns = answers(model, proba)
+    if model.classes.dtype.kind == "i" and not model.settings.min_confidence:
+        columns["prediction"] = columns["prediction"].cast(pl.Series(model.classes).dtype)
+    return pl.DataFrame(columns).to_struct().to_arrow()
 
 
-def _plain(frame: DataFrame) -> DataFrame:
-    for field in frame.schema:
-        if isinstance(field.dataType, UserDefinedType):
+def _distinct(names: list[str]) -> list[str]:
+    """A join may leave a name twice. The second `a` becomes `a_2`."""
+    taken: dict[str, None] = {}
+    for name in names:
+        numbered = (f"{name}_{n}" for n in count(2) if f"{name}_{n}" not in names)
+        taken[next(new for new in chain([name], numbered) if new not in taken)] = None
+    return list(taken)
+
+
+def _numbered(frame: DataFrame) -> DataFrame:
+    return frame.toDF(*(f"c{j}" for j in range(len(frame.columns))))
+
+
+def _plain(frame: DataFrame, positions: Iterable[int], names: list[str]) -> list[Column]:
+    """These columns, as text where Arrow has no type that shows their values."""
+    columns, fields = [], frame.schema.fields
+    for j in positions:
+        kind = fields[j].dataType
+        if isinstance(kind, UserDefinedType):
             raise LidstoneError(
-                f"Column {field.name!r} holds {field.dataType.simpleString()} objects. Drop it, "
+                f"Column {names[j]!r} holds {kind.simpleString()} objects. Drop it, "
                 "and pass the texts, numbers and categories that they were made from."
             )
-    return frame
+        column = functions.col("`" + fields[j].name.replace("`", "``") + "`")
+        columns.append((column if _travels(kind) else column.cast("string")).alias(f"c{j}"))
+    return columns
 
 
-def _quoted(names: list[str]) -> list[str]:
-    return ["`" + name.replace("`", "``") + "`" for name in names]
+def _travels(kind: DataType) -> bool:
+    try:
+        to_arrow_type(kind)
+    except TypeError:
+        return False
+    return not _OPAQUE.search(kind.simpleString())

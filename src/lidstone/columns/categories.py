@@ -81,6 +81,12 @@ def _numbered(array: Array) -> int:
     return len(some) if some[-1] == len(some) - 1 == array.max() and array.min() == 0 else 0
 
 
+def is_gap(value: Any) -> bool:
+    """Whether this is None or unequal to itself, as NaN, NaT and pandas' NA are."""
+    same = value is not None and value == value
+    return same is not True and same is not np.True_ and not hasattr(same, "__len__")
+
+
 def canonical(value: object, missing: tuple[str, ...] = ()) -> str | None:
     """A category as text, the same from a typed file as from a typed frame. None if missing."""
     if isinstance(value, float | np.floating | Decimal):

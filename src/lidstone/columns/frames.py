@@ -1,25 +1,25 @@
 """Tables and lists of texts as `Rows`, and the door through which any input becomes `Rows`."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from lidstone.columns import cells
+from lidstone.columns import cells, tables
 from lidstone.columns.categories import Categories
 from lidstone.columns.column import Column, width_of
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, even_pieces, is_sparse
-from lidstone.errors import CellError, LidstoneError
+from lidstone.columns.series import COMPLEX, as_series, as_text, column_of, is_arrow
+from lidstone.errors import CellError, LidstoneError, reading_column
 from lidstone.files.part import fold
 from lidstone.kernels.arrays import Array, Floats, Floats2, offsets_of
 from lidstone.kernels.strings import Strings
 
 LONGEST_TEXT = 1 << 26  # bytes
 _PIECE_BYTES = 1 << 19
-_COMPLEX = "Complex data not supported. Pass real and imaginary parts apart."
 _FLAGS = {"true": "1", "yes": "1", "y": "1", "t": "1", "false": "0", "no": "0", "n": "0", "f": "0"}
 
 
@@ -56,7 +56,9 @@ class FrameRows(Rows):
             # Column by column, since a frame gathers on Polars' threads, which a fork leaves dead.
             # Strings are copied if they come from several chunks, and else only pointed to.
             most = 2 * len(rows) > len(self)
-            frame = pl.DataFrame([(one.rechunk() if most else one)[rows] for one in self.frame])
+            frame = tables.frame_of_series(
+                {one.name: (one.rechunk() if most else one)[rows] for one in self.frame}
+            )
         part = FrameRows(frame, self.names is not None, self.known_texts)
         part._strings = {name: strings.take(rows) for name, strings in self._strings.items()}
         part._numbers = {name: values[rows] for name, values in self._numbers.items()}
@@ -78,7 +80,9 @@ class FrameRows(Rows):
         frame, names = self.frame, [column.name for column in used]
         if not frame.columns == sources == names:
             chosen = zip(sources, names, strict=True)
-            frame = pl.DataFrame([frame.get_column(old).alias(new) for old, new in chosen])
+            frame = tables.frame_of_series(
+                {new: frame.get_column(old).alias(new) for old, new in chosen}
+            )
         rows = FrameRows(frame if used else pl.DataFrame(height=len(self)))
         for column in used:
             if column.cells == "text":
@@ -91,30 +95,35 @@ class FrameRows(Rows):
         if len(have) == len(used) == 1 and used[0].kind == "text":
             return have
         exact = set(have)
-        if self.names is None or not (columns[0].named or exact.issuperset(c.name for c in used)):
+        if self.names is None or (not columns[0].named and exact.isdisjoint(c.name for c in used)):
             super().aligned(columns)
             return [have[column.position] for column in used]
         return [c.name if c.name in exact else find_column(c.name, have) for c in used]
+
+    def series(self, name: str) -> pl.Series:
+        return column_of(self.frame, name)
 
     def numbers(self, columns: Sequence[Column]) -> Floats2:
         table = np.empty((len(columns), len(self)))
         for j, column in enumerate(columns):
             if column.name not in self._numbers:
-                self._numbers[column.name] = _parse(self.frame.get_column(column.name), column)
+                with reading_column(column.name):
+                    self._numbers[column.name] = _parse(self.series(column.name), column)
             table[j] = self._numbers[column.name]
         return np.ascontiguousarray(table.T)
 
     def categories(self, column: Column) -> Categories:
         if column.name not in self._categories:
-            series = self.frame.get_column(column.name)
-            if series.dtype.is_nested():
-                series = as_text(series)
-            self._categories[column.name] = Categories.of_series(series)
+            with reading_column(column.name):
+                series = self.series(column.name)
+                series = as_text(series) if series.dtype.is_nested() else series
+                self._categories[column.name] = Categories.of_series(series)
         return self._categories[column.name]
 
     def texts(self, column: Column) -> Strings:
         if column.name not in self._strings:
-            strings = Strings.of_series(as_text(self.frame.get_column(column.name)))
+            with reading_column(column.name):
+                strings = Strings.of_series(as_text(self.series(column.name)))
             self._strings[column.name] = _within_limit(strings, column)
         return self._strings[column.name]
 
@@ -130,7 +139,7 @@ class FewTexts(FrameRows):
 
     @cached_property
     def frame(self) -> pl.DataFrame:  # type: ignore[override]
-        return _series(self._name, self._texts).cast(pl.String).to_frame()
+        return as_series(self._name, self._texts).cast(pl.String).to_frame()
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -151,16 +160,22 @@ class FewTexts(FrameRows):
         return self._strings[self._name]
 
 
-def as_rows(X: Any) -> Rows:
-    """Texts, a table of pandas, Polars or Arrow, an array or a sparse matrix, as `Rows`."""
+def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
+    """Texts, a table of pandas, Polars or Arrow, an array or a sparse matrix, as `Rows`.
+
+    A model's `columns` tell a pandas series that is a row from one that is a column.
+    """
     if isinstance(X, (list, tuple)):
         if len(X) <= 8 and {str}.issuperset(map(type, X)):
             return FewTexts(X)
-        if isinstance(X[0], dict):
-            return FrameRows(pl.DataFrame(X, infer_schema_length=None, strict=False))
-        if not np.ndim(X[0]):
-            return _single_column(_series("text", X))
-        X = np.array(X, dtype=object)
+        if isinstance(X[0], dict | Mapping):
+            return FrameRows(*tables.of_records(X))
+        if all(hasattr(row, "iloc") for row in X):
+            return as_rows([row.to_dict() for row in X])
+        if not isinstance(X[0], list | tuple) and not np.ndim(X[0]):
+            return _single_column(as_series("text", X))
+        timed = isinstance(X[0], np.ndarray) and X[0].dtype.kind in "mM"  # as objects, integers
+        X = np.array(X, dtype=None if timed else object)
     if isinstance(X, np.ndarray):
         return _array_rows(X)
     if isinstance(X, Rows):
@@ -172,14 +187,15 @@ def as_rows(X: Any) -> Rows:
         return SparseRows(X) if X.ndim == 2 else _array_rows(X.toarray())
     if isinstance(X, str | bytes):
         raise LidstoneError("X is one string. Pass a list of texts, such as [text].")
-    if isinstance(X, dict):
-        return FrameRows(pl.DataFrame(X, strict=False))
+    if isinstance(X, Mapping):
+        return FrameRows(*tables.of_mapping(X))
+    if hasattr(X, "iloc") and X.ndim == 2:
+        return FrameRows(*tables.of_pandas(X))
     if hasattr(X, "iloc"):
-        return _pandas_rows(X) if X.ndim == 2 else _single_column(_from_pandas("text", X))
-    if hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__"):
-        series = X if isinstance(X, pl.Series) else pl.Series(X)
-        table = series.dtype == pl.Struct
-        return FrameRows(series.struct.unnest()) if table else _single_column(series)
+        is_row = any(column.name in X.index for column in columns)
+        return as_rows([X]) if is_row else _single_column(as_series("text", X))
+    if is_arrow(X):
+        return _arrow_rows(X)
     if hasattr(X, "__array__"):
         return _array_rows(np.asarray(X))
     if not isinstance(X, Iterable):
@@ -190,8 +206,17 @@ def as_rows(X: Any) -> Rows:
 def stacked(first: Rows, second: Rows) -> Rows:
     """Two tables' rows, copied: a view would keep the whole of its batch in memory."""
     assert isinstance(first, FrameRows) and isinstance(second, FrameRows)
-    frame = pl.concat([first.frame, second.frame], how="diagonal_relaxed")
-    return FrameRows(pl.DataFrame(frame.to_arrow()), first.names is not None, first.known_texts)
+    frames = (tables.of_columns(part.frame.columns, part.frame)[0] for part in (first, second))
+    frame = pl.concat(frames, how="diagonal_relaxed")
+    copy = pl.DataFrame(frame.to_arrow())
+    copy.columns = frame.columns  # Polars renames a column without a name
+    return FrameRows(copy, first.names is not None, first.known_texts)
+
+
+def without(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Unlike `drop`, it takes no name for a pattern."""
+    dropped = set(names)
+    return tables.frame_of_series({one.name: one for one in frame if one.name not in dropped})
 
 
 def find_column(name: str, names: Sequence[str]) -> str:
@@ -211,34 +236,41 @@ def find_column(name: str, names: Sequence[str]) -> str:
     raise LidstoneError(f"The data has no column {name!r}. {hint}")
 
 
-def as_series(name: str, values: Any) -> pl.Series:
-    """A value for each row, from any container."""
-    if hasattr(values, "iloc"):
-        return _from_pandas(name, values)
-    arrow = hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
-    typed = isinstance(values, np.ndarray) and values.dtype != object and values.ndim == 1
-    return pl.Series(name, values) if arrow or typed else _series(name, list(values))
-
-
 def _positional(names: Sequence[str]) -> list[Column]:
     return [Column(name, "gaussian") for name in names]
 
 
 def _array_rows(array: Array) -> Rows:
     if array.dtype.kind == "c":
-        raise LidstoneError(_COMPLEX)
-    if isinstance(array, np.ma.MaskedArray):
-        array = np.ma.filled(array.astype(object if array.dtype.kind in "OUS" else float), np.nan)
+        raise LidstoneError(COMPLEX)
     if array.ndim == 2 and array.dtype.kind in "fiub":
-        return ArrayRows(np.asarray(array))
+        masked = isinstance(array, np.ma.MaskedArray)
+        return ArrayRows(np.asarray(np.ma.filled(array.astype(float), np.nan) if masked else array))
     if array.ndim == 2:
-        columns = [_series(f"x{j}", array[:, j].tolist()) for j in range(array.shape[1])]
-        return FrameRows(pl.DataFrame(columns), named=False)
-    if array.ndim == 1 and array.dtype.names:
-        return FrameRows(pl.DataFrame(array))
+        array = np.asarray(array) if isinstance(array, np.matrix) else array
+        return FrameRows(tables.of_columns(range(array.shape[1]), array.T)[0], named=False)
+    if array.ndim == 1 and (names := array.dtype.names):
+        return FrameRows(*tables.of_columns(names, (array[name] for name in names)))
     if array.ndim == 1:
-        return _single_column(_series("text", array.tolist()))
+        return _single_column(as_series("text", array))
     raise LidstoneError(f"X has {array.ndim} dimensions. Pass a table, or a list of texts.")
+
+
+def _arrow_rows(X: Any) -> Rows:
+    if not isinstance(X, pl.Series):
+        import pyarrow as pa
+
+        from lidstone.files.arrow import frame_of
+
+        if not isinstance(X, pa.Table | pa.RecordBatch):
+            X = pa.chunked_array(X) if hasattr(X, "__arrow_c_stream__") else pa.array(X)
+            if not pa.types.is_struct(X.type):
+                return _single_column(as_series("text", X))
+            X = pa.table(X.flatten(), [field.name for field in X.type])
+        return FrameRows(frame_of(X))
+    if X.dtype == pl.Struct:
+        return FrameRows(X.struct.unnest())
+    return _single_column(as_series("text", X))
 
 
 def _single_column(series: pl.Series) -> Rows:
@@ -248,62 +280,6 @@ def _single_column(series: pl.Series) -> Rows:
             "or X.reshape(1, -1) for one row."
         )
     return FrameRows(series.alias("text").to_frame(), named=False, texts=("text",))
-
-
-def _pandas_rows(frame: Any) -> Rows:
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise LidstoneError(f"Two columns are named {twice!r}. Rename or drop one.")
-    named = list(frame.columns) != list(range(frame.shape[1]))  # else an array in a frame
-    names = [str(name) if named else f"x{name}" for name in frame.columns]
-    if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes):
-        return FrameRows(pl.DataFrame(frame.to_numpy(), names, orient="row"), named)
-    columns = zip(names, frame.items(), strict=True)
-    return FrameRows(pl.DataFrame([_from_pandas(name, s) for name, (_, s) in columns]), named)
-
-
-def _from_pandas(name: str, series: Any) -> pl.Series:
-    kind = type(series.dtype).__name__
-    if kind == "CategoricalDtype":  # of numbers or intervals too
-        values = _series(name, [*map(str, series.cat.categories), None])
-        return values.cast(pl.Categorical).gather(series.cat.codes.to_numpy(np.int64))
-    if kind == "SparseDtype":
-        return _from_pandas(name, series.sparse.to_dense())
-    if kind == "PeriodDtype":
-        return _from_pandas(name, series.dt.start_time)
-    if series.dtype.kind == "c":
-        raise LidstoneError(f"Column {name!r}: {_COMPLEX}")
-    if series.dtype == object or kind == "IntervalDtype":
-        return _series(name, series.to_numpy(object, na_value=None).tolist())
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
-        return pl.Series(name, series.to_numpy())
-    return pl.Series(name, series)
-
-
-def _series(name: str, values: Sequence[Any]) -> pl.Series:
-    """Python values as a column. Mixed types become text, and NaN among texts is missing."""
-    try:
-        series = pl.Series(name, values)
-        if series.dtype != pl.Object:
-            return series
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-        pass
-    if all(value is None or isinstance(value, int | float | np.number) for value in values):
-        return pl.Series(name, np.array(values, dtype=float))
-    texts = (None if v is None or (isinstance(v, float) and v != v) else str(v) for v in values)
-    return pl.Series(name, [t and t.encode(errors="replace").decode() for t in texts], pl.String)
-
-
-def as_text(series: pl.Series) -> pl.Series:
-    if series.dtype == pl.String:
-        return series
-    if series.dtype.base_type() in (pl.List, pl.Array):  # tags, or a text already split
-        return series.cast(pl.List(pl.String)).list.join(" ")
-    if series.dtype == pl.Struct:
-        return series.struct.json_encode()
-    if series.dtype == pl.Binary:
-        return _series(series.name, [b and b.decode(errors="replace") for b in series]).cast(str)
-    return (series.fill_nan(None) if series.dtype.is_float() else series).cast(pl.String)
 
 
 def _within_limit(strings: Strings, column: Column) -> Strings:

@@ -64,7 +64,7 @@ def infer(
             if not kind and name in sample.known_texts:
                 column = replace(column, kind="text")
             column = replace(column, cells=cells_of.get(column.kind, "numbers"))
-            column = _describe(column, sample.frame.get_column(name), textbook, sample.width == 1)
+            column = _describe(column, sample.series(name), textbook, sample.width == 1)
         elif not kind:
             values = np.empty(0) if array is None or not textbook else array[:, position]
             column = replace(column, kind=_number_kind(values, textbook))
@@ -105,7 +105,8 @@ def _is_bag(sample: SparseRows, textbook: bool) -> bool:
     values = sample.csr.data
     if (values < 0).any():
         return False
-    return textbook or (sample.width > 256 and len(values) < 0.2 * len(sample) * sample.width)
+    filled = np.count_nonzero(values)  # a zero may be stored
+    return textbook or (sample.width > 256 and filled < 0.2 * len(sample) * sample.width)
 
 
 def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) -> Column:

@@ -1,16 +1,26 @@
 """Labels and weights: checked, numbered for the kernels, and given back in their own type."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lidstone.columns.categories import Categories
+from lidstone.columns.categories import Categories, is_gap
 from lidstone.errors import CellError, LidstoneError
 from lidstone.kernels.arrays import Array, Floats, Ints
 
 MOST_CLASSES = 20_000
 _FIRST = np.zeros(1, np.int32)
+# Labels that JSON lacks are stored as text. A datetime is a date too, so it comes first.
+_AS_TEXT: dict[str, tuple[type, Callable[[str], Any]]] = {
+    "decimal": (Decimal, Decimal),
+    "datetime": (datetime, datetime.fromisoformat),
+    "date": (date, date.fromisoformat),
+    "time": (time, time.fromisoformat),
+}
+_INTEGERS = {"Int8": np.int8, "Int16": np.int16, "Int32": np.int32}
 
 
 class Labels(NamedTuple):
@@ -71,6 +81,27 @@ def union(classes: Array, labels: Array) -> Array:
     return merged
 
 
+def stored(classes: Array) -> tuple[list[Any], str]:
+    """The classes as JSON can hold them, and the name of their type."""
+    labels = (classes.astype(np.int64) if classes.dtype.kind in "mM" else classes).tolist()
+    for name, (kind, _) in _AS_TEXT.items():
+        if labels and isinstance(labels[0], kind):
+            return list(map(str, labels)), name
+    return labels, classes.dtype.str
+
+
+def restored(labels: list[Any], type_name: str) -> Array:
+    """Undo `stored`."""
+    if type_name in _AS_TEXT:
+        try:
+            return np.array(list(map(_AS_TEXT[type_name][1], labels)), object)
+        except ArithmeticError as error:  # what Decimal raises
+            raise ValueError("a class is not a number") from error
+    dtype = np.dtype(type_name)
+    # Text is as wide as its longest label, whatever width the name claims.
+    return np.array(labels, dtype.kind if dtype.kind in "US" else dtype)
+
+
 def as_weights(sample_weight: Any, rows: int, name: str = "sample_weight") -> Floats | None:
     if sample_weight is None:
         return None
@@ -86,7 +117,7 @@ def as_weights(sample_weight: Any, rows: int, name: str = "sample_weight") -> Fl
 
 def _distinct(y: Any) -> tuple[Categories, Any]:
     """The labels as categories, and the type that an array of them should have."""
-    if isinstance(y, (list, tuple)) and y and (y[0] is None or isinstance(y[0], (str, int, float))):
+    if isinstance(y, (list, tuple)) and y and (isinstance(y[0], (str, int, float)) or is_gap(y[0])):
         return Categories.of_list(y), None
     if hasattr(y, "iloc") and y.ndim == 1 and not isinstance(y.dtype, np.dtype):
         codes, values = y.factorize(use_na_sentinel=False)
@@ -96,9 +127,11 @@ def _distinct(y: Any) -> tuple[Categories, Any]:
     if not hasattr(y, "iloc") and hasattr(y, "__arrow_c_stream__"):
         import polars as pl
 
-        series = y if isinstance(y, pl.Series) else pl.Series(y)
+        from lidstone.columns.series import as_series
+
+        series = as_series("y", y)
         if series.dtype != pl.Struct:
-            return Categories.of_series(series), object
+            return Categories.of_series(series), _INTEGERS.get(str(series.dtype), object)
     array = np.asarray(list(y) if isinstance(y, Iterator) else y)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -115,7 +148,7 @@ def _as_array(values: list[Any], dtype: Any) -> Array:
 def _is_missing(label: Any) -> bool:
     if isinstance(label, str):
         return not label.strip()
-    return label is None or (label == label) not in (True, np.True_)
+    return is_gap(label)
 
 
 def _check(labels: list[Any]) -> None:

@@ -12,14 +12,16 @@ import pyarrow as pa
 from lidstone.columns import cells
 from lidstone.columns.batch import Batch
 from lidstone.columns.categories import Categories
-from lidstone.columns.frames import FrameRows, as_rows, as_series, find_column
+from lidstone.columns.frames import FrameRows, as_rows, find_column, without
 from lidstone.columns.labels import Labels, as_weights
 from lidstone.columns.numbers import POINT
 from lidstone.columns.pieces import rows_from
+from lidstone.columns.series import as_series, column_of
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Batches, Corpus, InMemory
 from lidstone.errors import CellError, LidstoneError
 from lidstone.files import Source
+from lidstone.files.arrow import frame_of
 from lidstone.kernels.arrays import Floats, Keys
 from lidstone.kernels.forks import require_polars_threads
 from lidstone.kernels.strings import Strings
@@ -110,10 +112,10 @@ def gathered(batches: Any) -> Iterator[pl.DataFrame]:
         waiting.append(batch)
         size += batch.nbytes
         if size >= _BATCH_BYTES:
-            yield pl.DataFrame(pa.Table.from_batches(waiting))
+            yield frame_of(pa.Table.from_batches(waiting))
             waiting, size = [], 0
     if waiting:
-        yield pl.DataFrame(pa.Table.from_batches(waiting))
+        yield frame_of(pa.Table.from_batches(waiting))
 
 
 def _spooled(reader: Any) -> Frames:
@@ -139,7 +141,7 @@ def _spooled(reader: Any) -> Frames:
 def _names(X: Any) -> list[Any]:
     if isinstance(X, pl.LazyFrame):
         return X.collect_schema().names()
-    return list(getattr(X, "column_names", getattr(X, "columns", ())))
+    return list(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ()))
 
 
 def _name(y: Any) -> str | None:
@@ -170,11 +172,17 @@ def batches_of(
         for name, length in lengths.items():
             if start > length:
                 raise LidstoneError(f"X has more rows than the {length:,} of {name}.")
-        labels = Labels(whole.classes, whole.codes[part]) if whole else read_labels(frame[named[y]])
+        labels = (
+            Labels(whole.classes, whole.codes[part])
+            if whole
+            else read_labels(column_of(frame, named[y]))
+        )
         own: list[Any] = [
             side[part] if isinstance(side, pl.Series) else side for side in sides.values()
         ]
-        weights, groups, order = (frame[named[s]] if isinstance(s, str) else s for s in own)
+        weights, groups, order = (
+            column_of(frame, named[s]) if isinstance(s, str) else s for s in own
+        )
         with rows_from(part.start):
             times = _times(order, spellings)
             if isinstance(weights, pl.Series):
@@ -183,9 +191,7 @@ def batches_of(
                 amounts = as_weights(weights, frame.height)
         if frame.width == len(set(named.values())):
             raise LidstoneError("The data has no column but the label, so nothing to learn from.")
-        rows = FrameRows(
-            pl.DataFrame([one for one in frame if one.name not in named.values()]), texts=texts
-        )
+        rows = FrameRows(without(frame, named.values()), texts=texts)
         yield Batch(rows, labels, amounts, _group_keys(groups), times)
     for name, length in lengths.items():
         if start < length:

@@ -146,7 +146,7 @@ class MatrixClassifier(Classifier):
                     raise LidstoneError(
                         f"X has no column {absent[0]!r}, which was there at fit time."
                     )
-                X = X.select(wanted) if hasattr(X, "select") else X[wanted]
+                X = X.select(wanted) if hasattr(type(X), "column_names") else X[wanted]
         if hasattr(X, "iloc") and X.ndim == 2 and len(X) <= _FEW_ROWS:
             X = cells if (cells := X.to_numpy()).dtype.kind in "fiub" else X
         usual = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")

@@ -390,7 +390,7 @@ def _over_batches(
 ) -> R:
     frames = None if isinstance(X, (list, np.ndarray)) else frames_of(X, once=True)
     if frames is None:
-        return work(model, as_rows(X), *arguments)
+        return work(model, as_rows(X, model.plan.columns), *arguments)
     results, start = [], 0
     for frame in frames():
         with rows_from(start):

@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lidstone.files.arrow import frame_of
 from lidstone.files.part import Block, Part
 from lidstone.files.stream import File
 
@@ -25,7 +26,7 @@ class Parquet(Part):
             raise self.error("two of its columns have the same name. Rename one.")
         self.stored = {
             name: pl.String() if dtype in (pl.Categorical, pl.Enum) else dtype
-            for name, dtype in pl.DataFrame(pa.Table.from_batches([], stored)).schema.items()
+            for name, dtype in frame_of(pa.Table.from_batches([], stored)).schema.items()
             if not name.startswith("__index_level_")  # pandas' row numbers
         }
         # Spark's partitionBy moves a column out of the files, into folders named column=value.
@@ -60,7 +61,7 @@ class Parquet(Part):
                 for batch in parquet.iter_batches(rows, [group], stored):
                     origins = range(row + 1, row + len(batch) + 1)
                     row += len(batch)
-                    yield Block(pl.DataFrame(batch).with_columns(**constants), origins, row / total)
+                    yield Block(frame_of(batch).with_columns(**constants), origins, row / total)
 
 
 def _rows_per_block(parquet: pq.ParquetFile, group: int, columns: list[str]) -> int:

@@ -59,10 +59,10 @@ def _mistakes(column: Column, rows: Rows, y: Ints) -> Iterator[float]:
         yield _by_neighbour(rows.numbers([column])[:, 0], y)
     is_code = column.kind == "ignore" or column.characters
     if is_code and isinstance(rows, FrameRows) and column.name in rows.frame.columns:
-        cells = rows.frame.get_column(column.name)
+        cells = rows.series(column.name).alias("cells")
         if cells.dtype == pl.String and column.dtype == "String":  # such as "case_DONOR17"
             words = cells.str.replace_all(r"[\d_]+", " ")
-            yield _by_words(column, FrameRows(words.to_frame()), y)
+            yield _by_words(column, FrameRows(words.to_frame(column.name)), y)
 
 
 def _by_neighbour(values: Array, y: Ints) -> float:

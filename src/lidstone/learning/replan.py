@@ -9,8 +9,9 @@ import polars as pl
 from lidstone.columns import inference
 from lidstone.columns.cells import parse
 from lidstone.columns.column import Column
-from lidstone.columns.frames import FrameRows, as_text
+from lidstone.columns.frames import FrameRows
 from lidstone.columns.numbers import POINT
+from lidstone.columns.series import as_text
 from lidstone.corpus.corpus import Corpus
 from lidstone.errors import CellError
 from lidstone.families.family import Family
@@ -45,11 +46,11 @@ def replanned(model: Model, corpus: Corpus) -> Model:
     stage, columns = 1 + max(column.stage for column in plan.columns), list(plan.columns)
     for old in plan.columns:
         if old.name in counted.keys() - given and old.name in rows.frame:
-            new = _inferred(model, old, counted[old.name], rows.frame[old.name])
+            new = _inferred(model, old, counted[old.name], rows.series(old.name))
             if new and new.kind != old.kind:
                 kept = {
                     name: getattr(old, name)
-                    for name in ("position", "named", "informative_missing", "format_1")
+                    for name in ("name", "position", "named", "informative_missing", "format_1")
                 }
                 columns[old.position] = replace(new, stage=stage, **kept)
     if all(a is b for a, b in zip(columns, plan.columns, strict=True)) or all(

@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from lidstone.columns.batch import Batch
-from lidstone.columns.frames import FrameRows, as_rows, find_column
+from lidstone.columns.frames import FrameRows, as_rows, find_column, without
 from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import InMemory
 from lidstone.errors import LidstoneError
@@ -29,7 +29,7 @@ def labelled(estimator: Any, X: Any, y: Any) -> tuple[Model, Batch]:
     """The model, and the rows that have a label."""
     if isinstance(y, str) and isinstance(table := as_rows(X), FrameRows):
         name = find_column(y, table.frame.columns)
-        X, y = table.frame.drop(name), table.frame[name]
+        X, y = without(table.frame, [name]), table.series(name)
     model, rows = unwrap(estimator, X)
     batch = Batch.of(rows, y).usable()[0]
     if not (batch.labels.among(model.classes) >= 0).any():

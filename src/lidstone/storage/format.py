@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lidstone.columns.column import Column
-from lidstone.columns.labels import Labels
+from lidstone.columns.labels import Labels, restored, stored
 from lidstone.families.counts import State, checked, require
 from lidstone.families.interactions import MOST_PARTS, Axis, Interactions
 from lidstone.families.kinds import cells_by_kind
@@ -57,8 +57,8 @@ def disassemble(model: Model) -> tuple[Description, State]:
         "columns": [{k: v for k, v in vars(c).items() if k != "cells"} for c in model.plan.columns],
         "grams": model.plan.grams,
         "interactions": [[(axis.column.position, axis.cuts) for axis in c] for c in crosses],
-        "classes": statistics.classes.tolist(),
-        "class_type": statistics.classes.dtype.str,
+        "classes": stored(statistics.classes)[0],
+        "class_type": stored(statistics.classes)[1],
         "corrections": list(model.corrections),
         "candidates": model.plan.candidates,
         "posterior": posterior and {name: getattr(posterior, name) for name in _COUNTERS},
@@ -71,7 +71,7 @@ def disassemble(model: Model) -> tuple[Description, State]:
         "estimate_note": model.estimate_note,
         "alpha": head.alpha,
         "estimate": model.last_estimate and model.last_estimate._asdict(),
-        "declared": None if model.declared is None else model.declared.tolist(),
+        "declared": None if model.declared is None else stored(model.declared),
         "label": model.label,
         "groups": model.groups,
         "shard": model.shard,
@@ -101,7 +101,7 @@ def assemble(description: Description, arrays: State) -> Model:
         estimate_note=str(description["estimate_note"]),
     )
     if (declared := description["declared"]) is not None:
-        model = model.declaring(Labels.of(declared).classes)
+        model = model.declaring(Labels.of(restored(*declared)).classes)
     return model if plan.textbook else _with_tuning(model, description, arrays)
 
 
@@ -181,9 +181,7 @@ def _plan(description: Description) -> Plan:
 
 
 def _statistics(plan: Plan, description: Description, arrays: State) -> Statistics:
-    dtype = np.dtype(description["class_type"])
-    # Text is as wide as its longest label, whatever width the description claims.
-    classes = np.array(description["classes"], dtype.kind if dtype.kind in "US" else dtype)
+    classes = restored(description["classes"], description["class_type"])
     families = plan.families(len(classes))
     if crosses := [[_axis(plan, *axis) for axis in axes] for axes in description["interactions"]]:
         require(all(2 <= len(cross) <= MOST_PARTS for cross in crosses), "interactions")
