@@ -29,8 +29,8 @@ from lidstone.model.model import Model
 with needs_extra("spark"):
     from pyspark import TaskContext
     from pyspark.sql import Column, DataFrame, functions
-    from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema, to_arrow_type
-    from pyspark.sql.types import DataType, UserDefinedType
+    from pyspark.sql.pandas.types import from_arrow_type
+    from pyspark.sql.types import UserDefinedType
 
 if TYPE_CHECKING:  # executors have no need of scikit-learn
     from lidstone.estimators.naive_bayes import NaiveBayes
@@ -90,7 +90,12 @@ def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
     source = _numbered(frame) if ambiguous else frame
     inputs = _plain(source, [distinct.index(name) for name in names], distinct)
     # An empty table gives the result's type, and finds a missing column before any job runs.
-    empty = to_arrow_schema(source.select(inputs).schema).empty_table().rename_columns(names)
+    # It is made apart from the frame, which cannot be collected if it is streaming.
+    blanks = [
+        functions.lit(None).cast(field.dataType).alias(field.name)
+        for field in source.select(inputs).schema
+    ]
+    empty = frame.sparkSession.range(1).select(blanks).limit(0).toArrow().rename_columns(names)
     result = from_arrow_type(_answers(core, empty).type)
     for name in frame.columns:
         if name.lower() in result.names:
@@ -236,13 +241,6 @@ def _plain(frame: DataFrame, positions: Iterable[int], names: list[str]) -> list
                 "and pass the texts, numbers and categories that they were made from."
             )
         column = functions.col("`" + fields[j].name.replace("`", "``") + "`")
-        columns.append((column if _travels(kind) else column.cast("string")).alias(f"c{j}"))
+        opaque = _OPAQUE.search(kind.simpleString())
+        columns.append((column.cast("string") if opaque else column).alias(f"c{j}"))
     return columns
-
-
-def _travels(kind: DataType) -> bool:
-    try:
-        to_arrow_type(kind)
-    except TypeError:
-        return False
-    return not _OPAQUE.search(kind.simpleString())

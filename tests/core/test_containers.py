@@ -11,9 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from typer.testing import CliRunner
 
 import lidstone
 from lidstone import GaussianNB, LidstoneError, NaiveBayes
+from lidstone.cli.app import app
 
 Y = np.arange(60) % 2
 NOISE = np.random.default_rng(0).normal(size=60)
@@ -267,3 +269,11 @@ def test_labels_keep_their_type_in_a_file(y, tmp_path):
     NaiveBayes().fit(X, y).save(tmp_path / "model.lid")
     model = lidstone.load(tmp_path / "model.lid").partial_fit(X, y)
     assert list(map(repr, model.predict(X).tolist())) == list(map(repr, pl.Series(y).to_list()))
+    assert (
+        CliRunner().invoke(app, ["inspect", str(tmp_path / "model.lid"), "--json"]).exit_code == 0
+    )
+
+
+def test_a_missing_weight_is_refused():
+    with pytest.raises(LidstoneError, match="sample_weight must hold a number"):
+        NaiveBayes().fit(["a", "b"], [0, 1], [1, pd.NA])

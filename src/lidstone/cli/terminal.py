@@ -45,7 +45,7 @@ def flag(name: str, value: object = None) -> str:
 
 
 def print_json(value: object) -> None:
-    print(printable(json.dumps(value, ensure_ascii=False, indent=2)))
+    print(printable(json.dumps(value, ensure_ascii=False, indent=2, default=str)))
 
 
 def console() -> "Console":

@@ -11,7 +11,7 @@ from lidstone.columns import cells
 from lidstone.columns.column import Cells, Column
 from lidstone.columns.frames import FrameRows, find_column
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows
-from lidstone.errors import LidstoneError, notices, setting
+from lidstone.errors import LidstoneError, notices, reading_column, setting
 from lidstone.kernels.strings import Strings
 from lidstone.text.tokens import tokenise
 
@@ -64,7 +64,8 @@ def infer(
             if not kind and name in sample.known_texts:
                 column = replace(column, kind="text")
             column = replace(column, cells=cells_of.get(column.kind, "numbers"))
-            column = _describe(column, sample.series(name), textbook, sample.width == 1)
+            with reading_column(name):
+                column = _describe(column, sample.series(name), textbook, sample.width == 1)
         elif not kind:
             values = np.empty(0) if array is None or not textbook else array[:, position]
             column = replace(column, kind=_number_kind(values, textbook))
@@ -105,7 +106,7 @@ def _is_bag(sample: SparseRows, textbook: bool) -> bool:
     values = sample.csr.data
     if (values < 0).any():
         return False
-    filled = np.count_nonzero(values)  # a zero may be stored
+    filled = int(np.count_nonzero(values))  # a zero may be stored
     return textbook or (sample.width > 256 and filled < 0.2 * len(sample) * sample.width)
 
 

@@ -105,7 +105,10 @@ def restored(labels: list[Any], type_name: str) -> Array:
 def as_weights(sample_weight: Any, rows: int, name: str = "sample_weight") -> Floats | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise LidstoneError(f"{name} must hold a number for every row ({error}).") from None
     weights = np.ascontiguousarray(weights if weights.ndim else np.full(rows, weights))
     if weights.shape != (rows,):
         raise LidstoneError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")

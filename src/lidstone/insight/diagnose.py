@@ -151,7 +151,7 @@ def _suspects(model: Model, examined: Examined) -> pl.DataFrame:
     at = at[np.lexsort((sample.numbers[at], own[at]))]
     labels, text = pl.Series(model.classes.tolist()), pl.Series([None] * len(at), dtype=pl.String)
     if isinstance(sample.rows, FrameRows):
-        cells = (sample.rows.frame[column.name] for column in model.plan.texts)
+        cells = (sample.rows.series(column.name) for column in model.plan.texts)
         text = next((c.gather(at).str.head(200) for c in cells if c.dtype == pl.String), text)
     return pl.DataFrame(
         {
