@@ -95,6 +95,8 @@ def test_a_pandas_series_is_a_row_if_it_has_the_models_names():
         model = NaiveBayes(textbook=True).fit(table, y)
         assert_allclose(model.predict_proba(table.iloc[4]), model.predict_proba(table[4:5]))
     assert len(model.predict(table["body"])) == len(table)
+    array = np.c_[Y, NOISE]
+    assert NaiveBayes().fit(array, Y).predict(pd.Series(array[1])).tolist() == [1]
 
 
 @pytest.mark.parametrize("gap", [np.nan, np.float32("nan"), pd.NA, pd.NaT, Decimal("NaN")], ids=str)
@@ -266,7 +268,7 @@ def test_what_cannot_be_read_is_named(X, message):
 )
 def test_labels_keep_their_type_in_a_file(y, tmp_path):
     X = (Y + NOISE / 9)[:, None]
-    NaiveBayes().fit(X, y).save(tmp_path / "model.lid")
+    NaiveBayes().partial_fit(X, y, classes=y[:2]).save(tmp_path / "model.lid")
     model = lidstone.load(tmp_path / "model.lid").partial_fit(X, y)
     assert list(map(repr, model.predict(X).tolist())) == list(map(repr, pl.Series(y).to_list()))
     assert (

@@ -192,7 +192,8 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
     if hasattr(X, "iloc") and X.ndim == 2:
         return FrameRows(*tables.of_pandas(X))
     if hasattr(X, "iloc"):
-        is_row = any(column.name in X.index for column in columns)
+        by_position = len(columns) > 1 and not columns[0].named and len(X) == len(columns)
+        is_row = by_position or any(column.name in X.index for column in columns)
         return as_rows([X]) if is_row else _single_column(as_series("text", X))
     if is_arrow(X):
         return _arrow_rows(X)
