@@ -245,7 +245,7 @@ def test_a_long_column_of_iso_dates_skips_python_and_keeps_its_values(monkeypatc
     others += [f"2024-12-31{time}" for time in times]
     expected, slow = [parse(column(cell), "y-m-d")[0] for cell in plain + others], []
     monkeypatch.setattr(
-        "lidstone.columns.cells.read_date", lambda c: slow.append(c) or read_date(c)
+        "lidstone.columns.cells.read_date", lambda c, **_: slow.append(c) or read_date(c)
     )
     assert_array_equal(parse(column(*plain, *others), "y-m-d"), expected)
     assert len(slow) < len(others)

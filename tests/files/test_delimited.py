@@ -71,7 +71,7 @@ cells = st.text(alphabet='ab,;"\n é', max_size=8).map(lambda text: f"x{text}y")
 def test_whatever_the_csv_module_writes_is_read_back(make, tiny_chunks, rows):
     text = io.StringIO()
     csv.writer(text).writerows([("one", "two"), *rows])
-    assert read(make(text.getvalue()), expected=["one"]).collect().rows() == rows
+    assert read(make(text.getvalue()), expected=["one"], quote=True).collect().rows() == rows
 
 
 @pytest.mark.parametrize(

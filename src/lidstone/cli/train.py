@@ -48,7 +48,10 @@ class Recipe:
     ] = None
     missing: Annotated[
         list[str] | None,
-        _model(metavar="VALUE", help="A value that means no value, such as -999. Repeatable."),
+        _model(
+            metavar="VALUE",
+            help="A value that means no value: -999, or smoker=9 for one column. Repeatable.",
+        ),
     ] = None
     informative_missing: Annotated[
         bool,

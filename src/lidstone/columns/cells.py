@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import compress
 from math import nan
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lidstone.columns.dates import (
     DAY_FIRST,
+    FIRST_YEAR,
     ISO,
     MICROSECONDS_A_DAY,
     MONTH_FIRST,
@@ -27,6 +28,7 @@ MISSING = frozenset(
     | {"none", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 
+_FROM = " from "
 _LONGEST_CELL = 80
 _STRAY_SHARE = 0.02
 _MOST_LEVELS = 12  # more different numbers than this are a measurement
@@ -37,7 +39,13 @@ _PROBES = np.arange(1, 17) * 0.6180339887 % 1
 
 
 def is_date(spelling: str) -> bool:
-    return spelling in (ISO, DAY_FIRST, MONTH_FIRST)
+    return spelling.startswith((ISO, DAY_FIRST, MONTH_FIRST))
+
+
+def _parts(spelling: str) -> tuple[str, int]:
+    """A spelling without what `qualified` adds, and the first year that two digits stand for."""
+    plain, _, year = spelling.removesuffix("%").partition(_FROM)
+    return plain, int(year) if len(year) == 4 and year.isdecimal() else FIRST_YEAR
 
 
 def detect(sample: pl.Series, missing: Sequence[str] = ()) -> str | None:
@@ -55,6 +63,26 @@ def detect(sample: pl.Series, missing: Sequence[str] = ()) -> str | None:
     return _detect_numbers(text, probe, missing) or _detect_dates(text, probe, missing)
 
 
+def qualified(spelling: str, sample: pl.Series, values: NDArray[np.float64]) -> str:
+    """The spelling, with what later cells may leave out: "1.5%" or "d/m/y from 1900".
+
+    `values` are the sample's cells, parsed.
+    """
+    if not is_date(spelling):
+        if sample.dtype != pl.String:
+            return spelling
+        probe = [cell for cell in _probe(sample.drop_nulls()) if any(map(str.isdecimal, cell))]
+        return spelling + "%" * (2 * sum("%" in cell for cell in probe) > len(probe))
+    if sample.dtype == pl.String:
+        values = values[sample.str.contains(r"\d{4}").fill_null(False).to_numpy()]
+    years = 1970 + values / 365.25
+    years = years[(years > 1901) & (years < FIRST_YEAR + 100)]  # 1900 and 9999 are stand-ins
+    if not len(years) or years.min() >= 2000:
+        return spelling
+    first = max((years.min() + years.max()) / 2 - 50, years.max() - 85)
+    return f"{spelling}{_FROM}{int(first) // 5 * 5}"
+
+
 def parse(column: pl.Series, spelling: str, missing: Sequence[str] = ()) -> NDArray[np.float64]:
     """A column of any type as floats, NaN where missing. The result may be read-only.
 
@@ -69,11 +97,17 @@ def parse(column: pl.Series, spelling: str, missing: Sequence[str] = ()) -> NDAr
         values = np.where(declared, nan, values)
     if np.count_nonzero(infinite := np.isinf(values)):
         raise _unreadable(_as_text(column), int(infinite.argmax()), "is not a finite number")
+    if spelling.endswith("%") and (large := np.abs(values) > 1).any():
+        text = _as_text(column)
+        if (bare := large & ~text.str.contains("[%％]").fill_null(True).to_numpy()).any():
+            raise _without_percent(text, int(bare.argmax()), spelling)
     return values
 
 
 def restore(values: NDArray[np.float64], spelling: str) -> pl.Series:
     """Undo `parse`. Dates come back as Date if all are whole days, and else as Datetime."""
+    if spelling.endswith("%") and (np.abs(values) > 1).any():  # which `parse` would refuse bare
+        return pl.Series([f"{100 * v:.14e}%" if v == v else None for v in values.tolist()])
     if not is_date(spelling):
         return pl.Series(values, nan_to_null=True)
     microseconds = pl.Series(np.rint(values * MICROSECONDS_A_DAY)).cast(pl.Int64, strict=False)
@@ -84,8 +118,10 @@ def restore(values: NDArray[np.float64], spelling: str) -> pl.Series:
 class _Readings:
     """Cells read in both rival spellings: point and comma, or day first and month first."""
 
-    def __init__(self, cells: list[str], dates: bool, missing: Sequence[str]) -> None:
-        read = read_date if dates else read_number
+    def __init__(
+        self, cells: list[str], dates: bool, missing: Sequence[str], first_year: int = FIRST_YEAR
+    ) -> None:
+        read = partial(read_date, first_year=first_year) if dates else read_number
         markers = MISSING.union(word.strip().lower() for word in missing)
         self.rivals = (DAY_FIRST, MONTH_FIRST) if dates else (POINT, COMMA)
         self.cells = cells
@@ -125,12 +161,12 @@ class _Readings:
 
 
 def _read_distinct(
-    text: pl.Series, dates: bool, missing: Sequence[str]
+    text: pl.Series, dates: bool, missing: Sequence[str], first_year: int = FIRST_YEAR
 ) -> tuple[_Readings, NDArray[np.intp]]:
     """The readings of the distinct cells, and each row's index among them."""
     indices: dict[str, int] = {}
     rows = [indices.setdefault(cell, len(indices)) for cell in text.to_list()]
-    return _Readings(list(indices), dates, missing), np.array(rows, dtype=np.intp)
+    return _Readings(list(indices), dates, missing, first_year), np.array(rows, dtype=np.intp)
 
 
 def _probe(text: pl.Series) -> list[str]:
@@ -240,14 +276,14 @@ def _in_units(ticks: pl.Series, unit: float) -> NDArray[np.float64]:
 
 
 def _parse_text(text: pl.Series, spelling: str, missing: Sequence[str]) -> NDArray[np.float64]:
-    dates = is_date(spelling)
+    dates, (spelling, first_year) = is_date(spelling), _parts(spelling)
     values = cast_dates(text) if dates else cast_numbers(text, spelling)
     unread = np.isnan(values)
     if np.count_nonzero(unread) == text.null_count():
         return values
     present = text.is_not_null().to_numpy()
     unread &= present
-    readings, indices = _read_distinct(text.filter(unread), dates, missing)
+    readings, indices = _read_distinct(text.filter(unread), dates, missing, first_year)
     witness = readings.against(spelling)
     if witness and not dates:  # the cast may have misread a cell such as 1.234
         unread = present
@@ -266,7 +302,8 @@ def _parse_text(text: pl.Series, spelling: str, missing: Sequence[str]) -> NDArr
 @lru_cache(maxsize=32)
 def declared_values(missing: tuple[str, ...], spelling: str) -> NDArray[np.float64]:
     exact = [word for word in missing if not BOUND.match(word)]  # <8 does not cover 8
-    values = _Readings(exact, is_date(spelling), ()).values(spelling)
+    spelling, first_year = _parts(spelling)
+    values = _Readings(exact, is_date(spelling), (), first_year).values(spelling)
     if is_date(spelling):
         return values
     return np.append(values, cast_numbers(pl.Series(missing), spelling))  # the cast reads "inf"
@@ -283,6 +320,15 @@ def _unreadable(text: pl.Series, row: int, problem: str) -> CellError:
         f"{reprlib.repr(text[row])} {problem}. Correct the cell, declare it missing with "
         f"{setting('missing')}, or read the column as categories with "
         f"{_kind_option(text, 'categorical')}.",
+    )
+
+
+def _without_percent(text: pl.Series, row: int, spelling: str) -> CellError:
+    return CellError(
+        row,
+        text.name,
+        f"{text[row]!r} has no % sign in a column of percentages, so it would count a hundredfold. "
+        f"Add the sign, or train with {_kind_option(text, _parts(spelling)[0])} to allow both.",
     )
 
 

@@ -13,6 +13,7 @@ from lidstone.columns.numbers import read_clock
 
 ISO, DAY_FIRST, MONTH_FIRST = "y-m-d", "d/m/y", "m/d/y"
 MICROSECONDS_A_DAY = 86_400e6
+FIRST_YEAR = 1969  # of the hundred that two digits stand for, as in POSIX
 
 _EPOCH, _EPOCH_UTC, _DAY = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC), timedelta(1)
 # Spelled out because the calendar module follows the machine's locale.
@@ -67,7 +68,7 @@ def cast_dates(text: pl.Series) -> NDArray[np.float64]:
     return np.where(plain.fill_null(False).to_numpy(), days, nan)
 
 
-def read_date(cell: str) -> tuple[float, float]:
+def read_date(cell: str, first_year: int = FIRST_YEAR) -> tuple[float, float]:
     """A cell's value with the day first and with the month first; NaN where it has none.
 
     A date with dots, such as 07.08.2025, always has the day first.
@@ -80,11 +81,12 @@ def read_date(cell: str) -> tuple[float, float]:
     cell, seconds = _split_time(_WEEKDAY.sub("", " ".join(cell.lower().split())))
     if match := _EITHER_ORDER.fullmatch(cell):
         first, mark, second, year = match.groups()
-        days = _days(year, second, first, seconds)
-        return days, days if mark == "." else _days(year, first, second, seconds)
+        days = _days(year, second, first, seconds, first_year)
+        return days, days if mark == "." else _days(year, first, second, seconds, first_year)
     for pattern in _ONE_ORDER:
         if match := pattern.fullmatch(cell):
-            days = _days(match["y"], match["m"], match.groupdict().get("d", "1"), seconds)
+            day = match.groupdict().get("d", "1")
+            days = _days(match["y"], match["m"], day, seconds, first_year)
             return days, days
     return nan, nan
 
@@ -101,10 +103,10 @@ def _split_time(cell: str) -> tuple[str, float]:
     return day, seconds - offset if seconds <= 86_400 else nan
 
 
-def _days(year: str, month: str, day: str, seconds: float) -> float:
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+def _days(year: str, month: str, day: str, seconds: float, first_year: int) -> float:
+    full = int(year) if len(year) == 4 else first_year + (int(year) - first_year) % 100
     try:
-        midnight = date(century + int(year), _MONTHS.get(month) or int(month), int(day))
+        midnight = date(full, _MONTHS.get(month) or int(month), int(day))
         return (midnight - _EPOCH.date() + timedelta(seconds=seconds)) / _DAY
     except ValueError:  # no such day, or no such time
         return nan

@@ -12,6 +12,7 @@ from lidstone.columns.column import Cells, Column
 from lidstone.columns.frames import FrameRows, find_column
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows
 from lidstone.errors import LidstoneError, notices, reading_column, setting
+from lidstone.files.part import fold
 from lidstone.kernels.strings import Strings
 from lidstone.text.tokens import tokenise
 
@@ -20,6 +21,9 @@ EMPTY = "it has no values"
 IDENTIFIER = "it looks like an identifier"
 _ENOUGH = 20  # with fewer rows, all-different values say nothing about a column
 _LINK = re.compile(r"\w\.\w.*/|\w@\w|://")
+_FOR_COLUMN = re.compile(r"([^=]*[^=<>])=(.+)")  # smoker=9, but not >=9
+_NINES = {10**digits - 1 for digits in range(1, 10)}
+_GLIMPSE = 2000  # rows in which a stand-in for "no value" is sought
 ID_NAME = re.compile(
     r"(?i:^(.*[\W_])?(id|uuid|guid|mrn|nr|no\.?)$|^(index|unnamed: ?0|row|)$)|[a-z]I[dD]$"
 )
@@ -59,7 +63,9 @@ def infer(
             raise LidstoneError(
                 f"Column {name!r}: {kind!r} is no kind. Use one of: {', '.join(cells_of)}."
             )
-        column = Column(name, kind, position, missing=tuple(missing), dtype=dtype, named=named)
+        column = Column(
+            name, kind, position, missing=_own(missing, name, names), dtype=dtype, named=named
+        )
         if isinstance(sample, FrameRows):
             if not kind and name in sample.known_texts:
                 column = replace(column, kind="text")
@@ -76,12 +82,19 @@ def infer(
 
 def report(columns: Sequence[Column], sample: Rows) -> None:
     """Tell the user about the choices that they might not expect."""
+    for word in filter(_FOR_COLUMN.fullmatch, columns[0].missing):
+        notices.warning(
+            f"{setting('missing')} has {word!r}, but no feature has that name, so it is taken "
+            "as one value. Correct the name. For the label, give the value alone."
+        )
     for column in columns:
         if column.reason:
             remedy = f"its kind with {setting('kinds')}"
             notices.warning(
                 f"Ignoring column {column.name!r}: {column.reason}. To use it, set {remedy}."
             )
+        elif column.cells == "numbers" and isinstance(sample, FrameRows):
+            _report_numbers(column, sample.frame.get_column(column.name).head(_GLIMPSE))
         elif column.cells == "categories" and isinstance(sample, FrameRows):
             spellings: dict[str, str] = {}
             for value in sample.categories(column).values:
@@ -93,6 +106,50 @@ def report(columns: Sequence[Column], sample: Rows) -> None:
                             "as different categories. If they are the same, spell them alike."
                         )
                         break
+
+
+def _report_numbers(column: Column, series: pl.Series) -> None:
+    if cells.is_date(column.spelling):
+        return
+    values = _readable(series, column)
+    values = values[~np.isnan(values)]
+    if code := _stand_in(values):
+        notices.warning(
+            f"Column {column.name!r}: {code} lies apart from the other values, and may stand for "
+            f"none. If so, give {setting('missing', [f'{column.name}={code}'])}."
+        )
+    if series.dtype == pl.String and (values >= 0).all():
+        credits = series.str.contains(r"(?i)cr\.?$|^cr").sum()
+        if 0 < credits < np.count_nonzero(values):
+            notices.warning(
+                f"Column {column.name!r}: amounts with CR and those without a mark are all "
+                "positive. If the latter are debits, mark them with DR or a minus."
+            )
+
+
+def _stand_in(values: np.ndarray) -> int | None:
+    """A repeated -9 where nothing else is negative, or a 999 far above the rest."""
+    if len(values) < _ENOUGH:
+        return None
+    for code in (values.min(), values.max()):
+        if abs(code) in _NINES and 1 < len(rest := values[values != code]) < len(values) - 1:
+            # Codes such as -8 and 998 come with it.
+            rest = rest[np.abs(rest - code) > 2]
+            if len(rest) and (rest.min() >= 0 if code < 0 else code > max(9, 2 * rest.max())):
+                return int(code)
+    return None
+
+
+def _own(missing: Sequence[str], name: str, names: list[str]) -> tuple[str, ...]:
+    """The missing values of one column: those for all, and those given as name=value."""
+    own = []
+    for word in missing:
+        match = _FOR_COLUMN.fullmatch(word)
+        if match and fold(match[1]) == fold(name):
+            own.append(match[2].strip())
+        elif not match or fold(match[1]) not in map(fold, names):
+            own.append(word)
+    return tuple(own)
 
 
 def name_of(key: object, names: list[str]) -> str:
@@ -119,10 +176,13 @@ def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) ->
     declared = series.dtype.base_type() in (pl.Categorical, pl.Enum)
     spelling = None if declared else cells.detect(series, column.missing)
     column = replace(column, spelling=spelling or column.spelling)
+    values = _readable(series, column) if spelling else np.empty(0)
+    if spelling and len(values) == len(series):
+        column = replace(column, spelling=cells.qualified(spelling, series, values))
     if column.kind:
         return column
-    if spelling:
-        values = _readable(series, column)
+    values = values[~np.isnan(values)]
+    if spelling and not _are_long_codes(series, values):
         whole = bool((values % 1 == 0).all())
         if cells.is_date(spelling):
             column = replace(column, dtype="Date" if whole else "Datetime")
@@ -142,12 +202,19 @@ def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) ->
 
 
 def _readable(series: pl.Series, column: Column) -> np.ndarray:
-    """The values that are there. A stray cell is left for counting, which knows its row."""
+    """The cells' values. A stray cell is left for counting, which knows its row."""
     try:
-        values = cells.parse(series, column.spelling, column.missing)
+        return cells.parse(series, column.spelling, column.missing)
     except LidstoneError:
         return np.array([0.5])
-    return values[~np.isnan(values)]
+
+
+def _are_long_codes(series: pl.Series, values: np.ndarray) -> bool:
+    """Whole numbers too long for a float, which repeat as floats and so measure nothing."""
+    if not len(values) or values.max() < 1e15 or np.median(values) < 1e15:
+        return False
+    digits = series.cast(pl.String).str.contains(r"^\s*\d{16,}\s*$").sum()
+    return 2 * digits > len(values) and len(np.unique(values)) < 0.9 * len(values)
 
 
 def _number_kind(values: np.ndarray, textbook: bool) -> str:

@@ -15,6 +15,7 @@ _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketr
     "−–’\u00a0\u2009\u202f", "--'   "
 )
 _CURRENCY = re.compile(r"(?:US|[ACR])?\$|[¢-¥₠-⃀￠￡￥]|USD|EUR|GBP|JPY|CHF|kr\b|zł|Kč")
+_LEDGER = re.compile(r"(?<=[\d ¤])[DC]R\.?$|^[DC]R\.? (?=.*[.,]\d\d$)", re.IGNORECASE)
 _AFFIXED = re.compile(r"([-+( ¤]*)([\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?)([-) ¤%]*)")
 _SIGNS = {("", ""): 1, ("+", ""): 1, ("-", ""): -1, ("", "-"): -1, ("(", ")"): -1}
 _NOT_SIGNS = str.maketrans("", "", " ¤%")
@@ -48,7 +49,10 @@ def cast_numbers(text: pl.Series, spelling: str) -> NDArray[np.float64]:
 def read_number(cell: str) -> tuple[float, float]:
     """A cell's value with a decimal point and with a decimal comma; NaN where it has none."""
     cell = BOUND.sub("", cell).translate(_TO_ASCII)
-    match = _AFFIXED.fullmatch(_CURRENCY.sub("¤", cell))
+    match = _AFFIXED.fullmatch(plain := _CURRENCY.sub("¤", cell))
+    if not match and (mark := _LEDGER.search(plain)):  # a debit is negative, as on a statement
+        sign_text = "-" if "d" in mark[0].lower() else "+"
+        match = _AFFIXED.fullmatch(sign_text + _LEDGER.sub("", plain))
     if not match:
         hours = read_clock(cell) / 3600
         return hours, hours

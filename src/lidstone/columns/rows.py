@@ -115,6 +115,8 @@ class ArrayRows(Rows):
         if width_of(columns) != self.width:
             chosen = chosen[:, [column.position for column in columns]]
         values = np.ascontiguousarray(chosen, np.float64)
+        if len({column.missing for column in columns}) > 1:
+            return np.column_stack(list(map(_blanked, values.T, columns)))
         return _blanked(values, columns[0]) if columns[0].missing else values
 
 
@@ -141,7 +143,7 @@ class SparseRows(Rows):
         return ArrayRows(self._sparse().dense(self.width)).numbers(columns)
 
     def matrix(self, columns: Sequence[Column]) -> Floats2 | Sparse:
-        whole = width_of(columns) == self.width
+        whole = width_of(columns) == self.width and len({c.missing for c in columns}) == 1
         if not whole or (columns[0].missing and np.isnan(_blanked(np.zeros(1), columns[0]))):
             return self.numbers(columns)
         if columns[0].missing:

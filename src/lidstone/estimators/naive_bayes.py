@@ -75,6 +75,7 @@ class NaiveBayes(Classifier):
         Past this many distinct words and phrases in a column, the rarer half is dropped.
     missing : list, optional
         More values that mean "no value" in number and category columns, such as -999.
+        "smoker=9" declares one for that column alone.
     informative_missing : bool, default True
         In the default model, an empty cell is evidence in columns where it was seen to go with the
         label. Turn this off if cells will be missing for other reasons than in training.

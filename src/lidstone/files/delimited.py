@@ -15,7 +15,14 @@ from lidstone.errors import setting
 from lidstone.files.dialect import choose_dialect
 from lidstone.files.layout import SAMPLE_ROWS, find_layout, matches
 from lidstone.files.part import Block, Options
-from lidstone.files.records import UNSPLIT, bare_quotes, last_row_end, plain_quotes, records
+from lidstone.files.records import (
+    UNSPLIT,
+    bare_quotes,
+    last_row_end,
+    plain_quotes,
+    records,
+    swallowed,
+)
 from lidstone.files.stream import HEAD_BYTES, Chunk, File, RowTooLong, TextPart, last_line_end
 from lidstone.files.tidy import text_frame, tidy, trim
 
@@ -39,7 +46,9 @@ class Delimited(TextPart):
             first = next((row for row in grid[options.skip_rows :] if any(row)), [])
             if options.header is None:
                 options = replace(options, header=bool(matches(first, options.sought)))
+        self._check_bytes(head[: sample[-1].end] if sample else b"", 1)
         self.layout = find_layout(grid, options, self)
+        self.texts = [*self.texts, *self.layout.repeats]
         for number, row in enumerate(sample[: self.layout.start], 1):
             if row.unclosed:
                 raise self._unclosed(number)
@@ -87,6 +96,8 @@ class Delimited(TextPart):
                 cells = parsed.result()
                 if cells is None:
                     cells = self._parse_with_care(chunk.data, row)
+                if self.options.quote is None:
+                    self._check_quotes(chunk.data, cells, row)
                 yield Block(cells, range(row, row + cells.height), chunk.done)
                 row += cells.height
 
@@ -138,29 +149,55 @@ class Delimited(TextPart):
 
     def _parse_with_care(self, data: bytes, first: int) -> pl.DataFrame:
         """Read what is odd but harmless, and name the row of what is not."""
+        self._check_bytes(data, first)
         width, rows = len(self.fields), []
-        needed = max(index for index, name in enumerate(self.layout.names, 1) if name)
+        needed = max((index for index, name in enumerate(self.layout.names, 1) if name), default=0)
+        lone = short = None
         for number, (cells, _, unclosed) in enumerate(records(data, self.dialect), first):
             if unclosed:
                 raise self._unclosed(number)
-            if len(cells) != width:
-                surplus = cells[width:] if len(cells) >= needed else cells
-                if any(map(str.strip, surplus)):
-                    raise self.error(
-                        f"it has {len(cells):,} cell(s) where the table has {width:,}. Quote cells "
-                        f"that hold {self.dialect.separator!r} or a line break, or check "
-                        f"{setting('separator')}, {setting('quote', False)} "
-                        f"and {setting('skip_rows')}.",
-                        number,
-                    )
-                cells = (cells + [""] * width)[:width]
-            rows.append(cells)
+            if len(cells) > width and any(map(str.strip, cells[width:])):
+                raise self._ragged(len(cells), number)
+            if len(cells) < needed and any(map(str.strip, cells)):
+                if any("\n" in cell for cell in cells):  # a stray quote may have taken the rest
+                    raise self._ragged(len(cells), number)
+                short, lone = short or number, lone or (number if len(cells) == 1 else None)
+            elif lone and any(cells):  # not a footer, so the end of a cell with a line break
+                raise self._ragged(1, lone)
+            rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
+        if short:
+            self.warn(
+                "it has fewer cells than the table, so its last ones are empty, as in any later "
+                "such rows. If a line break cut it short, quote that cell.",
+                short,
+            )
+        return text_frame(self.fields, rows)
+
+    def _check_bytes(self, data: bytes, first: int) -> None:
         try:
             data.decode()
         except UnicodeDecodeError as error:
             above = sum(row.end <= error.start for row in records(data, self.dialect))
             raise self.undecodable(first + above) from None
-        return text_frame(self.fields, rows)
+
+    def _check_quotes(self, data: bytes, cells: pl.DataFrame, first: int) -> None:
+        for row, lines in swallowed(data, cells, self.dialect.separator):
+            problem = (
+                f"a quote opens here and joins {lines:,} lines that each look like a whole row. "
+                f"Give {setting('quote', False)} if they are rows, "
+                f"or {setting('quote', True)} if they are one cell."
+            )
+            if lines > 2:
+                raise self.error(problem, first + row)
+            self.warn(problem, first + row)  # two lines may well do so by chance
+
+    def _ragged(self, cells: int, row: int) -> Exception:
+        return self.error(
+            f"it has {cells:,} cell(s) where the table has {len(self.fields):,}. Quote cells "
+            f"that hold {self.dialect.separator!r} or a line break, or check "
+            f"{setting('separator')}, {setting('quote', False)} and {setting('skip_rows')}.",
+            row,
+        )
 
     def _unclosed(self, row: int) -> Exception:
         return self.error(

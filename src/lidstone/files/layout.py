@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from lidstone.errors import setting
@@ -11,7 +12,14 @@ from lidstone.files.part import Options, Part, fold
 SAMPLE_ROWS = 250
 TITLE_ROWS = 30
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
-_PLACEHOLDERS = {"?", "na", "n/a", "nan", "null", "none"}
+PLACEHOLDERS = {"?", "-", "na", "n/a", "nan", "null", "none"}
+_MOST_SUBHEADERS = 3
+_DATE_WORDS = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|[ap]m|(?<=\d)[tz]")
+# What survey and statistics programs write under a name: its id, type or role.
+_ANNOTATION = re.compile(
+    r'\{"importid".*|continuous|discrete|nominal|numeric|categorical|string|integer|float|double'
+    r"|boolean|datetime|class|meta|ignore|feature|target|open-ended response"
+)
 
 Row = Sequence[str]
 
@@ -19,7 +27,8 @@ Row = Sequence[str]
 class Layout(NamedTuple):
     start: int  # rows above the data
     names: list[str | None]  # None for a column that is left out
-    header: Row | None
+    headers: list[Row]  # the names, then any rows that describe the columns
+    repeats: dict[str, list[int]]  # the columns whose cells are joined under one name
 
 
 def find_layout(grid: Sequence[Row], options: Options, part: Part) -> Layout:
@@ -37,13 +46,13 @@ def find_layout(grid: Sequence[Row], options: Options, part: Part) -> Layout:
     at = _find_header(rows, options)
     if at is None:
         width = len(rows[0])
-        names = _name_columns([""] * width, rows, options, part)
+        names, repeats = _name_columns([""] * width, rows, options, part)
         if options.header is None and not options.names and width > 1:
             part.tell(
                 f"no header found, so the columns are column_1 to column_{width}. "
                 f"Name them with {setting('names')}, or give {setting('header', True)}.",
             )
-        return Layout(numbers[0] - 1 if width > 1 else skipped, names, None)
+        return Layout(numbers[0] - 1 if width > 1 else skipped, names, [], repeats)
 
     if at:
         part.tell(
@@ -55,13 +64,23 @@ def find_layout(grid: Sequence[Row], options: Options, part: Part) -> Layout:
         part.tell(
             f"taken as the header. If it is data, give {setting('header', False)}.", numbers[0]
         )
-    start, below = numbers[at], rows[at + 1 :]
-    if options.skip_rows is None and len(below) > 2 and _is_units(below[0], below[1:]):
-        start, below = numbers[at + 1], below[1:]
+    last = at
+    if options.skip_rows is None:
+        last += _count_subheaders(rows[at], rows[at + 1 :])
+    for number in numbers[at + 1 : last + 1]:
         part.warn(
-            f"skipped as units or a second header. To keep it, give {setting('skip_rows')}.", start
+            f"skipped as units or a further header, down to row {numbers[last]:,}. "
+            f"To keep it, give {setting('skip_rows')}.",
+            number,
         )
-    return Layout(start, _name_columns(rows[at], below, options, part), rows[at])
+    names, repeats = _name_columns(rows[at], rows[last + 1 :], options, part)
+    return Layout(numbers[last], names, list(rows[at : last + 1]), repeats)
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell looks like an amount, a date or a time, in any spelling."""
+    rest = _DATE_WORDS.sub("", cell[:80].lower())
+    return any(map(str.isdecimal, rest)) and not any(map(str.isalpha, rest))
 
 
 def matches(row: Row, sought: set[str]) -> int:
@@ -127,24 +146,43 @@ def _header_evidence(row: Row, below: Sequence[Row]) -> int:
     return evidence
 
 
-def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row has words only above columns of numbers, as in "kg" or "(years)"."""
-    units = 0
-    for index, cell in enumerate(row):
+def _count_subheaders(header: Row, below: Sequence[Row]) -> int:
+    """How many rows under the header hold units, descriptions, types or roles."""
+    below = list(takewhile(lambda row: row != header, below))  # a joined file has them again
+    wordy = len(list(takewhile(_is_wordy, below[:_MOST_SUBHEADERS])))
+    for count in range(wordy, 0, -1):
+        if all(_describes(row, header, below[count:]) for row in below[:count]):
+            return count
+    return 0
+
+
+def _is_wordy(row: Row) -> bool:
+    return not any(NUMBER.fullmatch(cell) or cell.lower() in PLACEHOLDERS - {"-"} for cell in row)
+
+
+def _describes(row: Row, header: Row, data: Sequence[Row]) -> bool:
+    """Whether a row is about its columns, as "kg" is above numbers, and holds no value of them."""
+    signs, echoes, others = set(), 0, 0
+    for index, (cell, name) in enumerate(zip(row, header, strict=False)):
         if not cell:
             continue
-        if NUMBER.fullmatch(cell) or cell.lower() in _PLACEHOLDERS:
+        column = _column(data, index)
+        if cell in column:
             return False
-        column = _column(below, index)
-        if cell in column or not (_is_numeric(column) or (cell[0] in "-([" and len(cell) < 16)):
-            return False
-        units += _is_numeric(column)
-    return units > 0
+        annotates = len(header) > 1 and _ANNOTATION.fullmatch(cell.lower())
+        if annotates or (len(data) > 1 and _is_numeric(column)):
+            signs.add(cell)
+        elif name and fold(name) in map(fold, [cell, *re.findall(r"\w+", cell)]):
+            echoes += 1
+        else:
+            others += not (cell[0] in "-([" and len(cell) < 16)
+    # Beside free text, one word among numbers is more likely a cell such as "unknown".
+    return len(signs) + echoes > 1 or (bool(signs) and not others)
 
 
 def _name_columns(
     header: Row, below: Sequence[Row], options: Options, part: Part
-) -> list[str | None]:
+) -> tuple[list[str | None], dict[str, list[int]]]:
     if options.names:
         width = max(_filled(header) | _used_columns(below), default=0) + 1
         if not width <= len(options.names) <= len(header):
@@ -156,9 +194,11 @@ def _name_columns(
     taken: set[str] = set()
     copies: Counter[str] = Counter()
     reserved, titled = set(header), any(header)
+    repeats = _find_repeats(header, below, options)
     for index, given in enumerate(header):
         # Spreadsheets export stray cells beside the table as columns of their own.
-        if not given and titled and 5 * len(_column(below, index)) <= len(below):
+        stray = not given and titled and 5 * len(_column(below, index)) <= len(below)
+        if stray or (given in repeats and given in taken):
             names.append(None)
             continue
         name = base = given or f"column_{index + 1}"
@@ -169,7 +209,23 @@ def _name_columns(
             part.warn(f"the name {base!r} repeats, so its later columns get a number after it.")
         taken.add(name)
         names.append(name)
-    return names
+    for name in repeats:
+        part.tell(f"the name {name!r} repeats, so its cells are read as one text.")
+    return names, repeats
+
+
+def _find_repeats(header: Row, below: Sequence[Row], options: Options) -> dict[str, list[int]]:
+    """Neighbours of one name, as trackers write a list: in as many columns as the longest needs."""
+    repeats = {}
+    for name, count in Counter(header).items():
+        if name and count > 1 and fold(f"{name}_2") not in options.sought:
+            first = header.index(name)
+            indices = list(range(first, first + count))
+            cells = [cell for index in indices for cell in _column(below, index)]
+            measured = 2 * sum(map(is_figure, cells)) > len(cells)
+            if all(header[index] == name for index in indices) and not measured:
+                repeats[name] = indices
+    return repeats
 
 
 def _column(rows: Sequence[Row], index: int) -> list[str]:

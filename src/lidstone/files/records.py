@@ -5,16 +5,19 @@ The fast parsers forgive an unclosed quote by joining rows, so text reaches them
 """
 
 import csv
+import re
 from collections.abc import Iterator
 from importlib.util import find_spec, module_from_spec
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from lidstone.files.stream import last_line_end
 
 UNSPLIT = "\x1f"  # the separator of a file with one column
+_MANY_LINES = 10  # no prose has the same number of commas on so many
 
 # The limit on a cell's size belongs to the module, so a private instance spares the process's.
 _spec: Any = find_spec("_csv")
@@ -85,6 +88,31 @@ def last_row_end(data: bytes, dialect: Dialect) -> tuple[int, bool]:
     while (before := int(quotes.searchsorted(end))) % 2:  # inside a cell: go back to its start
         end = last_line_end(data, int(quotes[before - 1]) + 1)
     return end, True
+
+
+def swallowed(data: bytes, table: pl.DataFrame, separator: str) -> Iterator[tuple[int, int]]:
+    """The row and number of lines of each quoted cell whose lines are all whole rows.
+
+    A stray quote that opens one cell and another that ends a later one make such a cell.
+    """
+    if table.width < 2 or b'"' not in data:
+        return
+    end = b"\n" if b"\n" in data else b"\r"
+    if np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord(end)) < table.height:
+        return
+    for index, cells in enumerate(table):
+        broken = cells.str.contains(end.decode(), literal=True).arg_true()
+        if broken.is_empty():
+            continue
+        cells = cells.gather(broken)
+        breaks = cells.str.count_matches(r"[\r\n]+")
+        even = cells.str.count_matches(separator, literal=True) == breaks * (table.width - 1)
+        prose = cells.str.contains(f"{separator} ", literal=True) & (breaks < _MANY_LINES)
+        suspects = even & ~prose
+        for row, cell in zip(broken.filter(suspects), cells.filter(suspects), strict=True):
+            lines = re.split(r"[\r\n]+", separator * index + cell)
+            if all(line.count(separator) == table.width - 1 for line in lines[:-1]):
+                yield row, len(lines)
 
 
 def bare_quotes(data: bytes, dialect: Dialect, width: int) -> bool:

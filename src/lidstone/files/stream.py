@@ -4,6 +4,7 @@ import io
 import shutil
 import tempfile
 import weakref
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -47,6 +48,12 @@ def guess_encoding(sample: bytes) -> str:
     era = chardet.EncodingEra.MODERN_WEB
     guess = chardet.detect(sample, encoding_era=era, prefer_superset=True, max_bytes=HEAD_BYTES)
     return guess["encoding"] or "utf-8"
+
+
+def _is_damaged_utf8(sample: bytes) -> bool:
+    """Whether whole UTF-8 sequences match stray bytes in number, as they do not by chance."""
+    text = sample.decode(errors="ignore")
+    return len(text) - len(text.encode("ascii", "ignore")) >= len(sample) - len(text.encode()) > 0
 
 
 class File:
@@ -110,7 +117,11 @@ class TextPart(Part):
         super().__init__(file.name, file.size)
         self.file, self.options = file, options
         self.encoding = options.encoding or guess_encoding(file.head())
-        if not options.encoding and not self.encoding.lower().startswith("utf"):
+        if options.encoding or self.encoding.lower().startswith("utf"):
+            return
+        if _is_damaged_utf8(file.head()):
+            self.encoding = "utf-8"  # so that the reader refuses the bad byte, with its row
+        else:
             self.tell(
                 f"read as {self.encoding}. If letters look wrong, give {setting('encoding')}."
             )
@@ -122,13 +133,13 @@ class TextPart(Part):
             if self.encoding.lower() not in ("utf-8", "utf8", "utf-8-sig"):
                 stream = pa.transcoding_input_stream(pa.input_stream(stream), self.encoding, "utf8")
             try:
-                data = stream.read(size).removeprefix(b"\xef\xbb\xbf")
+                data = _without_marks(stream.read(size))
                 while more := stream.read(size):
                     if end := cut(data):
                         yield Chunk(data[:end], False, done())
                     elif len(data) > MAX_ROW_BYTES:
                         raise RowTooLong
-                    data = data[end:] + more
+                    data = _without_marks(data[end:] + more)
                 yield Chunk(data, True, 1.0)
             except UnicodeError as error:
                 raise self.undecodable() from error
@@ -146,6 +157,13 @@ class TextPart(Part):
             f"Name its encoding, such as {setting('encoding', 'cp1252')}.",
             row,
         )
+
+
+def _without_marks(data: bytes) -> bytes:
+    """Files joined with `cat` have a byte-order mark wherever one of them starts."""
+    if BOM_UTF8[:1] not in data:  # one byte is found much sooner than three
+        return data
+    return data.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
 
 
 def last_line_end(data: bytes, stop: int | None = None) -> int:
