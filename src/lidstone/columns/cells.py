@@ -107,7 +107,8 @@ def parse(column: pl.Series, spelling: str, missing: Sequence[str] = ()) -> NDAr
 def restore(values: NDArray[np.float64], spelling: str) -> pl.Series:
     """Undo `parse`. Dates come back as Date if all are whole days, and else as Datetime."""
     if spelling.endswith("%") and (np.abs(values) > 1).any():  # which `parse` would refuse bare
-        return pl.Series([f"{100 * v:.14e}%" if v == v else None for v in values.tolist()])
+        cells = pl.Series([f"{100 * v:.12g}%" if v == v else None for v in values.tolist()])
+        return cells.str.replace(".", ",", literal=True) if spelling.startswith(COMMA) else cells
     if not is_date(spelling):
         return pl.Series(values, nan_to_null=True)
     microseconds = pl.Series(np.rint(values * MICROSECONDS_A_DAY)).cast(pl.Int64, strict=False)
