@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lidstone.files import documents, read
+from lidstone.files import mailboxes, read
 from lidstone.files.mail import message_cells
 
 ENVELOPE = b"From sender@example.com Tue Jan  2 10:00:00 2024\n"
@@ -64,8 +64,8 @@ def test_a_message_is_the_same_wherever_it_is_stored(make, stdin, tmp_path):
 
 
 def test_an_mbox_is_split_across_chunks(make, monkeypatch):
-    monkeypatch.setattr(documents, "CHUNK_BYTES", 41)
-    monkeypatch.setattr(documents, "_KEPT_BYTES", 100)
+    monkeypatch.setattr(mailboxes, "CHUNK_BYTES", 41)
+    monkeypatch.setattr(mailboxes, "KEPT_BYTES", 100)
     path = make(b"".join(ENVELOPE + b"Subject: %d\n\nhi\n\n" % n for n in range(30)), "box")
     source = read(path)
     assert source.collect()["subject"].to_list() == [str(n) for n in range(30)]

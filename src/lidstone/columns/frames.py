@@ -14,6 +14,7 @@ from lidstone.columns.column import Column, width_of
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, even_pieces, is_sparse
 from lidstone.columns.series import COMPLEX, as_series, as_text, column_of, is_arrow
 from lidstone.errors import CellError, LidstoneError, reading_column
+from lidstone.files.memory import mail_frame
 from lidstone.files.part import fold
 from lidstone.kernels.arrays import Array, Floats, Floats2, offsets_of
 from lidstone.kernels.strings import Strings
@@ -165,6 +166,8 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
 
     A model's `columns` tell a pandas series that is a row from one that is a column.
     """
+    if (mail := mail_frame(X)) is not None:
+        return FrameRows(mail, texts=mail.columns)
     if isinstance(X, (list, tuple)):
         if len(X) <= 8 and {str}.issuperset(map(type, X)):
             return FewTexts(X)

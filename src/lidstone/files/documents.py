@@ -1,31 +1,19 @@
 """Files that are rows in themselves: texts and messages, alone, in mailboxes or in folders."""
 
-import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from lidstone.errors import LidstoneError, setting
+from lidstone.files import mailboxes
 from lidstone.files.part import Block, Options, Part
-from lidstone.files.stream import CHUNK_BYTES, MAX_ROW_BYTES, Chunk, File, guess_encoding
+from lidstone.files.stream import CHUNK_BYTES, MAX_ROW_BYTES, File, guess_encoding
 from lidstone.files.tidy import text_frame
 
-_KEPT_BYTES = 10 << 20  # more of a message than is parsed, even with Windows line ends
-# Stricter than the `mailbox` module, which splits a lone message at any line that starts "From ".
-_ENVELOPE = re.compile(
-    rb"\nFrom (?=[^\n]{0,300}\d:\d\d[^\n]{0,40}\d{4}[^\n]{0,40}\n[!-9;-~]{1,100}:)"
-)
-_HEADER_BLOCK = re.compile(rb"\s*(?:From .*\n)?((?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+)")
-_USUAL_HEADER = re.compile(
-    rb"^(from|to|subject|date|received|return-path|message-id|content-type):", re.I | re.M
-)
-
-
-def looks_like_mail(head: bytes) -> bool:
-    block = _HEADER_BLOCK.match(head)
-    usual = set(_USUAL_HEADER.findall(block[1])) if block else set()
-    return len(usual) > 1 or bool(_ENVELOPE.match(b"\n" + head))
+MAIL_COLUMNS = ("subject", "sender", "body", "headers")
+DELETED = "skipped messages that are marked as deleted."
 
 
 class Document(NamedTuple):
@@ -39,9 +27,10 @@ class Documents(Part):
     def __init__(self, name: str, documents: list[Document], format: str, options: Options) -> None:
         super().__init__(name, sum(document.file.size for document in documents))
         self.documents, self.format, self.encoding = documents, format, options.encoding
-        self.texts = ("text",) if format == "text" else ("subject", "sender", "body", "headers")
+        self.texts = ("text",) if format == "text" else MAIL_COLUMNS
         self.label = "label" if documents[0].label is not None else None
         self.schema = {column: pl.String() for column in (*self.texts, self.label) if column}
+        self._read: set[File] = set()
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         rows: list[Sequence[str | None]] = []
@@ -64,12 +53,32 @@ class Documents(Part):
         if self.format == "text":
             yield file.name, [self._text(file)], 1.0
             return
+        if file.name != self.name and mailboxes.is_trashed(Path(file.name)):
+            self.tell(DELETED)
+            return
+        try:
+            yield from self._messages(file)
+            self._read.add(file)
+        except mailboxes.Removed:
+            if file in self._read:  # passes over the data must agree
+                raise
+            self.warn("skipped messages that were removed while it was read.")
+
+    def _messages(self, file: File) -> Iterator[tuple[str, Sequence[str], float]]:
         from lidstone.files.mail import message_cells
 
         # A file in a Maildir is one message, whatever it quotes.
         split = self.format == "mbox" and file.path.parent.name not in ("cur", "new")
-        for number, (raw, last, done) in enumerate(_messages(file, split), 1):
-            place = file.name if last and number == 1 else f"{file.name}, message {number:,}"
+        for number, (raw, last, done) in enumerate(mailboxes.messages(file, split), 1):
+            alone = last and number == 1
+            place = file.name if alone else f"{file.name}, message {number:,}"
+            # A message that is piped in gets its row, whatever flags its sender forged.
+            piped = alone and file.name != str(file.path)
+            if split and not piped and mailboxes.is_mbox(raw) and mailboxes.is_deleted(raw):
+                self.tell(DELETED)
+                continue
+            if number == 1:
+                mailboxes.check_text(raw, place)
             yield place, message_cells(raw), done
 
     def _text(self, file: File) -> str:
@@ -86,19 +95,12 @@ class Documents(Part):
         return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def _messages(file: File, split: bool) -> Iterator[Chunk]:
-    """The file as one message, or split at its envelope lines if it starts with one."""
-    with file.open() as (stream, done):
-        data = stream.read(_KEPT_BYTES).lstrip()
-        more = split and data.startswith(b"From ")
-        while more:
-            start = 0
-            for envelope in _ENVELOPE.finditer(data):
-                yield Chunk(data[start : envelope.start()], False, done())
-                start = envelope.start() + 1
-            data = data[start:]
-            if len(data) > 2 * _KEPT_BYTES:  # of the rest of a huge message, only its end matters
-                data = data[:_KEPT_BYTES] + data[-1000:]
-            chunk = stream.read(CHUNK_BYTES)
-            data, more = data + chunk, bool(chunk)
-        yield Chunk(data, True, 1.0)
+def documents_of(paths: list[Path], labels: Sequence[str | None]) -> list[Document]:
+    """The files of a folder, of which those in a Maildir may be renamed at any time."""
+    listing: dict[tuple[Path, str], Path] = {}
+    folders = {path.parent for path in paths}
+    live = {folder for folder in folders if mailboxes.in_maildir(folder.absolute())}
+    return [
+        Document(mailboxes.MaildirFile(path, listing) if path.parent in live else File(path), label)
+        for path, label in zip(paths, labels, strict=True)
+    ]

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from lidstone.errors import LidstoneError, notices
 from lidstone.files.delimited import Delimited
-from lidstone.files.documents import Document, Documents, looks_like_mail
+from lidstone.files.documents import Document, Documents, documents_of
 from lidstone.files.fasttext import FastText
 from lidstone.files.jsonl import JsonLines
+from lidstone.files.mailboxes import in_maildir, is_maildir, looks_like_mail
 from lidstone.files.part import Options, Part, fold
 from lidstone.files.stream import STANDARD_INPUT, File, guess_encoding, named_format
 
@@ -18,7 +19,7 @@ TABLE_FORMATS = ("csv", "tsv", "lines", "fasttext", "jsonl", "parquet", "excel")
 DOCUMENT_FORMATS = ("text", "mail", "mbox")
 _SNIFF_BYTES = 1 << 16
 _CLUTTER = re.compile(
-    r"\.|~\$|__MACOSX$|(?:Thumbs\.db|desktop\.ini)$"
+    r"\.|~\$|__MACOSX$|(?:Thumbs\.db|desktop\.ini|.*\.msf)$"
     r"|_(?:SUCCESS|temporary|(?:common_|spark_)?metadata|committed_\d+|started_\d+)$"
 )
 
@@ -85,12 +86,13 @@ def open_folder(folder: Path, options: Options, is_class: bool) -> list[File] | 
 
     depth = len(folder.parts)
     nested = [path for path in paths if len(path.parts) > depth + 1]
-    documents = [Document(File(path), path.parts[depth]) for path in nested]
-    if documents and not _is_maildir(folder):
+    documents = documents_of(nested, [path.parts[depth] for path in nested])
+    if documents and not is_maildir(folder):
         _report_skipped(folder, sorted(set(paths) - set(nested)), "they are in no class folder")
     else:
-        label = Path(os.path.abspath(folder)).name if is_class else None  # noqa: PTH100
-        documents = [Document(File(path), label) for path in paths]
+        named = Path(os.path.abspath(folder))  # noqa: PTH100
+        label = (named.parent if in_maildir(named) else named).name if is_class else None
+        documents = documents_of(paths, [label] * len(paths))
     format = options.format or _document_format(documents, options)
     return Documents(str(folder), documents, format, options)
 
@@ -114,7 +116,7 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
         raise LidstoneError(f"Cannot read {folder}: {error.strerror}.") from error
-    if _is_maildir(folder):
+    if is_maildir(folder):
         entries = [entry for entry in entries if entry.name in ("cur", "new")]
     for entry in entries:
         if _CLUTTER.match(entry.name):
@@ -123,10 +125,6 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield from _walk(folder / entry.name, (*above, real))
         elif entry.is_file():
             yield folder / entry.name
-
-
-def _is_maildir(folder: Path) -> bool:
-    return (folder / "cur").is_dir() and (folder / "new").is_dir()
 
 
 def _report_skipped(folder: Path, skipped: list[Path], reason: str) -> None:

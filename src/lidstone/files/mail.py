@@ -1,20 +1,24 @@
 """A raw message as cells. Nothing here fails: spam is often malformed on purpose."""
 
+import codecs
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from email.errors import MessageError
 from email.header import decode_header
 from email.message import Message
 from email.parser import BytesParser
+from email.policy import Compat32
 
-from selectolax.lexbor import LexborHTMLParser
+import webencodings
 
+from lidstone.files.markup import shown_text
 from lidstone.files.stream import guess_encoding
 
 MAX_MESSAGE_BYTES = 4 << 20
 MAX_MULTIPARTS = 100
+HIDDEN = "html: hidden"
 _MAX_HEADER = 4_000
-_MAX_TAGS = 20_000
 
 # Listed, so that verdicts, dates, ids and the flags that mailboxes add never get in. Received and
 # mailing-list headers are left out too: they repeat one fact many times, which lowers accuracy.
@@ -26,23 +30,41 @@ _VERDICT = re.compile(
     r"(?:[\[{(]|\*+) ?(?:\w+ )?(?:spam|junk|unsure)\b[^\]})*]{0,20}(?:[\]})]|\*+):?", re.I
 )
 _FROM_ESCAPE = re.compile(rb"\n>+From ")
-_INLINE_TAGS = ["a", "b", "big", "em", "font", "i", "small", "span", "strong", "u"]
+_ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bq]\?[^?]*\?=(?: (?==\?))?)+", re.I)
+_COMMENT = re.compile(r"\([^()]*\)")
+# Where Python's codec of that name decodes less than WHATWG's.
+_WIDER = {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext"}
+# Mailers declare ASCII for anything. The others are Python's codecs that are no charsets.
+_NO_CHARSET = re.compile(r"(?:us-)?ascii|punycode|idna|.*escape")
+
+
+class _Verbatim(Compat32):
+    """Headers as they were written, where `email` would replace their 8-bit bytes."""
+
+    def header_fetch_parse(self, name: str, value: str) -> str:
+        value = value[:_MAX_HEADER]
+        # `email` decodes a part only if this header is exactly the encoding's name.
+        return _token(value) if name.lower() == "content-transfer-encoding" else value
+
+
+_PARSER = BytesParser(policy=_Verbatim())
 
 
 def message_cells(raw: bytes) -> tuple[str, str, str, str]:
     """Subject, sender, body and headers, the same wherever the message was stored."""
-    raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removeprefix(b"\xef\xbb\xbf").lstrip()
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raw = raw.decode("utf-16", "replace").encode()
+    raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removeprefix(codecs.BOM_UTF8).lstrip()
     if raw.startswith(b"From "):
         raw = raw.partition(b"\n")[2]
     raw = _FROM_ESCAPE.sub(b"\nFrom ", raw)[:MAX_MESSAGE_BYTES].rstrip() + b"\n"
     try:
-        tangled = raw.lower().count(b"multipart/") > MAX_MULTIPARTS
-        message = BytesParser().parsebytes(raw, headersonly=tangled)
-        parts = [message] if tangled else list(message.walk())
-        contents = [_content(part) for part in parts if not part.is_multipart()]
+        message = _original(_parse(raw))
+        contents = [_content(part) for part in _shown(message)]
+        formats = [_format(part) for part in message.walk()]
     except (RecursionError, ValueError, TypeError, LookupError):
-        message, parts = BytesParser().parsebytes(raw, headersonly=True), []
-        contents = [_decode(raw.partition(b"\n\n")[2], None)]
+        message, formats = _PARSER.parsebytes(raw, headersonly=True), []
+        contents = [(_decode(raw.partition(b"\n\n")[2], None), False)]
 
     subject, sender, headers = "", "", []
     for name, value in message.raw_items():
@@ -53,27 +75,78 @@ def message_cells(raw: bytes) -> tuple[str, str, str, str]:
             sender = sender or _header(value)
         elif name in _HEADERS:
             headers.append(f"{name}: {_header(value)}")
-    headers += [_format(part) for part in parts]
-    return subject, sender, "\n".join(filter(None, contents)), "\n".join(headers)
+    headers += formats + [HIDDEN] * any(hides for _, hides in contents)
+    return subject, sender, "\n".join(text for text, _ in contents if text), "\n".join(headers)
+
+
+def _parse(raw: bytes) -> Message:
+    return _PARSER.parsebytes(raw, headersonly=raw.lower().count(b"multipart/") > MAX_MULTIPARTS)
+
+
+def _children(part: Message) -> list[Message]:
+    payload = part.get_payload() if part.is_multipart() else []
+    return [child for child in payload if isinstance(child, Message)]
+
+
+def _original(message: Message) -> Message:
+    """The message that SpamAssassin attached to its report, or else the message itself."""
+    parts = _children(message)
+    if len(parts) != 2 or parts[1].get_param("x-spam-type") != "original":
+        return message
+    [inner] = _children(parts[1])[:1] or [_parse(_payload(parts[1]))]
+    return _original(inner)
+
+
+def _shown(part: Message) -> Iterator[Message]:
+    """The parts with content. Of alternatives, a mail program shows the last that it can."""
+    children = _children(part)
+    if not children:
+        yield part
+    elif part.get_content_subtype() == "alternative":
+        children = [child for child in children if _is_body(child)][-1:] or children
+    for child in children:
+        yield from _shown(child)
+
+
+def _is_body(part: Message) -> bool:
+    is_text = _token(part.get_content_type()) in ("text/plain", "text/html")
+    return part.is_multipart() or (is_text and bool(_payload(part).strip()))
+
+
+def _payload(part: Message) -> bytes:
+    data = part.get_payload(decode=True)
+    return data if isinstance(data, bytes) else b""
+
+
+def _token(value: str) -> str:
+    """The one name in a header's value, without comments, quotes and spaces."""
+    name = re.search(r"[\w/.:+-]+", _COMMENT.sub(" ", value), re.ASCII)
+    return name[0].lower() if name else ""
 
 
 def _decode(data: bytes, charset: str | None) -> str:
-    if charset and charset != "us-ascii":  # which mailers declare for anything
-        with suppress(LookupError, ValueError):  # the name is whatever the sender wrote
-            return data.decode(charset, "replace").encode(errors="replace").decode()
+    label = _token(charset or "")
+    with suppress(LookupError, ValueError):  # the label is whatever the sender wrote
+        if not _NO_CHARSET.fullmatch(label):
+            known = webencodings.lookup(label)
+            # Browsers refuse some charsets of mail, and know others not at all.
+            if known and known.name != "replacement":
+                label = _WIDER.get(known.name, known.codec_info.name)
+            label = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else label
+            return data.decode(label, "replace").encode(errors="replace").decode()
     return data.decode(guess_encoding(data), "replace")
 
 
 def _header(value: str) -> str:
-    text = " ".join(_decode(value[:_MAX_HEADER].encode(errors="surrogateescape"), None).split())
-    if "=?" not in text:
-        return text
+    text = _decode(value[:_MAX_HEADER].encode(errors="surrogateescape"), None)
+    return _ENCODED_WORDS.sub(_decode_words, " ".join(text.split()))
+
+
+def _decode_words(words: re.Match[str]) -> str:
     with suppress(MessageError, ValueError):
-        return "".join(
-            piece if isinstance(piece, str) else _decode(piece, charset or "raw-unicode-escape")
-            for piece, charset in decode_header(text)
-        )
-    return text
+        pieces = decode_header(words[0])
+        return "".join(p if isinstance(p, str) else _decode(p, charset) for p, charset in pieces)
+    return words[0]
 
 
 def _format(part: Message) -> str:
@@ -81,29 +154,14 @@ def _format(part: Message) -> str:
     return _header(f"{part.get_content_type()} {part.get_content_charset('')} {encoding}".lower())
 
 
-def _content(part: Message) -> str:
+def _content(part: Message) -> tuple[str, bool]:
+    """A part's text or file name, and whether it hides words."""
     # A multipart that was not split holds its text as it came.
     if part.get_content_maintype() not in ("text", "multipart", "message"):
-        return _decode(str(part.get_filename("")).encode(errors="replace"), None)
-    data = part.get_payload(decode=True)
-    text = _decode(data, part.get_content_charset()) if isinstance(data, bytes) else ""
-    return _html_text(text) if part.get_content_subtype() == "html" else text.strip()
-
-
-def _html_text(html: str) -> str:
-    """What a reader sees, followed by the targets of links and images."""
-    # The parser's time grows with the square of the nesting.
-    page = LexborHTMLParser("<".join(html.split("<", _MAX_TAGS + 1)[: _MAX_TAGS + 1]))
-    page.strip_tags(["script", "style"])
-    links = [
-        node.attributes.get("href") or node.attributes.get("src") or ""
-        for node in page.css("a[href], area[href], img[src]")
-    ]
-    # Spammers break words with tags and comments, which a reader does not see.
-    page.unwrap_tags(_INLINE_TAGS, delete_empty=True)
-    for node in page.css("*"):
-        if node.parent is not None and node.tag not in ("html", "head"):
-            node.insert_before(" ")
-            node.insert_after(" ")
-    targets = [link for link in links if not link.startswith(("data:", "cid:"))]
-    return " ".join([*page.text().split(), *targets])
+        name = part.get_param("filename", "", "content-disposition") or part.get_param("name", "")
+        if isinstance(name, tuple):  # RFC 2231: charset, language, and bytes as Latin-1
+            return _decode(name[2].encode("latin-1", "surrogateescape"), name[0]), False
+        return _header(name), False
+    text = _decode(_payload(part), part.get_content_charset())
+    is_html = _token(part.get_content_subtype()) == "html"
+    return shown_text(text) if is_html else (text.strip(), False)

@@ -14,6 +14,7 @@ import polars as pl
 
 from lidstone.errors import LidstoneError, notices, setting
 from lidstone.files.formats import DOCUMENT_FORMATS, TABLE_FORMATS, open_file, open_folder
+from lidstone.files.memory import Held, spooled
 from lidstone.files.part import Block, Options, Part, as_json, common_type, fold
 from lidstone.files.stream import STANDARD_INPUT, File
 from lidstone.files.terminal import printable
@@ -25,7 +26,7 @@ _STDIN = Path("/dev/stdin")  # as a path, it also guards a file that the shell r
 
 
 def read(
-    *data: str | os.PathLike[str],
+    *data: str | os.PathLike[str] | Held,
     format: str | None = None,
     separator: str | None = None,
     quote: bool | None = None,
@@ -37,6 +38,8 @@ def read(
     expected: Sequence[str] = (),
 ) -> "Source":
     """Open files, globs, folders or "-" (standard input) as one table.
+
+    Mail may also be given as bytes, an `email.message.Message` or a binary file object.
 
     Parameters
     ----------
@@ -55,7 +58,12 @@ def read(
     """
     options = Options(format, separator, quote, header, names, skip_rows, encoding, sheet, expected)
     _check(options)
-    paths = once_each(path for item in data for path in _expand(os.fspath(item)))
+    named = [item for item in data if isinstance(item, str | os.PathLike)]
+    if data and not named:
+        return Source([_held(item, number, options) for number, item in enumerate(data, 1)], [])
+    if len(named) < len(data):
+        raise LidstoneError("Give either paths or data in memory, not both in one call.")
+    paths = once_each(path for item in named for path in _expand(os.fspath(item)))
     if not paths:
         raise LidstoneError("No data was given. Name a file, a folder, or - for standard input.")
     several_folders = sum(path.is_dir() for path in paths) > 1
@@ -238,6 +246,11 @@ def _file(path: Path) -> File:
     if not path.is_file():
         raise LidstoneError(f"{path} is not a file, a folder or a pipe.")
     return File(path)
+
+
+def _held(item: Any, number: int, options: Options) -> Part:
+    file, format = spooled(item, f"input {number:,}")
+    return open_file(file, replace(options, format=options.format or format))
 
 
 def _match_names(part: Part, first: Part) -> dict[str, str]:

@@ -41,7 +41,7 @@ def named_format(path: Path) -> str | None:
 
 
 def guess_encoding(sample: bytes) -> str:
-    if sample.isascii():
+    if sample.isascii() and b"\x1b$" not in sample:  # ISO-2022 is written in ASCII
         return "utf-8"
     import chardet
 

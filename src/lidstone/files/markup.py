@@ -1,0 +1,178 @@
+"""What a reader sees of an HTML message."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import tinycss2
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from tinycss2.color3 import parse_color
+
+# Parsing grows with the square of the nesting, and matching with rules times tags.
+_MAX_TAGS = 20_000
+_MAX_SELECTORS = 300
+_MAX_STYLE = 100_000
+_ANY_SCREEN = (["all"], ["screen"], ["only", "screen"])
+_SELECTOR = re.compile(r"[\w.#*-]+(?:[\s>]+[\w.#*-]+){0,3}")
+
+# Spammers break words with tags and comments, which a reader does not see.
+_INLINE = {"a", "b", "big", "em", "font", "i", "small", "span", "strong", "u"}
+_NO_TEXT = {"script", "style", "title", "template", "-comment"}
+_ATTRIBUTES = {"color": "color", "text": "color", "bgcolor": "background"}
+_PROPERTIES = re.compile(r"display|visib|opac|font|color|backg|overfl|left|top|indent", re.I)
+_PIXELS = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 6, "vh": 6}
+
+Colour = tuple[float, ...]  # red, green, blue and opacity, from 0 to 1
+Style = dict[str, Any]  # the tokens of each property's value
+
+
+class Look(NamedTuple):
+    """What an element hands down to its children. They can undo all of it but `gone`."""
+
+    gone: bool = False
+    visible: bool = True
+    size: float = 16
+    colour: Colour = (0, 0, 0, 1)
+    background: Colour | None = (1, 1, 1, 1)  # None for a picture
+
+    @property
+    def legible(self) -> bool:
+        blends = self.background is not None and all(
+            abs(ink - paper) < 0.04
+            for ink, paper in zip(self.colour[:3], self.background, strict=False)
+        )
+        faint = blends or self.colour[3] < 0.05 or self.size < 2
+        return self.visible and not self.gone and not faint
+
+
+def shown_text(html: str) -> tuple[str, bool]:
+    """The text, followed by the targets of links and images, and whether any words are hidden."""
+    page = LexborHTMLParser("<".join(html.split("<", _MAX_TAGS + 1)[: _MAX_TAGS + 1]))
+    rules = _matched_rules(page)
+    texts, links, hides = [], [], False
+    todo: list[tuple[LexborNode | None, Look]] = [(page.root, Look())]
+    while todo:
+        node, look = todo.pop()
+        if node is None:  # the end of a block
+            texts.append(" ")
+        elif node.is_text_node:
+            text = node.text_content or ""
+            if look.legible or text.isspace():
+                texts.append(text)
+            else:
+                hides = hides or any(map(str.isalnum, text))
+        elif node.tag not in _NO_TEXT:
+            look = _look(node, look, rules[node.mem_id])
+            if node.tag in ("a", "area", "img") and not look.gone:
+                links.append(node.attributes.get("src" if node.tag == "img" else "href") or "")
+            if node.tag not in _INLINE and not look.gone:
+                texts.append(" ")
+                todo.append((None, look))
+            todo += [(child, look) for child in node.iter(include_text=True)][::-1]
+    targets = [link for link in links if not link.startswith(("data:", "cid:"))]
+    return " ".join([*"".join(texts).split(), *targets]), hides
+
+
+def _matched_rules(page: LexborHTMLParser) -> dict[int, list[str]]:
+    """The declarations that style sheets give each element, the weakest first."""
+    sheet = "\n".join(node.text() for node in page.css("style"))[:_MAX_STYLE]
+    rules = islice(_rules(tinycss2.parse_stylesheet(sheet)), _MAX_SELECTORS)
+    matched: dict[int, list[str]] = defaultdict(list)
+    for selector, text in sorted(rules, key=lambda rule: (rule[0].count("#"), rule[0].count("."))):
+        with suppress(SelectolaxError):
+            for node in page.css(selector):
+                matched[node.mem_id].append(text)
+    return matched
+
+
+def _rules(sheet: list[Any]) -> Iterator[tuple[str, str]]:
+    """Each plain selector that holds on any screen, with its declarations."""
+    for rule in sheet:
+        if rule.type == "qualified-rule":
+            text = tinycss2.serialize(rule.content)
+            for selector in map(str.strip, tinycss2.serialize(rule.prelude).split(",")):
+                if _SELECTOR.fullmatch(selector) and _PROPERTIES.search(text):
+                    yield selector, text
+        elif rule.type == "at-rule" and _words(rule.prelude) in _ANY_SCREEN:
+            yield from _rules(tinycss2.parse_rule_list(rule.content or []))
+
+
+@lru_cache(maxsize=1024)
+def _declarations(text: str) -> tuple[Style, Style]:
+    """The ordinary ones, and those marked !important."""
+    found: tuple[Style, Style] = {}, {}
+    for one in tinycss2.parse_blocks_contents(text):
+        if one.type == "declaration":
+            found[one.important][one.lower_name.removesuffix("-color")] = one.value
+    return found
+
+
+def _look(node: LexborNode, above: Look, rules: list[str]) -> Look:
+    attributes = node.attributes
+    if above.gone or not (attributes or rules):
+        return above
+    # Attributes are the weakest styles, and their colours may lack the #.
+    implied = [
+        f"{meaning}:{re.sub(r'^(?=[0-9a-fA-F]{6}$)', '#', value[:50])}"
+        for name, meaning in _ATTRIBUTES.items()
+        if (value := attributes.get(name))
+    ]
+    implied += ["display:none"] * ("hidden" in attributes)
+    implied += ["font-size:medium"] * ("size" in attributes)
+    link = ["color:blue"] * (node.tag == "a" and "href" in attributes)
+    inline = (attributes.get("style") or "")[:2000]
+    style: Style = {}
+    for important in (False, True):
+        for text in (*link, *implied, *rules, inline):
+            style |= _declarations(text)[important]
+
+    def says(name: str, *words: str) -> bool:
+        return name in style and any(word in words for word in _words(style[name]))
+
+    def below(limit: float, *names: str) -> bool:
+        return any(_length(style[name], 100, limit) < limit for name in names if name in style)
+
+    gone = (
+        says("display", "none")
+        or below(0.05, "opacity")
+        or (says("overflow", "hidden") and below(2, "height", "max-height", "width", "max-width"))
+        or below(-900, "left", "top", "text-indent", "margin-left", "margin-top")
+    )
+    visible = says("visibility", "visible") or (
+        above.visible and not says("visibility", "hidden", "collapse")
+    )
+    font = style.get("font-size") or style.get("font", [])
+    size = above.size if _words(font) == ["inherit"] or not font else _length(font, above.size, 16)
+    paper = style.get("background", [])
+    background = _colour(paper)
+    if background is None or background[3] < 0.05:
+        background = above.background
+    pictured = any(token.type in ("url", "function") and not _colour([token]) for token in paper)
+    if pictured or attributes.get("background") or "background-image" in style:
+        background = None
+    return Look(gone, visible, size, _colour(style.get("color", [])) or above.colour, background)
+
+
+def _words(tokens: list[Any]) -> list[str]:
+    return [token.lower_value for token in tokens if token.type == "ident"]
+
+
+def _length(tokens: list[Any], whole: float, default: float) -> float:
+    """The first length in pixels, where 100% and 1em are `whole`."""
+    for token in tokens:
+        if token.type == "percentage":
+            return float(token.value * whole / 100)
+        if token.type == "dimension":
+            unit = whole if token.lower_unit == "em" else _PIXELS.get(token.lower_unit, 1)
+            return float(token.value * unit)
+        if token.type == "number":
+            return float(token.value)
+    return default
+
+
+def _colour(tokens: list[Any]) -> Colour | None:
+    return next((found for found in map(parse_color, tokens) if isinstance(found, tuple)), None)
