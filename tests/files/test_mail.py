@@ -105,6 +105,8 @@ def test_only_the_original_is_read_of_a_filters_report(kind):
 def test_a_forwarded_message_keeps_the_note_above_it():
     raw = multipart("mixed", b"\nLook", b"Content-Type: message/rfc822\n\n" + HAM)
     assert body(raw) == "Look\nSee you at noon"
+    head = b"Content-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n"
+    assert body(multipart("mixed", b"\nLook", head + base64.encodebytes(HAM))).strip() == body(raw)
 
 
 HIDING = [
@@ -294,6 +296,22 @@ def test_what_is_not_one_message(make):
         read(io.StringIO("Subject: a"))
     with pytest.raises(LidstoneError, match="not both"):
         read(HAM, make(HAM, "a.eml"))
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<style>p {color:" + "(" * 2000 + "</style>",
+        "<style>" + "@media all{" * 2000 + "</style>",
+        "<style>p {top:" + "9" * 5000 + "}</style>",
+        '<b style="color:hsl(1e999,1e999%,1%)"></b>',
+        "<style>" + "* {color:red}" * 5000 + "</style>" + "<br>" * 15_000,
+        "<style>" + "x div div div {color:red}" * 300 + "</style>" + "<div>" * 5000,
+    ],
+    ids=range(6),
+)
+def test_a_tangled_style_uncovers_nothing(markup):
+    assert body(html(f'{markup}<p>Claim</p><p style="display:none">minutes</p>')) == "Claim"
 
 
 SPLINTERS = [

@@ -1,5 +1,6 @@
 """A raw message as cells. Nothing here fails: spam is often malformed on purpose."""
 
+import base64
 import codecs
 import re
 from collections.abc import Iterator
@@ -85,7 +86,13 @@ def _parse(raw: bytes) -> Message:
 
 def _children(part: Message) -> list[Message]:
     payload = part.get_payload() if part.is_multipart() else []
-    return [child for child in payload if isinstance(child, Message)]
+    children = [child for child in payload if isinstance(child, Message)]
+    encoding = part.get("content-transfer-encoding")
+    if encoding == "base64" and len(children) == 1 and not children[0].keys():
+        # An attached message must not be encoded, so `email` took its code for its body.
+        with suppress(ValueError):
+            return [_parse(base64.b64decode(_payload(children[0])).replace(b"\r\n", b"\n"))]
+    return children
 
 
 def _original(message: Message) -> Message:

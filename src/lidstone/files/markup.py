@@ -15,7 +15,12 @@ from tinycss2.color3 import parse_color
 # Parsing grows with the square of the nesting, and matching with rules times tags.
 _MAX_TAGS = 20_000
 _MAX_SELECTORS = 300
-_MAX_STYLE = 100_000
+_MAX_STEPS = 20_000_000
+_STEPS_PER_MATCH = 200
+_MAX_SHEET = 100_000
+_MAX_STYLE = 2_000
+# What tinycss2 raises on endless brackets and numbers.
+_BAD_STYLE = (RecursionError, ValueError, ArithmeticError)
 _ANY_SCREEN = (["all"], ["screen"], ["only", "screen"])
 _SELECTOR = re.compile(r"[\w.#*-]+(?:[\s>]+[\w.#*-]+){0,3}")
 
@@ -66,7 +71,8 @@ def shown_text(html: str) -> tuple[str, bool]:
             else:
                 hides = hides or any(map(str.isalnum, text))
         elif node.tag not in _NO_TEXT:
-            look = _look(node, look, rules[node.mem_id])
+            with suppress(*_BAD_STYLE):
+                look = _look(node, look, rules[node.mem_id])
             if node.tag in ("a", "area", "img") and not look.gone:
                 links.append(node.attributes.get("src" if node.tag == "img" else "href") or "")
             if node.tag not in _INLINE and not look.gone:
@@ -79,21 +85,40 @@ def shown_text(html: str) -> tuple[str, bool]:
 
 def _matched_rules(page: LexborHTMLParser) -> dict[int, list[str]]:
     """The declarations that style sheets give each element, the weakest first."""
-    sheet = "\n".join(node.text() for node in page.css("style"))[:_MAX_STYLE]
-    rules = islice(_rules(tinycss2.parse_stylesheet(sheet)), _MAX_SELECTORS)
+    sheet = "\n".join(node.text() for node in page.css("style"))[:_MAX_SHEET]
+    rules: list[tuple[str, str]] = []
+    with suppress(*_BAD_STYLE):
+        for rule in islice(_rules(tinycss2.parse_stylesheet(sheet)), _MAX_SELECTORS):
+            rules.append(rule)
     matched: dict[int, list[str]] = defaultdict(list)
+    levels = list(_levels(page)) if rules else []
+    left = _MAX_STEPS
     for selector, text in sorted(rules, key=lambda rule: (rule[0].count("#"), rule[0].count("."))):
-        with suppress(SelectolaxError):
-            for node in page.css(selector):
-                matched[node.mem_id].append(text)
+        # Each space in a selector tries every ancestor again.
+        spaces = len(re.findall(r"[^\s>]\s+(?=[^\s>])", selector))
+        steps = sum(count * depth**spaces for depth, count in enumerate(levels, 1))
+        if steps <= left:
+            with suppress(SelectolaxError):
+                nodes = page.css(selector)
+                left -= steps + _STEPS_PER_MATCH * len(nodes)
+                for node in nodes:
+                    matched[node.mem_id].append(text)
     return matched
+
+
+def _levels(page: LexborHTMLParser) -> Iterator[int]:
+    """The number of elements at each depth."""
+    level = [page.root] if page.root else []
+    while level:
+        yield len(level)
+        level = [child for node in level for child in node.iter()]
 
 
 def _rules(sheet: list[Any]) -> Iterator[tuple[str, str]]:
     """Each plain selector that holds on any screen, with its declarations."""
     for rule in sheet:
         if rule.type == "qualified-rule":
-            text = tinycss2.serialize(rule.content)
+            text = tinycss2.serialize(rule.content)[:_MAX_STYLE]
             for selector in map(str.strip, tinycss2.serialize(rule.prelude).split(",")):
                 if _SELECTOR.fullmatch(selector) and _PROPERTIES.search(text):
                     yield selector, text
@@ -124,7 +149,7 @@ def _look(node: LexborNode, above: Look, rules: list[str]) -> Look:
     implied += ["display:none"] * ("hidden" in attributes)
     implied += ["font-size:medium"] * ("size" in attributes)
     link = ["color:blue"] * (node.tag == "a" and "href" in attributes)
-    inline = (attributes.get("style") or "")[:2000]
+    inline = (attributes.get("style") or "")[:_MAX_STYLE]
     style: Style = {}
     for important in (False, True):
         for text in (*link, *implied, *rules, inline):
