@@ -78,8 +78,8 @@ def test_a_sentence_that_starts_with_from_separates_nothing(stdin):
 )
 def test_deleted_mail_is_skipped(make, stdin, flag, deleted):
     marked = ENVELOPE + HEAD + flag + b"\n\nClaim\n"
-    for end in (b"\n", b"\r\n"):
-        path = make((ENVELOPE + HAM + marked).replace(b"\n", end), "Inbox")
+    for end in (b"\n", b"\r\n", b"\r"):
+        path = make((ENVELOPE + HAM + marked).replace(b"\n", end), "Inbox.mbox")
         assert subjects(path) == ["Lunch"] + ["Prize"] * (not deleted)
     assert subjects(make(marked, "Junk")) == ["Prize"] * (not deleted)
     stdin(marked)

@@ -75,8 +75,9 @@ def messages(file: File, split: bool) -> Iterator[Chunk]:
     with file.open() as (stream, done):
         data = _start(stream.read(KEPT_BYTES))
         more = split and is_mbox(data)
+        classic_mac = b"\n" not in data and b"\r" in data[:-1]
         while more:
-            start = 0
+            start, data = 0, data.replace(b"\r", b"\n") if classic_mac else data
             for envelope in _ENVELOPE.finditer(data):
                 yield Chunk(data[start : envelope.start()], False, done())
                 start = envelope.start() + 1
