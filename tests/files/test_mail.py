@@ -214,6 +214,9 @@ def test_a_packed_message_is_unpacked_or_refused(make, tmp_path):
     make(lzma.compress(SPAM), "m/cur/2")
     with pytest.raises(LidstoneError, match="2: it is not text"):
         subjects(tmp_path / "m", expected=["body"])
+    with pytest.raises(LidstoneError, match="input 1: it is not text"):
+        subjects(lzma.compress(SPAM), format="mail")
+    assert subjects(b"\0\1rubbish", format="mail") == [None]
     assert subjects(make(HEAD + b"\n\0\0x", "a.eml")) == ["Prize"]
     assert subjects(make(SPAM.decode().encode("utf-16"), "b.eml")) == ["Prize"]
 

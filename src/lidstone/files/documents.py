@@ -78,7 +78,7 @@ class Documents(Part):
                 self.tell(DELETED)
                 continue
             if number == 1:
-                mailboxes.check_text(raw, place)
+                mailboxes.check_text(raw, place, piped)
             yield place, message_cells(raw), done
 
     def _text(self, file: File) -> str:

@@ -14,6 +14,7 @@ from lidstone.files.stream import CHUNK_BYTES, Chunk, File
 KEPT_BYTES = 10 << 20  # more of a message than is parsed, even with Windows line ends
 _HEAD_BYTES = 1 << 16
 _BOM = b"\xef\xbb\xbf"
+_PACKED = (b"\xfd7zXZ\0", b"\x04\x22\x4d\x18", b"Dovecot-LZ4", b"CRYPTED\x03\x07")
 _NAME = rb"[!-9;-~]{1,100}:"
 _FIELD = _NAME + rb".*\n(?:[ \t].*\n)*+"
 _USUAL = rb"(?i:from|to|subject|date|received|return-path|message-id|content-type):"
@@ -45,9 +46,11 @@ def looks_like_mail(head: bytes) -> bool:
     return len(usual) > 1 or bool(_ENVELOPE.match(b"\n" + _start(head)))
 
 
-def check_text(raw: bytes, place: str) -> None:
+def check_text(raw: bytes, place: str, piped: bool = False) -> None:
+    """A pipeline needs a verdict on any rubbish, so only what is surely packed stops one."""
     is_utf16 = raw.startswith((b"\xff\xfe", b"\xfe\xff"))
-    if b"\0" in raw[:1000].rstrip(b"\0") and not is_utf16 and not header_block(raw):
+    binary = b"\0" in raw[:1000].rstrip(b"\0") and not is_utf16 and not header_block(raw)
+    if raw.startswith(_PACKED) or (binary and not piped):
         raise LidstoneError(
             f"{place}: it is not text, so it is no message. Unpack or decrypt it, or move it away."
         )
