@@ -142,6 +142,7 @@ assert "polars" not in sys.modules
 for path in sys.argv[1:]:
     with lidstone.files.writer(None) as write:
         write(lidstone.files.read(path).collect())
-assert not {"pandas", "scipy", "sklearn", "chardet", "selectolax", "fastexcel"} & set(sys.modules)
+slow = {"pandas", "scipy", "sklearn", "chardet", "selectolax", "python_calamine"}
+assert not slow & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code, *paths], check=True, capture_output=True)

@@ -124,11 +124,12 @@ def opened(
     title: str,
     labelling: Labelling | None = None,
     settings: Settings | None = None,
+    also: Sequence[str] = (),
 ) -> Iterator[Input]:
     """Open the data. In the block, a bar named `title` shows, and a bad cell gets its place."""
     labelling, settings = labelling or Labelling(), model.settings if model else settings
     assert settings
-    source = _source(data, model, labelling)
+    source = _source(data, model, labelling, also)
     source.read_ahead = thread_count(settings.n_jobs) > 1
     if labelling.as_label is not None:
         column = source.label or (model.label if model else None) or "label"
@@ -144,7 +145,7 @@ def opened(
         raise
 
 
-def _source(data: Data, model: Model | None, labelling: Labelling) -> Source:
+def _source(data: Data, model: Model | None, labelling: Labelling, also: Sequence[str]) -> Source:
     if data.texts:
         if data.paths:
             raise LidstoneError("Give DATA or --text, not both.")
@@ -164,7 +165,7 @@ def _source(data: Data, model: Model | None, labelling: Labelling) -> Source:
         skip_rows=data.skip_rows,
         encoding=data.encoding,
         sheet=data.sheet,
-        expected=[*columns, *renames, *filter(None, [label, *labelling.columns.values()])],
+        expected=[*columns, *also, *renames, *filter(None, [label, *labelling.columns.values()])],
     )
     source.rename({find_column(old, source.columns): new for old, new in renames.items()})
     return source

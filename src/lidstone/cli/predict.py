@@ -71,7 +71,8 @@ def predict(
 
     model = models.load(model_file, decisions, jobs)
     title = "" if not output and sys.stdout.isatty() else "Predicting"  # rows would break the bar
-    with inputs.opened(data, model, title) as found:
+    asked = [name for item in extras.keep or () for name in item.split(",")]
+    with inputs.opened(data, model, title, also=asked) as found:
         source = found.source
         kept, own = extras.kept(source.columns), set(source.columns)
         if extras.origin:

@@ -45,7 +45,8 @@ def flag(name: str, value: object = None) -> str:
 
 
 def print_json(value: object) -> None:
-    print(printable(json.dumps(value, ensure_ascii=False, indent=2, default=str)))
+    # ASCII is valid in any encoding, and safe on a terminal.
+    print(json.dumps(value, indent=2, default=str))
 
 
 def console() -> "Console":

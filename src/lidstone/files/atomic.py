@@ -22,7 +22,8 @@ def atomic(
     It keeps the old file's permissions, but is no more readable than any of the `sources`.
     """
     path = Path(path)
-    if str(path) in ("/dev/stdout", "/dev/fd/1"):  # opening it again would undo the shell's >>
+    # Opening it again would undo the shell's >>, and Windows has no such file.
+    if path.as_posix() in ("/dev/stdout", "/dev/fd/1"):
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     elif path.exists() and not path.is_file():  # a device or a pipe cannot be replaced

@@ -28,7 +28,7 @@ from lidstone.files.tidy import text_frame, tidy, trim
 
 _MAX_THREADS = 4  # each holds a chunk, and more would outrun whatever reads the batches
 _SPACE = ord(" ")
-_BINARY = bytes([*range(9), *range(14, 27)])  # control codes that text has no use for
+_BINARY = bytes([0, *range(2, 9), *range(14, 27)])  # control codes that text has no use for
 _BARE_QUOTES = "its quotes do not enclose cells, so each line is read as one row."
 
 

@@ -10,7 +10,8 @@ from lidstone.files.part import Block, Options
 from lidstone.files.stream import File
 from lidstone.files.tidy import trim
 
-_LABEL = r"(?:^|\s)__label__(\S+)"
+# A comma after a label is no part of its name, nor of the text.
+_LABEL = r"(?:^|\s)__label__(\S*[^\s,])(?:\s*,)*"
 
 
 class FastText(Delimited):
@@ -23,7 +24,9 @@ class FastText(Delimited):
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         for block in super().blocks(columns):
-            lines = block.cells.to_series()
+            lines = block.cells.to_series().str.replace_all(
+                ",__label__", " __label__", literal=True
+            )
             several = (lines.str.count_matches("__label__", literal=True) > 1).arg_true()
             if len(several):
                 row = int(block.origins[several[0]])

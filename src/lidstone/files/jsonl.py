@@ -1,6 +1,7 @@
 """JSON Lines. Any line may bring a new key or type, so opening one reads it through."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,6 +10,11 @@ import polars as pl
 
 from lidstone.files.part import Block, Options, Schema, common_type
 from lidstone.files.stream import File, RowTooLong, TextPart, last_line_end
+
+# Python's `json` writes NaN and Infinity, which JSON lacks.
+_SUSPECT = re.compile(rb"[:,\[]\s*+-?(?:NaN|Infinity)")
+_STRING_OR_CONSTANT = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|-?(?:NaN|Infinity)')
+_CONSTANTS = {b"NaN": b"null", b"-NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 
 
 class JsonLines(TextPart):
@@ -36,6 +42,8 @@ class JsonLines(TextPart):
                 if not data.strip():
                     row += data.count(b"\n")
                     continue
+                if (b"NaN" in data or b"Infinity" in data) and _SUSPECT.search(data):
+                    data = _STRING_OR_CONSTANT.sub(lambda m: _CONSTANTS.get(m[0], m[0]), data)
                 try:
                     cells = pl.read_ndjson(data, schema=schema) if schema else self._infer(data)
                 except pl.exceptions.PolarsError as error:
@@ -64,7 +72,7 @@ class JsonLines(TextPart):
     def _fault(self, data: bytes, first: int, cause: Exception) -> Exception:
         for row, line in enumerate(data.split(b"\n"), first):
             try:
-                if not line.strip() or isinstance(json.loads(line, parse_constant=int), dict):
+                if not line.strip() or isinstance(json.loads(line), dict):
                     continue
             except UnicodeDecodeError:
                 return self.undecodable(row)

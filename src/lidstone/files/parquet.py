@@ -2,58 +2,59 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from urllib.parse import unquote
+from json import JSONDecodeError
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lidstone.files.arrow import frame_of
-from lidstone.files.part import Block, Part
+from lidstone.files.part import Block, Options, Part, fold
 from lidstone.files.stream import File
 
 _BLOCK_BYTES = 16 << 20
 
 
 class Parquet(Part):
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, options: Options) -> None:
         super().__init__(file.name, file.size)
         self.file = file.unpacked()
         with self._open() as parquet:
             stored = parquet.schema_arrow
+            index = (stored.pandas_metadata or {}).get("index_columns", [])
         self.check_width(len(stored))
         if len(set(stored.names)) < len(stored):
             raise self.error("two of its columns have the same name. Rename one.")
-        self.stored = {
+        self.schema = {
             name: pl.String() if dtype in (pl.Categorical, pl.Enum) else dtype
             for name, dtype in frame_of(pa.Table.from_batches([], stored)).schema.items()
             if not name.startswith("__index_level_")  # pandas' row numbers
         }
-        # Spark's partitionBy moves a column out of the files, into folders named column=value.
-        self.partitions: dict[str, str | None] = {}
-        for folder in reversed(file.path.parent.parts):
-            name, equals, value = map(unquote, folder.partition("="))
-            if not equals:
-                break
-            self.partitions[name] = None if value == "__HIVE_DEFAULT_PARTITION__" else value
-        moved = {name: pl.String() for name in self.partitions if name not in self.stored}
-        self.schema = self.stored | moved
+        for name in list(self.schema):
+            if name in index and fold(name) not in options.sought:
+                del self.schema[name]
+                self.tell(
+                    f"left out {name!r}, pandas' index. To keep it, save after reset_index()."
+                )
+        if not self.schema:
+            raise self.error("it has no columns.")
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:
         try:
-            with pq.ParquetFile(self.file.path, pre_buffer=False, buffer_size=1 << 20) as parquet:
+            # Spark's INT96 times would wrap round as nanoseconds, which end in the year 2262.
+            with pq.ParquetFile(
+                self.file.path,
+                pre_buffer=False,
+                buffer_size=1 << 20,
+                coerce_int96_timestamp_unit="us",
+            ) as parquet:
                 yield parquet
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError, JSONDecodeError) as error:
             raise self.error(f"it is damaged, or is not Parquet ({error}).") from error
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
-        stored = [name for name in columns if name in self.stored] or list(self.stored)[:1]
-        constants = {
-            name: pl.lit(self.partitions[name], pl.String)
-            for name in columns
-            if name not in self.stored
-        }
+        stored = list(columns)
         with self._open() as parquet:
             row, total = 0, parquet.metadata.num_rows
             for group in range(parquet.num_row_groups):
@@ -61,7 +62,7 @@ class Parquet(Part):
                 for batch in parquet.iter_batches(rows, [group], stored):
                     origins = range(row + 1, row + len(batch) + 1)
                     row += len(batch)
-                    yield Block(frame_of(batch).with_columns(**constants), origins, row / total)
+                    yield Block(frame_of(batch), origins, row / total)
 
 
 def _rows_per_block(parquet: pq.ParquetFile, group: int, columns: list[str]) -> int:

@@ -29,6 +29,7 @@ _EXTENSIONS = {
     "jsonl": [".jsonl", ".ndjson", ".json"],
     "parquet": [".parquet", ".pq"],
     "excel": [".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"],
+    "arff": [".arff"],
     "mail": [".eml"],
     "mbox": [".mbox"],
 }

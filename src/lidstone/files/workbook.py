@@ -1,6 +1,8 @@
 """One sheet of an Excel or OpenDocument workbook, held in memory."""
 
+import io
 from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -12,7 +14,7 @@ from lidstone.files.stream import File
 from lidstone.files.tidy import tidy, trim
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+    from python_calamine import CalamineWorkbook
 
 _BLOCK_CELLS = 1 << 20
 
@@ -21,14 +23,18 @@ class Workbook(Part):
     def __init__(self, file: File, options: Options) -> None:
         super().__init__(file.name, file.size)
         with needs_extra("excel"):
-            import fastexcel
+            from python_calamine import CalamineError, CalamineWorkbook
         with file.open() as (stream, _):
-            content = stream.read()
+            content = io.BytesIO(stream.read())
         try:
-            self._load(fastexcel.read_excel(content), options)
-        except fastexcel.FastExcelError as error:
-            reason = str(error).splitlines()[0]
-            raise self.error(f"it is damaged, locked or not a workbook ({reason}).") from error
+            book = CalamineWorkbook.from_filelike(content)
+            name = self._choose_sheet(book, options)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            above = (None,) * (sheet.start or (0, 0))[0]
+            rows = sheet.to_python(empty_as_none=True)
+        except (CalamineError, OSError) as error:
+            raise self.error(f"it is damaged, locked or not a workbook ({error}).") from error
+        self._load([above + column for column in zip(*rows, strict=True)], options)
         self.schema = dict(self.cells.schema)
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
@@ -37,11 +43,11 @@ class Workbook(Part):
             stop = min(start + step, height)
             yield Block(self.cells[start:stop], self.rows[start:stop], stop / height)
 
-    def _load(self, book: "ExcelReader", options: Options) -> None:
-        """Find the table among the sheet's cells as text, then read its rows with their types."""
-        sheet = self._choose_sheet(book, options)
-        texts = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        grid = pl.DataFrame([trim(cells) for cells in texts])
+    def _load(self, columns: Sequence[Sequence[object]], options: Options) -> None:
+        """Find the table among the cells as text, then give its columns their types."""
+        grid = pl.DataFrame(
+            [trim(pl.Series(list(map(_text, cells)), dtype=pl.String)) for cells in columns]
+        )
         head = grid.head((options.skip_rows or 0) + SAMPLE_ROWS).fill_null("").rows()
         layout = find_layout(head, options, self)
         below = Block(grid[layout.start :], range(layout.start + 1, grid.height + 1), 1.0)
@@ -50,22 +56,20 @@ class Workbook(Part):
             self.cells = pl.DataFrame(schema={name: pl.String for name in layout.names if name})
             return
         self.rows = pl.Series(table.origins)
-        first, last = self.rows[0], self.rows[-1]
-        typed = book.load_sheet(
-            sheet,
-            header_row=None,
-            skip_rows=first - 1,
-            n_rows=last - first + 1,
-            schema_sample_rows=None,
-        ).to_polars()[self.rows - first]
-        named = zip(layout.names, typed, strict=True)
-        self.cells = pl.DataFrame(
-            [_native(cells.alias(name), table.cells[name]) for name, cells in named if name]
+        kept = (self.rows - 1).to_list()
+        self.cells = table.cells.with_columns(
+            _native([cells[row] for row in kept], table.cells[name])
+            for name, cells in zip(layout.names, columns, strict=True)
+            if name in table.cells.columns
         )
 
-    def _choose_sheet(self, book: "ExcelReader", options: Options) -> str:
+    def _choose_sheet(self, book: "CalamineWorkbook", options: Options) -> str:
         """The named sheet, or the first visible one with expected names, or with a table."""
+        from python_calamine import SheetVisibleEnum
+
         names, listed = book.sheet_names, ", ".join(map(repr, book.sheet_names))
+        if not names:
+            raise self.error("it has no sheets.")
         if options.sheet is not None:
             known = {str(number): name for number, name in enumerate(names, 1)}
             known |= {name.casefold(): name for name in names}
@@ -76,24 +80,40 @@ class Workbook(Part):
             return known[choice]
         if len(names) == 1:
             return names[0]
+        visible = {s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible}
 
         def promise(name: str) -> tuple[bool, ...]:
-            sheet = book.load_sheet(name, header_row=None, n_rows=TITLE_ROWS, dtypes="string")
-            rows = sheet.to_polars().fill_null("").rows()
-            named = any(matches(row, options.sought) for row in rows)
-            return bool(rows), sheet.visible == "visible", named, sheet.width > 1
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = sheet.to_python(nrows=TITLE_ROWS)
+            named = any(matches(list(map(_text, row)), options.sought) for row in rows)
+            return bool(rows), name in visible, named, sheet.width > 1
 
         best = max(names, key=promise)
         self.tell(f"read sheet {best!r} of {listed}. Choose another with {setting('sheet')}.")
         return best
 
 
-def _native(typed: pl.Series, text: pl.Series) -> pl.Series:
+def _text(cell: object) -> str:
+    """A cell as a CSV file would hold it, with every digit."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, timedelta):
+        hours, rest = divmod(abs(cell), timedelta(hours=1))
+        return f"{'-' * (cell.days < 0)}{hours}{str(rest)[1:]}"
+    return "" if cell is None else str(cell)
+
+
+def _native(cells: list[object], text: pl.Series) -> pl.Series:
     """The column in its own type, or as text where it mixes types."""
-    if typed.dtype in (pl.String, pl.Null) or typed.null_count() != text.null_count():
+    types = {type(cell) for cell in cells if cell not in (None, "")}
+    if types and types <= {int, float}:
+        numbers = text.cast(pl.Float64)  # workbooks store every number as a float
+        whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
+        return numbers.cast(pl.Int64) if whole else numbers
+    if types == {date, datetime}:  # midnight arrives as a date
+        cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
+    elif len(types) != 1 or str in types:
         return text
-    if typed.dtype == pl.Float64 and ((typed % 1 == 0) & (typed.abs() < 2**53)).all():
-        return typed.cast(pl.Int64)  # workbooks store every number as a float
-    if typed.dtype == pl.Datetime and (typed == typed.dt.truncate("1d")).all():
-        return typed.dt.date()
-    return typed
+    return pl.Series(text.name, [None if cell == "" else cell for cell in cells])
