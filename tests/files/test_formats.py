@@ -5,6 +5,7 @@ import json
 import random
 import sys
 import tarfile
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from importlib import import_module
 from pathlib import Path, PureWindowsPath
@@ -218,6 +219,23 @@ def test_standard_output_is_the_stream_with_windows_paths(monkeypatch, capfd):
     assert capfd.readouterr().out == "rows"
 
 
+def test_odd_names_and_metadata(load):
+    assert load('{"a":1,"":2}\n', "a.jsonl") == {"a": [1], "": [2]}
+    table = pa.table({"a": [1]}, metadata={b"signature": b"\xff"})
+    assert load(parquet(table), "a.parquet") == {"a": [1]}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_damaged_files_are_read_or_refused(make, seed):
+    draw = random.Random(seed)
+    for name, content in in_every_format(random_table(seed, 12)).items():
+        for _ in range(10):
+            data = bytearray(content.encode() if isinstance(content, str) else content)
+            data[draw.randrange(len(data))] = draw.choice(b"\0\n\xff\"'{},% ")
+            with suppress(LidstoneError):
+                read(make(bytes(data), name)).collect()
+
+
 def random_table(seed, rows=80):
     draw = random.Random(seed)
     scale, words = 10.0 ** draw.randint(-11, 6), ["win", "cash", "café", "so,", "it's", "NaN", "x"]
@@ -240,7 +258,7 @@ def in_every_format(frame):
     text = text.with_columns(hour=frame["hour"].dt.to_string("%H:%M:%S"))
     kinds = [(name, "NUMERIC" if name in numeric else "STRING") for name in frame.columns]
     gaps = [{k: float("nan") if v is None else v for k, v in r.items()} for r in frame.to_dicts()]
-    quoted = text.write_csv(separator=" ", quote_style="always")
+    quoted = text.fill_null("").write_csv(separator=" ", quote_style="always")
     return {
         "a.csv": text.write_csv(),
         "a.tsv": text.write_csv(separator="\t"),

@@ -51,6 +51,8 @@ class Arff(TextPart):
         except (arff.ArffException, ValueError, IndexError, TypeError) as error:
             if isinstance(error, LidstoneError):
                 raise
+            if not lines.number:
+                raise self.error("it is empty.") from None
             raise self.error(
                 "the line is not valid ARFF. Attributes need different names and a type other than "
                 "relational, and rows need a value of the declared type for each.",

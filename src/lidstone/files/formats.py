@@ -106,7 +106,7 @@ def _sniff(file: File, options: Options) -> str | None:
         return "mbox"
     text = head.decode(options.encoding or guess_encoding(head), "replace").lstrip("\ufeff")
     line = text.lstrip().partition("\n")[0]
-    if HIVE_SEPARATOR in line and "\0" not in text:
+    if HIVE_SEPARATOR in line and "\0" not in line:
         return "hive"
     lines = text.splitlines()[: -1 if len(head) == _SNIFF_BYTES else None]  # only whole ones
     plain = "spaces" if looks_spaced(lines, options) else None

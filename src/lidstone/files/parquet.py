@@ -7,6 +7,7 @@ from json import JSONDecodeError
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from polars.exceptions import PanicException
 
 from lidstone.files.arrow import frame_of
 from lidstone.files.part import Block, Options, Part, fold
@@ -22,12 +23,13 @@ class Parquet(Part):
         with self._open() as parquet:
             stored = parquet.schema_arrow
             index = (stored.pandas_metadata or {}).get("index_columns", [])
-        self.check_width(len(stored))
-        if len(set(stored.names)) < len(stored):
-            raise self.error("two of its columns have the same name. Rename one.")
+            self.check_width(len(stored))
+            if len(set(stored.names)) < len(stored):
+                raise self.error("two of its columns have the same name. Rename one.")
+            empty = _frame(pa.Table.from_batches([], stored))
         self.schema = {
             name: pl.String() if dtype in (pl.Categorical, pl.Enum) else dtype
-            for name, dtype in frame_of(pa.Table.from_batches([], stored)).schema.items()
+            for name, dtype in empty.schema.items()
             if not name.startswith("__index_level_")  # pandas' row numbers
         }
         for name in list(self.schema):
@@ -50,7 +52,7 @@ class Parquet(Part):
                 coerce_int96_timestamp_unit="us",
             ) as parquet:
                 yield parquet
-        except (pa.ArrowException, OSError, UnicodeError, JSONDecodeError) as error:
+        except (pa.ArrowException, OSError, UnicodeError, JSONDecodeError, PanicException) as error:
             raise self.error(f"it is damaged, or is not Parquet ({error}).") from error
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
@@ -62,7 +64,12 @@ class Parquet(Part):
                 for batch in parquet.iter_batches(rows, [group], stored):
                     origins = range(row + 1, row + len(batch) + 1)
                     row += len(batch)
-                    yield Block(frame_of(batch), origins, row / total)
+                    yield Block(_frame(batch), origins, row / total)
+
+
+def _frame(rows: pa.Table | pa.RecordBatch) -> pl.DataFrame:
+    """Polars panics at bytes that are not UTF-8, which a file's metadata may rightly hold."""
+    return frame_of(rows.replace_schema_metadata())
 
 
 def _rows_per_block(parquet: pq.ParquetFile, group: int, columns: list[str]) -> int:

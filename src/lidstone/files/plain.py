@@ -41,7 +41,8 @@ def looks_spaced(lines: Sequence[str], options: Options) -> bool:
     cells = [cell for row in rows[1:] or rows for cell in row]
     numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells) / len(cells)
     plausible = named or numbered or len(options.names or ()) == width
-    enough = 0.1 if named else 0.3 if len(rows) >= 10 else 0.6
+    headed = named or (len(rows) >= 10 and not any(map(NUMBER.fullmatch, rows[0])))
+    enough = 0.1 if headed else 0.3 if len(rows) >= 10 else 0.6
     return bool(plausible) and numbers >= enough
 
 

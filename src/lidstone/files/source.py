@@ -187,7 +187,8 @@ class Source:
                         else self._conform(block.cells[own[name]], name)
                         for name in columns
                     ]
-                    yield pl.DataFrame(cells), (before + block.done * part.size) / total
+                    frame = pl.DataFrame(dict(zip(columns, cells, strict=True)))  # a list loses ""
+                    yield frame, (before + block.done * part.size) / total
             before += part.size
 
     def _conform(self, cells: pl.Series, name: str) -> pl.Series:
