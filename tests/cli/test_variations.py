@@ -18,7 +18,7 @@ def parquet(frame):
 
 
 def workbook(frame):
-    pytest.importorskip("fastexcel")
+    pytest.importorskip("python_calamine")
     frame.write_excel("data.xlsx", worksheet="Data", position="B3")
     return ["data.xlsx", "--sheet", "Data"]
 
