@@ -73,6 +73,8 @@ FORKED = {
     "label": ("works", lambda _: NaiveBayes().fit(FRAME.assign(ill=Y), "ill")),
     "groups": ("works", lambda _: NaiveBayes().fit(FRAME, Y, groups=np.arange(len(Y)) // 4)),
     "growth": ("works", grow),
+    "strings": ("spawn", lambda model: model.predict(FRAME.astype(str))),
+    "detect": ("spawn", lambda _: NaiveBayes().fit(FRAME.astype(str), Y)),
     "explain": ("spawn", lambda model: model.explain(FRAME)),
     "inspect": ("spawn", lambda model: model.inspect()),
     "diagnose": ("spawn", lambda model: model.diagnose(FRAME, Y)),

@@ -71,7 +71,8 @@ class Data:
         _reading(
             "--format",
             metavar="FORMAT",
-            help="csv, tsv, lines, fasttext, jsonl, parquet, excel, text, mail or mbox.",
+            help="csv, tsv, spaces, hive, arff, lines, fasttext, jsonl, parquet, excel, text, "
+            "mail or mbox.",
         ),
     ] = None
     separator: Annotated[

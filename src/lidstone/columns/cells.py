@@ -21,6 +21,7 @@ from lidstone.columns.dates import (
 )
 from lidstone.columns.numbers import BOUND, COMMA, POINT, cast_numbers, read_number
 from lidstone.errors import CellError, notices, setting
+from lidstone.kernels.forks import require_polars_threads
 
 SPELLINGS = frozenset({POINT, COMMA, ISO, DAY_FIRST, MONTH_FIRST})
 MISSING = frozenset(
@@ -181,6 +182,7 @@ def _detect_numbers(text: pl.Series, probe: list[str], missing: Sequence[str]) -
     words = set(compress(probe, glimpse.stray))
     if glimpse.mostly_stray() and (len(words) > _FEW_WORDS or text.n_unique() <= _MOST_LEVELS):
         return None
+    require_polars_threads("Reading numbers out of strings")
     padded = text.str.contains(_CODE)
     if padded.any() and not text.filter(padded).str.strip_chars().is_in(list(missing)).all():
         return None

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from lidstone.kernels.forks import require_polars_threads
+
 POINT, COMMA = "1.5", "1,5"
 BOUND = re.compile(r"^\s*(?:[<>＜＞]=?|[≤≥])")  # as in <8, which is read as 8
 
@@ -37,6 +39,7 @@ _FROM_POINT, _FROM_COMMA = str.maketrans("", "", ",' "), str.maketrans(",", ".",
 
 def cast_numbers(text: pl.Series, spelling: str) -> NDArray[np.float64]:
     """Read the plain cells of a column at once, and leave the others NaN."""
+    require_polars_threads("Reading numbers out of strings")
     if spelling == COMMA:
         # A point may separate thousands here, so it must fail the cast.
         text = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)

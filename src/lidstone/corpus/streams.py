@@ -84,6 +84,7 @@ def corpus_for(model: Model, X: Any, given: Given) -> Corpus:
 
 
 def from_files(source: Source, given: Given, labels: TypedLabels) -> Corpus:
+    require_polars_threads("Reading files")
     return given.named(
         Batches(lambda: batches_of(source.batches(), given, labels.read, source.texts))
     )
@@ -92,6 +93,7 @@ def from_files(source: Source, given: Given, labels: TypedLabels) -> Corpus:
 def frames_of(X: Any, once: bool) -> Frames | None:
     """A function that passes over a streamed input; None if X is in memory."""
     if isinstance(X, Source):
+        require_polars_threads("Reading files")
         return X.batches
     if isinstance(X, pl.LazyFrame):
         require_polars_threads("A LazyFrame")

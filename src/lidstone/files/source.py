@@ -44,7 +44,7 @@ def read(
     Parameters
     ----------
     format : str, optional
-        csv, tsv, lines, fasttext, jsonl, parquet, excel, text, mail or mbox.
+        csv, tsv, spaces, hive, arff, lines, fasttext, jsonl, parquet, excel, text, mail or mbox.
     separator, quote, encoding : optional
         How a text file is written. `quote=False` reads quotes as ordinary characters.
     header, names, skip_rows : optional
