@@ -67,7 +67,7 @@ class reading_column:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if error is None or isinstance(error, LidstoneError | MemoryError):
+        if error is None or isinstance(error, LidstoneError | MemoryError | UnicodeEncodeError):
             return
         if isinstance(error, Exception) or type(error).__name__ == "PanicException":  # Rust's
             cause = str(error).partition("\n")[0][:200]

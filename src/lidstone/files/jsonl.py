@@ -12,7 +12,6 @@ from lidstone.files.part import Block, Options, Schema, common_type
 from lidstone.files.stream import File, RowTooLong, TextPart, last_line_end
 
 # Python's `json` writes NaN and Infinity, which JSON lacks.
-_SUSPECT = re.compile(rb"[:,\[]\s*+-?(?:NaN|Infinity)")
 _STRING_OR_CONSTANT = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?|-?(?:NaN|Infinity)')
 _CONSTANTS = {b"NaN": b"null", b"-NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 
@@ -42,10 +41,8 @@ class JsonLines(TextPart):
                 if not data.strip():
                     row += data.count(b"\n")
                     continue
-                if (b"NaN" in data or b"Infinity" in data) and _SUSPECT.search(data):
-                    data = _STRING_OR_CONSTANT.sub(lambda m: _CONSTANTS.get(m[0], m[0]), data)
                 try:
-                    cells = pl.read_ndjson(data, schema=schema) if schema else self._infer(data)
+                    cells = self._parse(data, schema)
                 except pl.exceptions.PolarsError as error:
                     raise self._fault(data, row, error) from None
                 origins: Sequence[int] = range(row, row + data.count(b"\n") + (data[-1:] != b"\n"))
@@ -56,6 +53,15 @@ class JsonLines(TextPart):
                 yield Block(cells, origins, done)
         except RowTooLong:
             raise self.too_long(row) from None
+
+    def _parse(self, data: bytes, schema: Schema | None) -> pl.DataFrame:
+        try:
+            return pl.read_ndjson(data, schema=schema) if schema else self._infer(data)
+        except pl.exceptions.PolarsError:
+            mended = _STRING_OR_CONSTANT.sub(lambda m: _CONSTANTS.get(m[0], m[0]), data)
+            if mended == data:
+                raise
+            return self._parse(mended, schema)
 
     def _infer(self, data: bytes) -> pl.DataFrame:
         schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
