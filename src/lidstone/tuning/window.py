@@ -23,6 +23,7 @@ from lidstone.model.statistics import Sizes
 from lidstone.tuning.constants import MOST_WINDOW, WINDOW
 from lidstone.tuning.newton import Problem, derivatives, repeated
 from lidstone.tuning.sizes import sample_size
+from lidstone.tuning.verdict import is_too_bad
 
 
 class Arrival(NamedTuple):
@@ -36,7 +37,9 @@ class Arrival(NamedTuple):
 def is_full(model: Model) -> bool:
     assert model.posterior
     changed = model.posterior.changed + model.unsummed
-    return changed >= max(min(model.statistics.rows // WINDOW, MOST_WINDOW), 8)
+    # A few corrections change a model as much as many ordinary rows.
+    windows = WINDOW * (3 if not model.pending and is_too_bad(model.posterior) else 1)
+    return changed >= max(min(model.statistics.rows // windows, MOST_WINDOW), 8)
 
 
 def summed_up(model: Model) -> Model:

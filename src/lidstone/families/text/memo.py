@@ -24,7 +24,7 @@ from lidstone.kernels.arrays import LANES, Floats, Floats2, Ints, Ints2, Longs, 
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import fence, fma, load, prefetch, splat, store
 from lidstone.text.lexicon import Features
-from lidstone.text.tally import find_cell, run_of, sum_of
+from lidstone.text.runs import find_cell, run_of, sum_of
 
 # A tally's runs, classes and counts; its totals by class and number of features; the number of
 # features that each class's texts had; and the weight of an ordinary row.

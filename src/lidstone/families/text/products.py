@@ -11,7 +11,7 @@ import numpy as np
 from lidstone.kernels.arrays import LANES, Floats, Floats2, Ints, Ints2, Longs, Out, Shorts
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import bits_of, float_of, fma, load, prefetch, splat, store
-from lidstone.text.tally import run_of
+from lidstone.text.runs import run_of
 
 BATCH = 128  # the most factors that are multiplied before their exponent is set aside
 _LOG_2 = math.log(2)

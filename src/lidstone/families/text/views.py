@@ -27,7 +27,7 @@ from lidstone.kernels.arrays import (
 )
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import bits_of, fma, lanes_of, load, splat, store
-from lidstone.text.tally import look_ahead, run_of, sum_of
+from lidstone.text.runs import look_ahead, run_of, sum_of
 
 VIEWS = ("light", "heavy", "complement", "vote", "decisive", "early")
 # Pseudocounts. The first two lie far apart, so that a blend of them can stand for any between.
