@@ -17,7 +17,8 @@ _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketr
     "−–’\u00a0\u2009\u202f", "--'   "
 )
 _CURRENCY = re.compile(r"(?:US|[ACR])?\$|[¢-¥₠-⃀￠￡￥]|USD|EUR|GBP|JPY|CHF|kr\b|zł|Kč")
-_LEDGER = re.compile(r"(?<=[\d ¤])[DC]R\.?$|^[DC]R\.? (?=.*[.,]\d\d$)", re.IGNORECASE)
+# Not after a lone digit, since 2DR and 4DR are cars.
+_LEDGER = re.compile(r"(?<=[\d ¤])(?<!^\d)(?<!^\d )[DC]R\.?$|^[DC]R\.? (?=.*[.,]\d\d$)", re.I)
 _AFFIXED = re.compile(r"([-+( ¤]*)([\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?)([-) ¤%]*)")
 _SIGNS = {("", ""): 1, ("+", ""): 1, ("-", ""): -1, ("", "-"): -1, ("(", ")"): -1}
 _NOT_SIGNS = str.maketrans("", "", " ¤%")

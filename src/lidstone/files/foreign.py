@@ -13,9 +13,10 @@ _FOREIGN = [
     (rb"Obj\x01", "in Avro format", _EXPORT),
     (rb"ARROW1\0", "in Arrow's Feather format", _EXPORT),
     (rb"SQLite format 3\0", "an SQLite database", _EXPORT),
-    (rb">.++\n[A-Z*acgtun-]{10,}+\r?(?:\n|\Z)", "in FASTA format", _SEQUENCES),
-    (rb"@.++\n[A-Za-z]++\r?\n\+.*+\n", "in FASTQ format", _SEQUENCES),
+    (rb">.++\n(?:[ACGTUNacgtun-]{10,}+|[A-Z*-]{30,}+)\r?(?:\n|\Z)", "in FASTA format", _SEQUENCES),
+    (rb"@.++\n[ACGTUNacgtun]++\r?\n\+.*+\n", "in FASTQ format", _SEQUENCES),
     (
+        rb"(?!(?:\d++ \d\d?:[0-5]\d\s*+)++\Z)"  # numbers with times of day
         rb"(?:#.*+\n|%b%b)*+%b%b++%b" % (_CLASS, _END, _CLASS, _PAIR, _END),
         "in LIBSVM format",
         "In Python, give the matrix from sklearn.datasets.load_svmlight_file to `fit`.",

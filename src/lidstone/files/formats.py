@@ -34,7 +34,7 @@ DOCUMENT_FORMATS = ("text", "mail", "mbox")
 _SNIFF_BYTES = 1 << 16
 _PARQUET = b"PAR1\x15"
 _PART_NAME = re.compile(
-    r"(?:\d{6}_\d+(?:_copy_\d+)?|part-(?:[mr]-)?\d{5}[\w-]*)(?:\.gz|\.bz2|\.zst)?"
+    r"(?:000\d{3}_\d+(?:_copy_\d+)?|part-(?:[mr]-)?\d{5}[\w-]*)(?:\.gz|\.bz2|\.zst)?"
 )
 _REMARKS = re.compile(rb"(?:\|[^|\n]*\n)+(?=[^|\n]*(?:\n|\Z))")  # C4.5's, as in UCI's test files
 _CLUTTER = re.compile(
@@ -43,13 +43,13 @@ _CLUTTER = re.compile(
 )
 
 
-def open_file(file: File, options: Options) -> Part:
+def open_file(file: File, options: Options, in_folder: bool = False) -> Part:
     format = options.format or _sniff(file, options)
     if format in DOCUMENT_FORMATS:
         if file.name == STANDARD_INPUT and not file.size:  # most often, the sender has failed
             raise LidstoneError("Standard input is empty.")
         return Documents(file.name, [Document(file)], format, options)
-    values = partition_values(file.path)
+    values = partition_values(file.path) if in_folder or format == "parquet" else {}
     stored = [name for name in options.expected if name not in values]
     table = _open_table(file, replace(options, expected=stored), format)
     return Partition(table, values) if values else table

@@ -151,33 +151,44 @@ def _count_subheaders(header: Row, below: Sequence[Row]) -> int:
     below = list(takewhile(lambda row: row != header, below))  # a joined file has them again
     wordy = len(list(takewhile(_is_wordy, below[:_MOST_SUBHEADERS])))
     for count in range(wordy, 0, -1):
-        if all(_describes(row, header, below[count:]) for row in below[:count]):
+        if all(_describes(below[at], header, below[count:], at == 0) for at in range(count)):
             return count
     return 0
 
 
 def _is_wordy(row: Row) -> bool:
-    return not any(NUMBER.fullmatch(cell) or cell.lower() in PLACEHOLDERS - {"-"} for cell in row)
+    return not any(
+        is_figure(cell) or NUMBER.fullmatch(cell) or cell.lower() in PLACEHOLDERS - {"-"}
+        for cell in row
+    )
 
 
-def _describes(row: Row, header: Row, data: Sequence[Row]) -> bool:
+def _describes(row: Row, header: Row, data: Sequence[Row], first: bool) -> bool:
     """Whether a row is about its columns, as "kg" is above numbers, and holds no value of them."""
-    signs, echoes, others = set(), 0, 0
+    annotations, units, names, mentions, others = set(), set(), 0, 0, 0
     for index, (cell, name) in enumerate(zip(row, header, strict=False)):
         if not cell:
             continue
         column = _column(data, index)
         if cell in column:
             return False
-        annotates = len(header) > 1 and _ANNOTATION.fullmatch(cell.lower())
-        if annotates or (len(data) > 1 and _is_numeric(column)):
-            signs.add(cell)
-        elif name and fold(name) in map(fold, [cell, *re.findall(r"\w+", cell)]):
-            echoes += 1
+        if len(header) > 1 and _ANNOTATION.fullmatch(cell.lower()):
+            annotations.add(cell)
+        elif fold(cell) == fold(name):
+            names += 1
+        elif len(data) > 1 and _is_numeric(column):
+            units.add(cell)
+        elif name and fold(name) in map(fold, re.findall(r"\w+", cell)):
+            mentions += 1  # which a text may do as well
         else:
             others += not (cell[0] in "-([" and len(cell) < 16)
-    # Beside free text, one word among numbers is more likely a cell such as "unknown".
-    return len(signs) + echoes > 1 or (bool(signs) and not others)
+    if not others and (units or (annotations and (not first or all(row)))):
+        return True
+    # Beside free text, a word among numbers is more likely a cell such as "unknown".
+    signs = (
+        len(annotations) + names + sum(not (unit.isalpha() and unit.islower()) for unit in units)
+    )
+    return signs > 0 and signs + mentions > 1
 
 
 def _name_columns(
@@ -223,7 +234,8 @@ def _find_repeats(header: Row, below: Sequence[Row], options: Options) -> dict[s
             indices = list(range(first, first + count))
             cells = [cell for index in indices for cell in _column(below, index)]
             measured = 2 * sum(map(is_figure, cells)) > len(cells)
-            if all(header[index] == name for index in indices) and not measured:
+            ragged = len(cells) < 0.9 * count * len(below) or not below  # else places have meanings
+            if all(header[index] == name for index in indices) and ragged and not measured:
                 repeats[name] = indices
     return repeats
 

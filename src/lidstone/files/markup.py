@@ -29,6 +29,8 @@ _INLINE = {"a", "b", "big", "em", "font", "i", "small", "span", "strong", "u"}
 _NO_TEXT = {"script", "style", "title", "template", "-comment"}
 _ATTRIBUTES = {"color": "color", "text": "color", "bgcolor": "background"}
 _PROPERTIES = re.compile(r"display|visib|opac|font|color|backg|overfl|left|top|indent", re.I)
+_CLEAR = {"none", "transparent", "inherit", "initial"}
+_UNKNOWN = (2.0, 2.0, 2.0, 1.0)  # a colour that is like no background
 _PIXELS = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 6, "vh": 6}
 
 Colour = tuple[float, ...]  # red, green, blue and opacity, from 0 to 1
@@ -57,7 +59,9 @@ class Look(NamedTuple):
 def shown_text(html: str) -> tuple[str, bool]:
     """The text, followed by the targets of links and images, and whether any words are hidden."""
     page = LexborHTMLParser("<".join(html.split("<", _MAX_TAGS + 1)[: _MAX_TAGS + 1]))
-    rules = _matched_rules(page)
+    rules, unknown = _matched_rules(page)
+    # Text is kept wherever a rule that was not applied may show it.
+    sure = not (page.css_first("link[rel=stylesheet]") or re.search("color|backg", unknown, re.I))
     texts, links, hides = [], [], False
     todo: list[tuple[LexborNode | None, Look]] = [(page.root, Look())]
     while todo:
@@ -66,7 +70,7 @@ def shown_text(html: str) -> tuple[str, bool]:
             texts.append(" ")
         elif node.is_text_node:
             text = node.text_content or ""
-            if look.legible or text.isspace():
+            if (look if sure else look._replace(background=None)).legible or text.isspace():
                 texts.append(text)
             else:
                 hides = hides or any(map(str.isalnum, text))
@@ -83,13 +87,20 @@ def shown_text(html: str) -> tuple[str, bool]:
     return " ".join([*"".join(texts).split(), *targets]), hides
 
 
-def _matched_rules(page: LexborHTMLParser) -> dict[int, list[str]]:
-    """The declarations that style sheets give each element, the weakest first."""
+def _matched_rules(page: LexborHTMLParser) -> tuple[dict[int, list[str]], str]:
+    """The declarations that style sheets give each element, the weakest first, and the rest."""
     sheet = "\n".join(node.text() for node in page.css("style"))[:_MAX_SHEET]
     rules: list[tuple[str, str]] = []
     with suppress(*_BAD_STYLE):
         for rule in islice(_rules(tinycss2.parse_stylesheet(sheet)), _MAX_SELECTORS):
             rules.append(rule)
+    unknown = " ".join(text for selector, text in rules if not selector)
+    shown_again = re.search(r"display\s*:\s*(?!none|\s)", unknown, re.I)
+    rules = [
+        (selector, f"{text};display:block !important" if shown_again and "none" in text else text)
+        for selector, text in rules
+        if selector
+    ]
     matched: dict[int, list[str]] = defaultdict(list)
     levels = list(_levels(page)) if rules else []
     left = _MAX_STEPS
@@ -103,7 +114,7 @@ def _matched_rules(page: LexborHTMLParser) -> dict[int, list[str]]:
                 left -= steps + _STEPS_PER_MATCH * len(nodes)
                 for node in nodes:
                     matched[node.mem_id].append(text)
-    return matched
+    return matched, unknown
 
 
 def _levels(page: LexborHTMLParser) -> Iterator[int]:
@@ -115,15 +126,17 @@ def _levels(page: LexborHTMLParser) -> Iterator[int]:
 
 
 def _rules(sheet: list[Any]) -> Iterator[tuple[str, str]]:
-    """Each plain selector that holds on any screen, with its declarations."""
+    """Each selector with its declarations. It is empty unless plain and true on any screen."""
     for rule in sheet:
         if rule.type == "qualified-rule":
             text = tinycss2.serialize(rule.content)[:_MAX_STYLE]
             for selector in map(str.strip, tinycss2.serialize(rule.prelude).split(",")):
-                if _SELECTOR.fullmatch(selector) and _PROPERTIES.search(text):
-                    yield selector, text
+                if _PROPERTIES.search(text):
+                    yield selector if _SELECTOR.fullmatch(selector) else "", text
         elif rule.type == "at-rule" and _words(rule.prelude) in _ANY_SCREEN:
             yield from _rules(tinycss2.parse_rule_list(rule.content or []))
+        elif rule.type == "at-rule" and _words(rule.prelude) != ["print"]:
+            yield "", tinycss2.serialize(rule.content or [])[:_MAX_STYLE]
 
 
 @lru_cache(maxsize=1024)
@@ -148,7 +161,7 @@ def _look(node: LexborNode, above: Look, rules: list[str]) -> Look:
     ]
     implied += ["display:none"] * ("hidden" in attributes)
     implied += ["font-size:medium"] * ("size" in attributes)
-    link = ["color:blue"] * (node.tag == "a" and "href" in attributes)
+    link = ["color:linktext"] * (node.tag == "a" and "href" in attributes)
     inline = (attributes.get("style") or "")[:_MAX_STYLE]
     style: Style = {}
     for important in (False, True):
@@ -174,12 +187,19 @@ def _look(node: LexborNode, above: Look, rules: list[str]) -> Look:
     size = above.size if _words(font) == ["inherit"] or not font else _length(font, above.size, 16)
     paper = style.get("background", [])
     background = _colour(paper)
-    if background is None or background[3] < 0.05:
+    if set(_words(paper)) <= _CLEAR and (background is None or background[3] < 0.05):
         background = above.background
-    pictured = any(token.type in ("url", "function") and not _colour([token]) for token in paper)
-    if pictured or attributes.get("background") or "background-image" in style:
+    elif background and background[3] < 0.95:  # it blends with what is behind
         background = None
-    return Look(gone, visible, size, _colour(style.get("color", [])) or above.colour, background)
+    image = style.get("background-image")
+    pictured = any(token.type in ("url", "function") and not _colour([token]) for token in paper)
+    if pictured or attributes.get("background") or (image and _words(image) != ["none"]):
+        background = None
+    ink = style.get("color", [])
+    inherited = not ink or _words(ink) == ["inherit"]
+    return Look(
+        gone, visible, size, above.colour if inherited else _colour(ink) or _UNKNOWN, background
+    )
 
 
 def _words(tokens: list[Any]) -> list[str]:

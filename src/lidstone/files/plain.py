@@ -40,8 +40,12 @@ def looks_spaced(lines: Sequence[str], options: Options) -> bool:
     numbered = all(re.fullmatch(r"column\d+", name) for name in sought)
     cells = [cell for row in rows[1:] or rows for cell in row]
     numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells) / len(cells)
-    plausible = named or numbered or len(options.names or ()) == width
-    headed = named or (len(rows) >= 10 and not any(map(NUMBER.fullmatch, rows[0])))
+    words = [set(column) for column in zip(*rows, strict=False) if not NUMBER.fullmatch(column[-1])]
+    if words and len(rows) > 2 and max(map(len, words)) == 1:  # one sentence with other numbers
+        return False
+    wordy = not any(map(NUMBER.fullmatch, rows[0]))
+    plausible = (named and wordy) or numbered or len(options.names or ()) == width
+    headed = wordy and (named or len(rows) >= 10)
     enough = 0.1 if headed else 0.3 if len(rows) >= 10 else 0.6
     return bool(plausible) and numbers >= enough
 

@@ -107,7 +107,8 @@ def swallowed(data: bytes, table: pl.DataFrame, separator: str) -> Iterator[tupl
         cells = cells.gather(broken)
         breaks = cells.str.count_matches(r"[\r\n]+")
         even = cells.str.count_matches(separator, literal=True) == breaks * (table.width - 1)
-        prose = cells.str.contains(f"{separator} ", literal=True) & (breaks < _MANY_LINES)
+        pauses = cells.str.contains_any([separator + space for space in " \r\n"])
+        prose = pauses & (breaks < _MANY_LINES)
         suspects = even & ~prose
         for row, cell in zip(broken.filter(suspects), cells.filter(suspects), strict=True):
             lines = re.split(r"[\r\n]+", separator * index + cell)

@@ -74,7 +74,7 @@ def read(
             parts.append(found)
             continue
         for file in found:
-            parts.append(open_file(file, options))
+            parts.append(open_file(file, options, path.is_dir()))
             options = replace(options, expected=[*expected, *parts[0].schema])
     return Source(parts, paths)
 

@@ -127,6 +127,8 @@ def _starts_footer(table: pl.DataFrame, row: int) -> bool:
         return False
     if any(map(is_figure, table.to_series(index)[row:].drop_nulls())):  # the table goes on
         return False
+    if any(map(all, table[row:].iter_rows())):  # a whole row is no part of a footer
+        return False
     above = table[max(row - SAMPLE_ROWS, 0) : row]
     column = above.to_series(index).drop_nulls()
     gap = any(not cell and not own.has_nulls() for cell, own in zip(cells, above, strict=True))
