@@ -200,7 +200,7 @@ def test_pandas_index_is_read_only_when_asked_for(tmp_path):
 
 
 def test_sparks_times_reach_the_year_9999(load):
-    moments = [datetime(9999, 12, 31), datetime(1600, 1, 1, 0, 0, 0, 1)]
+    moments = [datetime(9999, 12, 31), datetime(1900, 1, 1)]  # older PyArrows cannot write 1600
     content = parquet({"until": moments}, use_deprecated_int96_timestamps=True)
     assert load(content, "a.parquet") == {"until": moments}
 

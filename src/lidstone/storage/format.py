@@ -170,6 +170,7 @@ def _plan(description: Description) -> Plan:
         c.position == j
         and 0 <= c.width < (1 << 31 if len(columns) == 1 else 1)
         and all(type(text) is str for text in (c.name, c.spelling, c.dtype, c.reason, *c.missing))
+        and all(type(flag) is bool for flag in (c.informative_missing, c.characters, c.format_1))
         for j, c in enumerate(columns)
     )
     require(columns and all(sound) and len({c.name for c in columns}) == len(columns), "columns")
