@@ -166,11 +166,11 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
 
     A model's `columns` tell a pandas series that is a row from one that is a column.
     """
+    if isinstance(X, (list, tuple)) and len(X) <= 8 and {str}.issuperset(map(type, X)):
+        return FewTexts(X)
     if (mail := mail_frame(X)) is not None:
         return FrameRows(mail, texts=mail.columns)
     if isinstance(X, (list, tuple)):
-        if len(X) <= 8 and {str}.issuperset(map(type, X)):
-            return FewTexts(X)
         if isinstance(X[0], dict | Mapping):
             return FrameRows(*tables.of_records(X))
         if all(hasattr(row, "iloc") for row in X):

@@ -31,7 +31,8 @@ _NO_GROUPS, _ONE = np.zeros(_FEW_ROWS, np.uint64), np.ones(1)
 
 
 def update(model: Model, corpus: Corpus) -> Change:
-    model = with_candidates(replanned(model, corpus))
+    if model.plan.unsettled or not model.plan.only_text:
+        model = with_candidates(replanned(model, corpus))
     if isinstance(corpus, InMemory) and (change := _few_rows(model, corpus.batch)):
         return change
     model, old = window.summed_up(model), model.statistics
@@ -138,11 +139,12 @@ def _few_rows(model: Model, batch: Batch) -> Change | None:
     data = statistics.read(rows)
     if not model.posterior or not data:
         return Change(model, partial(_count, data, y, weights), len(y))
-    if window.is_full(model) or not model.checkpoints:
-        before = window.summed_up(model)
-        model = checkpoints.noted(
-            before, online.caught_up(model) if window.is_full(model) else before
-        )
+    if window.is_full(model):
+        before, problem = window.take_in_pending(model) if model.pending else (model, None)
+        model = checkpoints.noted(before, online.stepped(before, problem, statistics.sizes))
+    elif not model.checkpoints:
+        model = window.summed_up(model)
+        model = checkpoints.noted(model, model)
     keys, groups = (
         row_keys(rows, model.plan),
         _NO_GROUPS[: len(y)] if batch.groups is None else batch.groups,

@@ -50,17 +50,17 @@ class Plan:
     def texts(self) -> list[Column]:
         return [column for column in self.columns if column.cells == "text"]
 
-    @property
+    @cached_property
     def crossable(self) -> list[Column]:
         """The columns among which interactions are sought."""
         return [column for column in self.used if KINDS[column.kind].crossed]
 
-    @property
+    @cached_property
     def is_matrix(self) -> bool:
         """Whether the input is one matrix, such as a sparse one of word counts."""
         return self.columns[0].is_matrix
 
-    @property
+    @cached_property
     def only_text(self) -> bool:
         """Whether all evidence is from words, or from a matrix that stands for them."""
         return self.is_matrix or len(self.texts) == len(self.used)
