@@ -81,8 +81,9 @@ def retune(model: Model, corpus: Corpus) -> Change:
         raise LidstoneError("There are no labelled rows to tune on.")
     _require_learned(model, done, "tune on", "Update the model with new rows first.")
     # Given all of its rows, interactions can be counted afresh, and so chosen afresh.
-    choose = done.statistics.rows == model.statistics.rows and not model.shard
-    if done.statistics.rows == model.statistics.rows and done.fingerprints:
+    has_all = done.statistics.rows == model.statistics.rows
+    choose = has_all and not model.shard
+    if has_all and done.fingerprints:
         model = model.replace(fingerprints=done.fingerprints)
     return Change(heads.tuned(model.replace(corrections={}), done.sample, corpus, choose))
 

@@ -1,6 +1,7 @@
 """Learning more rows."""
 
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -48,9 +49,10 @@ def update(model: Model, corpus: Corpus) -> Change:
         return Change(model.for_classes(classes), edit, rows)
     assert done.fingerprints
     before, same_classes = model, len(classes) == len(old.classes)
+    arrival = Arrival(done.fingerprints, rows, sizes)
     if same_classes and rows * WINDOW < old.rows:
         model = online.caught_up(model) if window.is_full(model) else model
-        model = online.with_rows(model, sample, Arrival(done.fingerprints, rows, sizes))
+        model = online.with_rows(model, sample, arrival)
         return Change(checkpoints.noted(before, model, done.fingerprints), edit, rows)
     # The head must see these rows among the counts, and readers must not yet: so on a copy.
     if same_classes and old.rows:
@@ -63,9 +65,7 @@ def update(model: Model, corpus: Corpus) -> Change:
         .replace(statistics=both)
     )
     if not start_over:
-        return Change(
-            online.with_rows(model, sample, Arrival(done.fingerprints, rows, sizes)), None, rows
-        )
+        return Change(online.with_rows(model, sample, arrival), None, rows)
     model = model.replace(fingerprints=model.fingerprints.plus(done.fingerprints))
     return Change(
         _with_old_crosses(model, heads.tuned(model, sample, corpus, not model.shard)), None, rows
@@ -87,15 +87,8 @@ def _with_old_crosses(old: Model, new: Model) -> Model:
     """The new model, still counting the old one's crosses, which its checkpoints weigh."""
     families, theirs = new.statistics.families, new.statistics.interactions
     if (ours := old.statistics.interactions) and ours is not theirs:
-        extra = (
-            [
-                c
-                for c, at in zip(theirs.crosses, ours.places_of(theirs.crosses), strict=True)
-                if at < 0
-            ]
-            if theirs
-            else []
-        )
+        chosen = theirs.crosses if theirs else []
+        extra = list(compress(chosen, ours.places_of(chosen) < 0))
         both = ours.with_crosses(ours.crosses + extra)
         if theirs and extra:
             both.counts[ours.size :] = theirs.with_crosses(extra).counts
