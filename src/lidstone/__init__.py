@@ -12,7 +12,8 @@ if TYPE_CHECKING:
         GaussianNB,
         MultinomialNB,
     )
-    from lidstone.estimators.naive_bayes import NaiveBayes, editing, load, merge
+    from lidstone.estimators.functions import editing, load, merge
+    from lidstone.estimators.naive_bayes import NaiveBayes
     from lidstone.files import read
 
 __version__ = "0.1.0"
@@ -37,8 +38,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"lidstone.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'lidstone' has no attribute {name!r}")
-    homes = {"LidstoneError": "errors", "read": "files"}
-    default = "estimators.drop_ins" if name.endswith("NB") else "estimators.naive_bayes"
+    homes = {"LidstoneError": "errors", "read": "files", "NaiveBayes": "estimators.naive_bayes"}
+    default = "estimators.drop_ins" if name.endswith("NB") else "estimators.functions"
     return getattr(importlib.import_module(f"lidstone.{homes.get(name, default)}"), name)
 
 

@@ -72,7 +72,7 @@ def test_python_gives_the_same_figures(
     assert_same_figures(model.evaluate(CONTAINERS[container](rows), "label", **keywords), expected)
 
 
-def test_python_takes_labels_and_weights_beside_a_list_of_texts(cli):
+def test_python_takes_labels_and_weights_beside_a_list_own_weights(cli):
     rows = pl.read_csv("messages.csv").with_columns(n=pl.int_range(120) % 3 + 1)
     expected = scores(cli, "messages.lid", "-", "--weight", "n", stdin=rows.write_csv())
     found = lidstone.load("messages.lid").evaluate(*(column.to_list() for column in rows))

@@ -36,7 +36,17 @@ CELLS = {
     "poisson": COUNTS,
     "multinomial": COUNTS,
     "text": TEXTS,
+    "vector": [
+        [0.0, 1.0, 2.0],
+        [0.5, -1.0, 2.0],
+        [3.0, 0.1, -2.0],
+        [9.0, 1.0, 0.0],
+        [1.0, None, 0.0],
+        None,
+    ],
 }
+
+TYPES = {"text": str, "categorical": str, "vector": pl.List(pl.Float64)}
 
 
 @dataclass
@@ -74,7 +84,7 @@ class Subject:
         return [(first[i], second[j], self.labels[k], 1.0) for i, j, k in zip(a, b, y, strict=True)]
 
     def table(self, rows):
-        types = [str if kind in ("text", "categorical") else float for kind in self.kinds]
+        types = [TYPES.get(kind, float) for kind in self.kinds]
         frame = pl.DataFrame(
             [row[:2] for row in rows], dict(zip("ab", types, strict=True)), orient="row"
         )

@@ -167,7 +167,7 @@ def test_a_stream_gives_the_textbook_model_of_its_rows(stream):
     assert_allclose(model.predict_proba(NEW), expected)
 
 
-def test_a_stream_of_texts_is_counted_once_as_new_classes_arrive(stream, monkeypatch):
+def test_a_stream_own_weights_is_counted_once_as_new_classes_arrive(stream, monkeypatch):
     monkeypatch.setattr(frames, "_PIECE_BYTES", 500)
     rows, new = ROWS.sort("label", descending=True).select("body", "label"), NEW.select("body")
     whole, streamed = (

@@ -151,7 +151,7 @@ def test_the_default_gaussian_is_within_the_smoothing_of_scikit_learns():
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-7)
 
 
-def test_the_textbook_model_of_text_is_scikit_learns():
+def test_the_textbook_model_own_weight_is_scikit_learns():
     theirs = make_pipeline(CountVectorizer(ngram_range=(1, 2)), naive_bayes.MultinomialNB())
     ours = NaiveBayes(textbook=True, ngram_range=(1, 2))
     found, expected = (model.fit(TEXTS, Y).predict_proba(TEXTS) for model in (ours, theirs))

@@ -82,7 +82,7 @@ def test_class_folders_of_mail(make, tmp_path):
         assert (frame["body"][-1], source.place(4)) == ("just words", str(note))
 
 
-def test_class_folders_of_texts(make, tmp_path, caplog):
+def test_class_folders_own_weights(make, tmp_path, caplog):
     make(" good\r\nfilm ", "r/pos/1.txt"), make("très mal".encode("utf-16"), "r/neg/deep/2.txt")
     make("about", "r/README"), make(b"\0", "r/pos/.DS_Store")
     assert read(tmp_path / "r").collect().rows() == [("très mal", "neg"), ("good\nfilm", "pos")]

@@ -34,7 +34,7 @@ def jittered(frame, visits):
 
 @pytest.mark.parametrize("copy", COPIES)
 @pytest.mark.parametrize(("name", "rows"), [("banking77", 1000), ("ag-news", 4000), ("sst2", 3000)])
-def test_near_copies_of_texts(split, caplog, name, rows, copy):
+def test_near_copies_own_weights(split, caplog, name, rows, copy):
     train, test = split(name, rows)
     model = fit(pl.concat([train, train.with_columns(text=COPIES[copy])]))
     assert "held out together" in caplog.text

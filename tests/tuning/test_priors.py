@@ -11,7 +11,7 @@ from lidstone.model.head import MOST_BIASES
 from lidstone.tuning.priors import TextPrior, prior_for
 
 POOLED, MINOR = View("pooled", 0.5, pooling=4.0), View("minor", 0.0, pooling=9.0)
-ALONE, WORDS = View("alone", 0.0, pooling=0.0), View("words", 0.3, 0.0, of_text=True)
+ALONE, WORDS = View("alone", 0.0, pooling=0.0), View("words", 0.3, 0.0, own_weight=True)
 TERMS = [Term(column, view) for column in "abc" for view in (POOLED, MINOR, ALONE, WORDS)]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lidstone import __version__
-from lidstone.cli import change, evaluate, insight, predict, report, train
+from lidstone.cli import change, evaluate, insight, predict, report, suggest, train
 from lidstone.cli.command import command
 
 COMMANDS = (
@@ -16,6 +16,7 @@ COMMANDS = (
     change.forget,
     change.tune,
     change.merge,
+    suggest.suggest,
     insight.explain,
     insight.inspect,
     insight.sample,

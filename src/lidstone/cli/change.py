@@ -9,9 +9,10 @@ from typer import Argument, Option
 
 from lidstone.cli.options import Data, Jobs, Labelling, ModelFile, NewModelFile
 from lidstone.cli.summary import summarise
-from lidstone.cli.terminal import counted, listed, progress
+from lidstone.cli.terminal import counted, listed
 from lidstone.errors import notices
 from lidstone.files import locked
+from lidstone.files.progress import progress
 
 if TYPE_CHECKING:
     from lidstone.corpus.corpus import Corpus
@@ -50,7 +51,9 @@ class Target:
 
         models.check_destination(self.destination, [])
         with locked(self.destination):
-            learner = models.load_learner(self.model_file, self.jobs, self.drop_refinement)
+            learner = models.load_learner(
+                self.model_file, self.jobs, self.drop_refinement, data.encoder
+            )
             model = learner.read(lambda model: model)  # no other thread will change it
             estimated = bool(model.estimate)
             with inputs.opened(data, model, title, labelling) as found:

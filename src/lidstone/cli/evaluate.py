@@ -42,7 +42,7 @@ def evaluate(
     from lidstone.evaluation.evaluate import summary_of
     from lidstone.insight.reweighting import reweighting
 
-    model = models.load(model_file, decisions, jobs)
+    model = models.load(model_file, decisions, jobs, data.encoder)
     with inputs.opened(data, model, "Evaluating", labelling) as found:
         summary = summary_of(model, found.corpus_to_score(), positive)
     if "reweighted" in summary:

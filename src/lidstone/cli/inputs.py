@@ -8,15 +8,17 @@ from functools import cached_property
 import polars as pl
 
 from lidstone.cli.options import Data, Labelling, assignments
-from lidstone.cli.terminal import listed, progress
-from lidstone.columns.frames import find_column
+from lidstone.cli.terminal import listed
+from lidstone.columns.frames import FrameRows, find_column, without
+from lidstone.columns.rows import Rows
 from lidstone.columns.typed_labels import TypedLabels
-from lidstone.corpus.corpus import Batches, Corpus
-from lidstone.corpus.streams import Given, batches_of, from_files
+from lidstone.corpus.corpus import Batches, Corpus, P
+from lidstone.corpus.streams import Given, batches_of, from_files, unlabelled_corpus
 from lidstone.errors import CellError, LidstoneError, notices
 from lidstone.evaluation.evaluate import MOST_SCORES
 from lidstone.files import part
 from lidstone.files.part import fold
+from lidstone.files.progress import progress
 from lidstone.files.source import Source, read
 from lidstone.kernels.threads import slices, thread_count
 from lidstone.model.model import Model
@@ -115,6 +117,27 @@ class Input:
     def _labels(self) -> TypedLabels:
         classes = self._model.classes if self._model else None
         return TypedLabels(classes, self._missing, self._labelling.exact_labels)
+
+
+class Unlabelled(Corpus):
+    """More files, with the columns of some labelled ones. Any labels in them are passed over."""
+
+    def __init__(self, data: Data, beside: Input) -> None:
+        self.source = _source(data, None, Labelling(), beside.source.columns)
+        label = {*filter(None, [beside.label(), self.source.label])}
+        self._rows = unlabelled_corpus(
+            lambda: (FrameRows(without(frame, label)) for frame in self.source.batches())
+        )
+
+    def preview(self) -> Rows:
+        return self._rows.preview()
+
+    def run(self, blank: P) -> P:
+        try:
+            return self._rows.run(blank)
+        except CellError as error:
+            error.place = self.source.place(error.row)
+            raise
 
 
 @contextmanager

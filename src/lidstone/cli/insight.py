@@ -56,7 +56,7 @@ def explain(
     """
     from lidstone.cli import inputs, models
 
-    model = models.load(model_file, decisions, jobs)
+    model = models.load(model_file, decisions, jobs, data.encoder)
     on_screen = not output and sys.stdout.isatty()
     with inputs.opened(data, model, "" if on_screen else "Explaining") as found:
         if on_screen and not output_format:
@@ -133,7 +133,7 @@ def inspect(
     from lidstone.cli import inputs, models
     from lidstone.insight import diagnose, inspect
 
-    model = models.load(model_file, jobs=jobs)
+    model = models.load(model_file, None, jobs, data.encoder)
     summary, diagnosis = inspect.inspect(model, top), None
     if data.paths or data.texts:
         with inputs.opened(data, model, "Diagnosing", labelling) as found:
@@ -173,12 +173,12 @@ def sample(
     from lidstone.kernels.threads import slices
 
     model, random = models.load(model_file), np.random.default_rng(seed)
-    if model.plan.is_matrix:
+    if model.plan.is_matrix and model.plan.columns[0].cells != "vector":
         raise LidstoneError("This model's rows are a sparse matrix. Sample it from Python.")
     name, columns = model.label or "label", model.plan.columns
     while any(column.name == name for column in columns):
         name += "_"
-    cells = len(columns) + 100 * len(model.plan.texts)
+    cells = len(columns) + 100 * len(model.plan.texts) + sum(column.size for column in columns)
     with writer(output, format=output_format, inputs=[model_file]) as write:
         for part in slices(n, _SAMPLED_CELLS // cells) or [slice(0, 0)]:
             frame, y = sample_table(model, part.stop - part.start, label, random)

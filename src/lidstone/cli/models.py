@@ -16,18 +16,27 @@ if TYPE_CHECKING:
     from lidstone.learning.learner import Learner
 
 
-def load(path: Path, decisions: Decisions | None = None, jobs: int | None = None) -> Model:
+def load(
+    path: Path,
+    decisions: Decisions | None = None,
+    jobs: int | None = None,
+    encoder: str | None = None,
+) -> Model:
     """A model to read. Nothing else in a command has it, so it needs no `Learner`."""
-    model = history.load(path)[0].with_settings(n_jobs=jobs)
+    model = history.load(path)[0]
+    model = model.with_settings(n_jobs=jobs, encoder=encoder or model.settings.encoder)
     return decided(model, decisions) if decisions else model
 
 
-def load_learner(path: Path, jobs: int | None, drop_refinement: bool) -> "Learner":
+def load_learner(
+    path: Path, jobs: int | None, drop_refinement: bool = False, encoder: str | None = None
+) -> "Learner":
     """A model to change."""
     from lidstone.learning.learner import Learner
 
     learner = Learner.load(path)
-    learner.configure(n_jobs=jobs, refine=learner.settings.refine and not drop_refinement)
+    refine = learner.settings.refine and not drop_refinement
+    learner.configure(n_jobs=jobs, refine=refine, encoder=encoder or learner.settings.encoder)
     return learner
 
 

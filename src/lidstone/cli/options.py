@@ -96,6 +96,14 @@ class Data:
         list[str] | None,
         _reading(metavar="OLD=NEW", help="Read a column under the model's name. Repeatable."),
     ] = None
+    encoder: Annotated[
+        str | None,
+        _reading(
+            metavar="NAME",
+            help="A sentence encoder to read texts with too: a name on the Hugging Face hub, or a "
+            "folder. After training, only to say where the same one now is.",
+        ),
+    ] = None
 
 
 @dataclass

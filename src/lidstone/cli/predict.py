@@ -69,7 +69,7 @@ def predict(
     from lidstone.cli import inputs, models
     from lidstone.files import writer
 
-    model = models.load(model_file, decisions, jobs)
+    model = models.load(model_file, decisions, jobs, data.encoder)
     title = "" if not output and sys.stdout.isatty() else "Predicting"  # rows would break the bar
     asked = [name for item in extras.keep or () for name in item.split(",")]
     with inputs.opened(data, model, title, also=asked) as found:

@@ -39,7 +39,7 @@ def report(
     from lidstone.report.page import render
     from lidstone.report.review import Review
 
-    model, piped = models.load(model_file, decisions, jobs), str(output) == "-"
+    model, piped = models.load(model_file, decisions, jobs, data.encoder), str(output) == "-"
     with atomic("/dev/stdout" if piped else output) as file:
         with inputs.opened(data, model, "Reporting", labelling) as rows:
             refuse_overwrite(output, [model_file, *rows.source.paths])

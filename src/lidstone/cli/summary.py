@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lidstone.cli.terminal import counted, decimal, listed, percent, shown
+from lidstone.columns.column import WORD_RUNS
 
 if TYPE_CHECKING:
     from lidstone.model.model import Model
@@ -50,6 +51,12 @@ def _contents(model: "Model") -> Iterator[tuple[str, str]]:
         by_kind[column.kind].append(shown(column.name, 30))
     for kind, names in sorted(by_kind.items(), key=lambda item: item[0] == "ignore"):
         yield f"{len(names):,} {'ignored' if kind == 'ignore' else kind}", listed(names)
+    if short := [shown(c.name, 30) for c in model.plan.texts if c.characters == WORD_RUNS]:
+        yield "Characters", f"runs of 2 to 5, in {listed(short)}"
+    if encoder := model.plan.encoder:
+        yield "Encoder", shown(encoder.name, 60)
+    if model.statistics.twinned:
+        yield "Unlabelled rows", "are used, since they helped on held-out rows"
     if model.settings.alpha == "auto":
         yield "Alpha", f"{model.alpha:.3g}"
 

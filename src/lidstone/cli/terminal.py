@@ -1,17 +1,13 @@
 """What people read: messages, tables and progress. Users' text is never markup or control codes."""
 
 import json
-import logging
 import shlex
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import typer
 
-from lidstone.errors import notices
 from lidstone.files.terminal import printable
 from lidstone.files.terminal import shown as shown
 
@@ -24,7 +20,6 @@ _COLOURS = {"Error": "red", "Warning": "yellow"}
 _FLAGS = {"kinds": "kind", "ngram_range": "ngrams", "priors": "prior", "costs": "cost"}
 # Other flags have their setting's name.
 _FLAGS |= {"n_jobs": "jobs", "random_state": "seed", "groups": "group"}
-_PATIENCE = 1.0  # seconds of work that need no progress bar
 
 
 def say(message: str, kind: str = "") -> None:
@@ -100,34 +95,3 @@ def counted(count: int, noun: str) -> str:
 def listed(items: Sequence[str], most: int = 6) -> str:
     rest = len(items) - most
     return ", ".join(items) if rest <= 1 else f"{', '.join(items[:most])} and {rest:,} more"
-
-
-@contextmanager
-def progress(title: str, share: Callable[[], float] = float) -> Iterator[None]:
-    """Show a bar on a terminal if the block lasts. It pulses while `share()` is 0 or 1."""
-    done = threading.Event()
-    painter = threading.Thread(target=_paint, args=(title, share, done), daemon=True)
-    if title and sys.stderr.isatty() and notices.isEnabledFor(logging.INFO):
-        painter.start()
-    try:
-        yield
-    finally:
-        done.set()
-        if painter.is_alive():
-            painter.join()
-
-
-def _paint(title: str, share: Callable[[], float], done: threading.Event) -> None:
-    if done.wait(_PATIENCE):
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
-
-    columns = title, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    errors = Console(stderr=True, markup=False)
-    with Progress(*columns, console=errors, transient=True, redirect_stdout=False) as bar:
-        bar.add_task(title, total=None)
-        while not done.wait(0.1):
-            task = bar.tasks[0]
-            task.completed = share()
-            task.total = 1 if 0 < task.completed < 1 else None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -41,7 +41,7 @@ class Recipe:
         _model(
             "--kind",
             metavar="COLUMN=KIND",
-            help="text, histogram, gaussian, categorical, bernoulli, poisson, multinomial or "
+            help="text, vector, histogram, gaussian, categorical, bernoulli, poisson, multinomial or "
             "ignore, in place of what is inferred. Or how numbers or dates are spelled: 1.5, "
             "1,5, y-m-d, d/m/y or m/d/y. Repeatable.",
         ),
@@ -65,7 +65,11 @@ class Recipe:
         _model(metavar="MIN-MAX", help="Words in a phrase: 1-2, or 1-1 in the textbook model."),
     ] = None
     char_ngrams: Annotated[
-        str | None, _model(metavar="MIN-MAX", help="Also count runs of characters, such as 3-5.")
+        str | None,
+        _model(
+            metavar="MIN-MAX",
+            help="Also count runs of characters, or off. Short texts get 2-5 if that helps.",
+        ),
     ] = None
     min_df: Annotated[
         int | None, _model(metavar="N", min=1, help="Ignore words in fewer rows than this.")
@@ -74,13 +78,20 @@ class Recipe:
         int | None,
         _model(metavar="N", min=2, help="Words and phrases kept in a column: 20 million."),
     ] = None
+    unlabelled: Annotated[
+        list[str] | None,
+        _model(metavar="DATA", help="Rows without labels, to learn from if they help. Repeatable."),
+    ] = None
+    use_unlabelled: Annotated[
+        bool, _model("--use-unlabelled", help="Likewise for the rows of DATA whose label is empty.")
+    ] = False
     like: Annotated[
         Path | None,
         _model(metavar="MODEL", help="Take this model's columns and settings, to merge with it."),
     ] = None
     seed: Annotated[int, _model(metavar="N", min=0, help="Seeds the tuning sample.")] = 0
 
-    def settings(self, jobs: int | None, like: "Model | None") -> "Settings":
+    def settings(self, jobs: int | None, like: "Model | None", encoder: str | None) -> "Settings":
         from lidstone.model.settings import Settings
 
         plan: dict[str, Any] = {
@@ -88,22 +99,25 @@ class Recipe:
             "kinds": dict(assignments(self.kinds, "--kind COLUMN=KIND, as in zip=categorical")),
             "missing": self.missing,
             "ngram_range": _range(self.ngrams, "--ngrams"),
-            "char_ngrams": _range(self.char_ngrams, "--char-ngrams"),
+            "char_ngrams": self.char_ngrams != "off" and _range(self.char_ngrams, "--char-ngrams"),
             "min_df": self.min_df,
             "max_features": self.max_features,
         }
         plan = {name: value for name, value in plan.items() if value}
+        plan |= {"char_ngrams": False} if self.char_ngrams == "off" else {}
         for name, value in plan.items():
             if like and json.dumps(value) != json.dumps(getattr(like.settings, name)):
                 notices.warning(f"Ignoring {flag(name)}: the model given with --like decides.")
         if self.refine and self.textbook:
             raise LidstoneError("Give --refine or --textbook, not both.")
+        if self.unlabelled and self.use_unlabelled:
+            raise LidstoneError("Give --unlabelled or --use-unlabelled, not both.")
         if self.alpha and not (like.plan.textbook if like else self.textbook):
             raise LidstoneError("--alpha needs --textbook: the default model tunes its smoothing.")
         plan |= {"alpha": _alpha(self.alpha or "1"), "refine": self.refine}
         plan["informative_missing"] = self.informative_missing
         try:
-            return Settings(**plan, n_jobs=jobs, random_state=self.seed)
+            return Settings(**plan, encoder=encoder, n_jobs=jobs, random_state=self.seed)
         except LidstoneError as error:
             name, rule = str(error).split(" ", 1)
             raise LidstoneError(f"{flag(name)} {rule}") from error
@@ -122,6 +136,7 @@ def train(
     Examples:
       lidstone train messages.csv --label label -o spam.lid
       lidstone train patients.xlsx --label outcome --kind ward=categorical -o risk.lid
+      lidstone train tickets.csv --unlabelled inbox.csv --encoder Xenova/all-MiniLM-L6-v2 -o r.lid
       lidstone train mail/ham mail/spam -o mail.lid
     """
     from lidstone.cli import inputs, models
@@ -130,10 +145,17 @@ def train(
     from lidstone.storage.history import History
 
     like = models.load(recipe.like, jobs=jobs) if recipe.like else None
-    settings = recipe.settings(jobs, like)
+    settings = recipe.settings(jobs, like, data.encoder)
     with inputs.opened(data, like, "Training", labelling, settings) as found:
         models.check_destination(output, [*found.source.paths, *filter(None, [recipe.like])])
-        model = models.decided(learn(settings, found.corpus(), like), decisions)
+        corpus = found.corpus()
+        unlabelled = corpus if recipe.use_unlabelled else None
+        if recipe.unlabelled:
+            unlabelled = inputs.Unlabelled(
+                replace(data, paths=recipe.unlabelled, texts=None), found
+            )
+            models.check_destination(output, unlabelled.source.paths)
+        model = models.decided(learn(settings, corpus, like, unlabelled), decisions)
         sources = frozenset(str(path.resolve()) for path in [recipe.like] if path)
         Learner(model, History(sources=sources)).save(output)
     summarise(model, output)

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 # What the cells of a kind of column are read as.
-Cells = Literal["numbers", "flags", "categories", "text", "nothing"]
+Cells = Literal["numbers", "flags", "categories", "text", "vector", "nothing"]
+
+# The runs of characters by which a code is read, and a short text beside its words.
+CODE_RUNS, WORD_RUNS = (3, 4), (2, 5)
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,8 @@ class Column:
     width: int = 0  # if not 0, the column is a whole matrix with this many features
     named: bool = True  # False if the input had no names, and this one was made up
     informative_missing: bool = False  # whether an empty cell may be evidence
-    characters: bool = False  # whether this text is read by runs of characters too
+    characters: tuple[int, int] | None = None  # the runs of characters that this text has earned
+    size: int = 0  # of its vectors
     # From a file of format 1, whose answers must not change: numbers are not interpolated, and
     # Turkish i's are kept apart.
     format_1: bool = False

@@ -2,17 +2,18 @@
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from lidstone.columns import cells, tables
+from lidstone.columns import cells, tables, vectors
 from lidstone.columns.categories import Categories
 from lidstone.columns.column import Column, width_of
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, even_pieces, is_sparse
-from lidstone.columns.series import COMPLEX, as_series, as_text, column_of, is_arrow
+from lidstone.columns.series import COMPLEX, as_series, as_text, column_of, float_table, is_arrow
 from lidstone.errors import CellError, LidstoneError, reading_column
 from lidstone.files.memory import mail_frame
 from lidstone.files.part import fold
@@ -75,6 +76,8 @@ class FrameRows(Rows):
 
     def aligned(self, columns: Sequence[Column]) -> Rows:
         used = [column for column in columns if column.kind != "ignore"]
+        if columns[0].is_matrix and columns[0].cells == "vector" and self.width == 1:
+            return ArrayRows(self.vectors(replace(columns[0], name=self.frame.columns[0])))
         if columns[0].is_matrix:
             return ArrayRows(self.numbers(_positional(self.frame.columns))).aligned(columns)
         sources = self._sources(columns, used)
@@ -93,7 +96,7 @@ class FrameRows(Rows):
     def _sources(self, columns: Sequence[Column], used: list[Column]) -> list[str]:
         """The frame's column for each of the model's."""
         have = self.frame.columns
-        if len(have) == len(used) == 1 and used[0].kind == "text":
+        if len(have) == len(used) == 1 and used[0].cells in ("text", "vector"):
             return have
         exact = set(have)
         if self.names is None or (not columns[0].named and exact.isdisjoint(c.name for c in used)):
@@ -120,6 +123,10 @@ class FrameRows(Rows):
                 series = as_text(series) if series.dtype.is_nested() else series
                 self._categories[column.name] = Categories.of_series(series)
         return self._categories[column.name]
+
+    def vectors(self, column: Column) -> Floats2:
+        with reading_column(column.name):
+            return vectors.as_table(self.series(column.name), column.size)
 
     def texts(self, column: Column) -> Strings:
         if column.name not in self._strings:
@@ -168,6 +175,10 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
     """
     if isinstance(X, (list, tuple)) and len(X) <= 8 and {str}.issuperset(map(type, X)):
         return FewTexts(X)
+    if len(columns) == 1 and columns[0].cells == "vector" and not columns[0].is_matrix:
+        if isinstance(rows := as_rows(X), ArrayRows):  # the model learned them as a column
+            return FrameRows(pl.Series(columns[0].name, rows.array).to_frame())
+        return rows
     if (mail := mail_frame(X)) is not None:
         return FrameRows(mail, texts=mail.columns)
     if isinstance(X, (list, tuple)):
@@ -177,6 +188,8 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
             return as_rows([row.to_dict() for row in X])
         if not isinstance(X[0], list | tuple) and not np.ndim(X[0]):
             return _single_column(as_series("text", X))
+        if (table := float_table(X)) is not None:
+            return ArrayRows(table)
         timed = isinstance(X[0], np.ndarray) and X[0].dtype.kind in "mM"  # as objects, integers
         X = np.array(X, dtype=None if timed else object)
     if isinstance(X, np.ndarray):
@@ -283,6 +296,8 @@ def _single_column(series: pl.Series) -> Rows:
             "X is a flat list of numbers. Reshape your data: X.reshape(-1, 1) for one column, "
             "or X.reshape(1, -1) for one row."
         )
+    if series.dtype.is_nested() and vectors.are_vectors(series):
+        return FrameRows(series.alias("vector").to_frame(), named=False)
     return FrameRows(series.alias("text").to_frame(), named=False, texts=("text",))
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from lidstone.columns import cells
+from lidstone.columns import cells, vectors
 from lidstone.columns.column import Cells, Column
 from lidstone.columns.frames import FrameRows, find_column
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows
@@ -46,6 +46,11 @@ def infer(
         )
     if isinstance(sample, SparseRows) and not kinds and _is_bag(sample, textbook):
         return [Column("x", "multinomial", width=sample.width, named=False)]
+    if isinstance(sample, ArrayRows) and (
+        kinds == {"x": "vector"} or (not kinds and vectors.are_embeddings(sample.array))
+    ):
+        size = vectors.checked_length(sample.width)
+        return [Column("x", "vector", width=size, named=False, size=size, cells="vector")]
     if sample.width > MOST_COLUMNS:
         raise LidstoneError(
             f"The table has {sample.width:,} columns, and the limit is {MOST_COLUMNS:,}. Select "
@@ -72,6 +77,11 @@ def infer(
             column = replace(column, cells=cells_of.get(column.kind, "numbers"))
             with reading_column(name):
                 column = _describe(column, sample.series(name), textbook, sample.width == 1)
+        elif kind == "vector":
+            raise LidstoneError(
+                f"Column {name!r} holds no vectors. To read each row of an array as one, give "
+                f"{setting('kinds', {'x': 'vector'})}."
+            )
         elif not kind:
             values = np.empty(0) if array is None or not textbook else array[:, position]
             column = replace(column, kind=_number_kind(values, textbook))
@@ -169,6 +179,8 @@ def _is_bag(sample: SparseRows, textbook: bool) -> bool:
 
 def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) -> Column:
     column = replace(column, dtype=str(series.dtype.base_type()))
+    if column.cells == "vector" or (not column.kind and vectors.are_vectors(series)):
+        return replace(column, kind="vector", size=vectors.usual_length(series))
     if column.cells not in ("numbers", "flags"):
         return column
     if column.kind in cells.SPELLINGS:

@@ -94,6 +94,11 @@ class Rows(ABC):
     def categories(self, column: Column) -> Categories:
         return Categories.of_array(self.numbers([column])[:, 0].copy())
 
+    def vectors(self, column: Column) -> Floats2:
+        if not column.is_matrix:
+            raise LidstoneError(f"Column {column.name!r} must hold vectors. Pass a table with it.")
+        return self.numbers([column])
+
     def texts(self, column: Column) -> Strings:
         raise LidstoneError(f"Column {column.name!r} must hold text, but X holds only numbers.")
 

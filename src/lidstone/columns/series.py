@@ -60,6 +60,16 @@ def as_text(series: pl.Series) -> pl.Series:
     return _texts(series.name, series.to_list())
 
 
+def float_table(rows: Sequence[Any]) -> Array | None:
+    """Long rows of floats as one array, far sooner than cell by cell. None for anything else."""
+    if not (len(rows) and isinstance(rows[0], list | np.ndarray) and np.ndim(rows[0][:1]) == 1):
+        return None
+    if len(rows[0]) > 16 and isinstance(rows[0][0], float | np.floating):
+        with suppress(ValueError):  # of several lengths
+            return table if (table := np.array(rows)).dtype.kind == "f" else None
+    return None
+
+
 def _from_polars(series: pl.Series) -> pl.Series:
     kind = type(series.dtype)
     if kind is pl.Object:
@@ -126,6 +136,8 @@ def _from_objects(name: str, values: Sequence[Any]) -> pl.Series:
     if values and type(values[0]) is str:
         with suppress(*REFUSALS):
             return pl.Series(name, values, pl.String)
+    if (table := float_table(values)) is not None:
+        return pl.Series(name, table)
     types = set(map(type, values)) - {_NONE}
     if len(types) > 1 or not types <= _PLAIN:
         values = list(map(_plain, values))

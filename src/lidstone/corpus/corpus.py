@@ -21,11 +21,15 @@ class Pass(ABC):
 
     unlabelled = 0  # rows that it skipped
     classes: Array | None = None  # if set, any other label counts as none
+    wants_unlabelled = False  # if set, it sees only the rows without a label, as of one class
 
     def run(self, batches: Iterable[Batch], start: int = 0) -> Self:
         """`start` is the number of the first row."""
         for batch in batches:
-            if self.classes is not None:
+            if self.wants_unlabelled:
+                codes = np.where(batch.labels.codes < 0, 0, -1).astype(np.int32)
+                batch = Batch(batch.rows, Labels(np.zeros(1, int), codes))
+            elif self.classes is not None:
                 batch = batch._replace(
                     labels=Labels(self.classes, batch.labels.among(self.classes))
                 )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lidstone.columns.column import Column
 from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows, Sparse
 from lidstone.families.categorical import read_categories
@@ -26,7 +27,7 @@ def row_keys(rows: Rows, plan: Plan, n_jobs: int | None = 1) -> Keys:
     )
 
     def work(piece: Rows, part: slice) -> None:
-        if plan.is_matrix:
+        if plan.is_matrix and plan.columns[0].cells != "vector":
             cells = piece.matrix(plan.columns)
             _add_sparse(*(cells if isinstance(cells, Sparse) else Sparse.of(cells)), keys[part])
         elif numeric:
@@ -34,6 +35,8 @@ def row_keys(rows: Rows, plan: Plan, n_jobs: int | None = 1) -> Keys:
         for column in plan.used:
             if column.cells == "text":
                 keys[part] += scrambled(piece.texts(column).keys(), column.position)
+            elif column.cells == "vector":
+                keys[part] += scrambled(vector_keys(piece, column), column.position)
             elif column.cells == "categories":
                 codes, values = read_categories(piece, column)
                 own = Strings.of_list([value or "" for value in values]).keys()
@@ -41,6 +44,13 @@ def row_keys(rows: Rows, plan: Plan, n_jobs: int | None = 1) -> Keys:
 
     map_pieces(work, rows, 1, n_jobs)
     return keys
+
+
+def vector_keys(rows: Rows, column: Column) -> Keys:
+    """A hash of each vector, in single precision, which most were made in."""
+    values = np.clip(rows.vectors(column), -1e38, 1e38).astype(np.float32) + np.float32(0)
+    keys = Strings.of_records(values.view(f"V{4 * column.size}")[:, 0]).keys()
+    return keys * ~np.isnan(values).all(axis=1)  # type: ignore[no-any-return]
 
 
 def scrambled(keys: Keys, salt: int) -> Keys:

@@ -12,10 +12,12 @@ import pyarrow as pa
 from lidstone.columns import cells
 from lidstone.columns.batch import Batch
 from lidstone.columns.categories import Categories
+from lidstone.columns.column import Column
 from lidstone.columns.frames import FrameRows, as_rows, find_column, without
 from lidstone.columns.labels import Labels, as_weights
 from lidstone.columns.numbers import POINT
 from lidstone.columns.pieces import rows_from
+from lidstone.columns.rows import Rows
 from lidstone.columns.series import as_series, column_of
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Batches, Corpus, InMemory
@@ -81,6 +83,22 @@ def corpus_for(model: Model, X: Any, given: Given) -> Corpus:
     if model.groups and given.groups is None:
         given = given._replace(groups=model.groups) if model.groups in _names(X) else given
     return corpus_of(X, given, lambda: TypedLabels(model.classes, model.settings.missing))
+
+
+def rows_of(
+    X: Any, columns: Sequence[Column] = (), once: bool = True
+) -> Callable[[], Iterator[Rows]]:
+    """A function that passes over any input's rows, batch by batch."""
+    if (frames := frames_of(X, once)) is None:
+        return lambda: iter([as_rows(X, columns)])
+    return lambda: map(FrameRows, frames())
+
+
+def unlabelled_corpus(batches: Callable[[], Iterator[Rows]]) -> Corpus:
+    def blank(rows: Rows) -> Batch:
+        return Batch(rows, Labels(np.zeros(0), np.full(len(rows), -1, np.int32)))
+
+    return Batches(lambda: map(blank, batches()))
 
 
 def from_files(source: Source, given: Given, labels: TypedLabels) -> Corpus:

@@ -1,48 +1,37 @@
-"""`NaiveBayes`, and the functions that load and merge it."""
+"""`NaiveBayes`: its settings, and the methods that change it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import attrgetter, is_
 from pathlib import Path
-from typing import Any, BinaryIO, Self, TypeVar
+from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
-import polars as pl
 
-from lidstone.columns.column import Column, width_of
-from lidstone.columns.frames import FrameRows, as_rows
 from lidstone.columns.labels import Labels
-from lidstone.columns.pieces import rows_from
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Corpus
-from lidstone.corpus.streams import Given, corpus_for, corpus_of, frames_of
-from lidstone.errors import LidstoneError, notices
-from lidstone.estimators.base import Classifier, first_fit_lock, flat
-from lidstone.evaluation.evaluate import evaluate, summary_of
-from lidstone.files import locked
-from lidstone.insight import diagnose, explain, inspect, sample
+from lidstone.corpus.streams import Given, corpus_for, corpus_of, rows_of, unlabelled_corpus
+from lidstone.errors import notices
+from lidstone.estimators.answering import Answering
+from lidstone.estimators.base import first_fit_lock, flat
+from lidstone.insight.suggest import suggest
 from lidstone.kernels.arrays import Array
-from lidstone.kernels.forks import require_polars_threads
 from lidstone.learning import forget, train, update
 from lidstone.learning.change import Change
 from lidstone.learning.learner import Learner, learner_of
-from lidstone.learning.merge import merge as merged
 from lidstone.model.model import Model
-from lidstone.model.scorer import Finish
 from lidstone.model.settings import Settings
-from lidstone.storage import file
 from lidstone.storage.history import History
 
-R = TypeVar("R")
-
 # These take effect on a fitted model. The others shape its counts, and wait for the next fit.
-_LIVE = ("alpha", "priors", "costs", "min_confidence", "refine", "n_jobs")
-_live, _last_estimate = attrgetter(*_LIVE), attrgetter("last_estimate")
+_LIVE = ("alpha", "priors", "costs", "min_confidence", "refine", "encoder", "n_jobs")
+_live = attrgetter(*_LIVE)
+_last_estimate, _suggested = attrgetter("last_estimate"), attrgetter("suggested")
 
 
-class NaiveBayes(Classifier):
+class NaiveBayes(Answering):
     """A calibrated Naive Bayes classifier for texts and tables, which can learn and forget.
 
     X is a list or series of texts; a pandas, Polars or Arrow table; an array; a sparse matrix;
@@ -55,8 +44,9 @@ class NaiveBayes(Classifier):
     alpha : float or "auto", default 1
         The textbook model's pseudocount. 0 is maximum likelihood; "auto" picks by leave-one-out.
     kinds : dict, optional
-        Overrides the inferred kind of columns: "text", "histogram", "gaussian", "categorical",
-        "bernoulli", "poisson", "multinomial" or "ignore".
+        Overrides the inferred kind of columns: "text", "vector", "histogram", "gaussian",
+        "categorical", "bernoulli", "poisson", "multinomial" or "ignore". {"x": "vector"} reads each
+        row of an array as one vector.
     priors : dict or "uniform", optional
         The share of each label where the model is used. Labels left out share the rest.
     costs : dict, optional
@@ -67,8 +57,13 @@ class NaiveBayes(Classifier):
         For text: a discriminative pass on top of the counts. Such a model cannot forget or merge.
     ngram_range : (int, int), optional
         The shortest and longest phrase, in words: (1, 2), or (1, 1) in the textbook model.
-    char_ngrams : (int, int), optional
-        Also count runs of this many characters, such as (3, 5). It helps short or misspelled text.
+    char_ngrams : (int, int) or False, optional
+        Also count runs of this many characters. Unless this or `ngram_range` is given, short
+        texts get (2, 5) if held-out rows gain by it.
+    encoder : str or path, optional
+        A sentence encoder in ONNX form, which adds each text's meaning to its words: a name on the
+        Hugging Face hub, such as "Xenova/all-MiniLM-L6-v2", or a folder. On a fitted model it may
+        only name another copy of the same one.
     min_df : int, default 1
         Words and phrases in fewer rows than this carry no evidence.
     max_features : int, default 20 million
@@ -102,7 +97,8 @@ class NaiveBayes(Classifier):
         min_confidence: float = 0.0,
         refine: bool = False,
         ngram_range: tuple[int, int] | None = None,
-        char_ngrams: tuple[int, int] | None = None,
+        char_ngrams: tuple[int, int] | Literal[False] | None = None,
+        encoder: str | os.PathLike[str] | None = None,
         min_df: int = 1,
         max_features: int = Settings.max_features,
         missing: Sequence[Any] = (),
@@ -114,7 +110,7 @@ class NaiveBayes(Classifier):
         self.priors, self.costs, self.min_confidence = priors, costs, min_confidence
         self.refine, self.ngram_range, self.char_ngrams = refine, ngram_range, char_ngrams
         self.min_df, self.max_features, self.missing = min_df, max_features, missing
-        self.informative_missing = informative_missing
+        self.informative_missing, self.encoder = informative_missing, encoder
         self.n_jobs, self.random_state = n_jobs, random_state
 
     @classmethod
@@ -150,24 +146,41 @@ class NaiveBayes(Classifier):
         *,
         groups: Any = None,
         order: Any = None,
+        unlabelled: Any = None,
         like: "NaiveBayes | None" = None,
     ) -> Self:
         """Learn from scratch. `y` and `sample_weight` hold a value a row, or name a column of X.
 
         So do `groups` and `order`. Rows of one group, such as a patient's visits, are held out
         together. With an order, such as a date, the estimate comes from the latest rows.
+        `unlabelled` is more rows like X, or True for those of X whose label is empty. The model
+        labels them itself, and learns from them if that helps on held-out rows.
         With `like`, take that model's columns, pairs and weights, so that the two can be merged.
         """
-        return self._fit(X, Given(flat(y), sample_weight, groups, order), like)
+        return self._fit(
+            X, Given(flat(y), sample_weight, groups, order), like, unlabelled=unlabelled
+        )
 
-    def _fit(self, X: Any, given: Given, like: "NaiveBayes | None", declared: Any = None) -> Self:
+    def _fit(
+        self,
+        X: Any,
+        given: Given,
+        like: "NaiveBayes | None",
+        declared: Any = None,
+        unlabelled: Any = None,
+    ) -> Self:
         settings, other = self._settings(), None if like is None else learner_of(like).snapshot()
         classes = other.classes if other else None
         corpus = corpus_of(X, given, lambda: TypedLabels(classes, self.missing))
         # The new model still knows its files, and is as private as the one that it is like.
         files = self._learner.files if "_learner" in self.__dict__ else History()
         files = files.derived_from(learner_of(like).files) if other else files
-        model = train.train(settings, corpus, other)
+        if isinstance(unlabelled, bool | None):
+            unlabelled = corpus if unlabelled else None
+        elif not isinstance(unlabelled, Corpus):
+            unlabelled = unlabelled_corpus(rows_of(unlabelled, once=False))
+        suggested = self._learner.read(_suggested) if "_learner" in self.__dict__ else None
+        model = train.train(settings, corpus, other, unlabelled, suggested)
         if declared is not None:
             model = model.declaring(Labels.of(declared).classes)
         self._learner = Learner(model, files)
@@ -216,78 +229,15 @@ class NaiveBayes(Classifier):
         """Refit the head on rows that the model has learned; given all, choose its pairs anew."""
         return self._change(forget.retune, X, Given(flat(y), sample_weight, groups, order))
 
-    def predict(self, X: Any) -> Array:
-        """The class of each row: the most probable, or given `costs`, the least costly."""
-        return self._read(_over_batches, X, Model.predict)
+    def suggest(self, X: Any, n: int) -> Array:
+        """The positions of the `n` rows most worth labelling next, the best first.
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The share of rows that are predicted right. "unsure" counts as wrong."""
-        done = self._read(
-            lambda m: evaluate(m, corpus_for(m, X, Given(flat(y), sample_weight)), to_prior=False)
-        )
-        if (accuracy := done.card.accuracy()) is None:
-            raise LidstoneError("There are no labelled rows to score.")
-        return accuracy
-
-    def evaluate(
-        self,
-        X: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        positive: Any = None,
-    ) -> dict[str, Any]:
-        """Score new labelled rows. The result is what `lidstone evaluate --json` prints.
-
-        With `priors`, rows are reweighted to that mix. Of two classes, `positive` is the one to
-        detect, by default the later one.
+        They are rows that the model is unsure of, without near repeats. It notes their hashes,
+        since they are harder than most: `partial_fit` and `fit` keep them out of `estimate_`.
         """
-        return self._read(
-            lambda m: summary_of(
-                m, corpus_for(m, X, Given(flat(y), sample_weight, groups)), positive
-            )
-        )
-
-    def _apply(self, X: Any, finish: Finish) -> Array:
-        return self._read(_over_batches, X, Model.apply_to_declared, finish)
-
-    def explain(self, X: Any, top: int | None = None, against: Any = None) -> pl.DataFrame:
-        """The evidence of each word, cell and pair: row, label, against, column, value, evidence.
-
-        A row's lines, with its "(baseline)", sum to the log-odds of the predicted `label` against
-        the runner-up, or against the class that you name. With `top`, only that many of the
-        strongest are listed, and an "(other)" line holds the rest.
-        """
-        require_polars_threads("explain")
-        return self._read(
-            lambda model: _over_batches(
-                model, X, explain.explain, top, against, join=explain.joined
-            )
-        )
-
-    def inspect(self, top: int = 10) -> inspect.Inspection:
-        """Classes, columns and their weights, each class's `top` words and values, and pairs."""
-        require_polars_threads("inspect")
-        return self._read(inspect.inspect, top)
-
-    def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> diagnose.Diagnosis:
-        """Look for leaks, dependent columns, bad fits, overconfidence and wrong labels.
-
-        The rows may be those that the model has learned, or new ones. A sample is examined.
-        """
-        require_polars_threads("diagnose")
-        return self._read(
-            lambda m: diagnose.diagnose(m, corpus_for(m, X, Given(flat(y), sample_weight)))
-        )
-
-    def sample(self, n: int, label: Any = None, random_state: Any = None) -> tuple[Any, Array]:
-        """Draw `n` rows and their labels from the model, or `n` rows of one label.
-
-        X is a Polars frame, a list of texts, an array or a sparse matrix, as the model was fitted.
-        """
-        require_polars_threads("sample")
-        return self._read(sample.sample, n, label, random_state)
+        picks = self._read(lambda model: suggest(model, rows_of(X, model.plan.columns)(), n))
+        learner_of(self).change(update.noting_suggested, picks.keys, picks.offered)
+        return picks.positions
 
     def save(self, path: str | os.PathLike[str] | BinaryIO, *, overwrite: bool = False) -> None:
         """Write the model to a file, which `load` and the command line read. It holds no rows.
@@ -301,100 +251,7 @@ class NaiveBayes(Classifier):
         else:
             path.write(learner_of(self).to_bytes())
 
-    @property
-    def _columns(self) -> tuple[Column, ...]:
-        return self._read(lambda model: model.plan.columns)  # type: ignore[no-any-return]
-
-    @property
-    def kinds_(self) -> dict[str, str]:
-        """Each column's kind."""
-        return {column.name: column.kind for column in self._columns}
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns."""
-        return width_of(self._columns)
-
-    @property
-    def feature_names_in_(self) -> Array:
-        """The columns' names, if they had any."""
-        if not self._columns[0].named:
-            raise AttributeError("The model was fitted on columns without names.")
-        return np.array(list(self.kinds_), object)
-
-    @feature_names_in_.setter
-    def feature_names_in_(self, names: None) -> None:
-        # SHAP clears the names before it passes arrays, which are matched by position anyway.
-        if names is not None:
-            raise AttributeError("feature_names_in_ comes from the frame that fit was given.")
-
-    @property
-    def alpha_(self) -> float:
-        """The pseudocount in use: what "auto" picked."""
-        return self._read(lambda model: float(model.alpha))
-
-    @property
-    def estimate_(self) -> dict[str, Any] | None:
-        """accuracy, macro_f1, log_loss and ece expected on new rows, with their `intervals`.
-
-        It follows the model as it changes. Where it could mislead it is None, and
-        `estimate_note_` says why.
-        """
-        estimate = self._read(lambda model: model.estimate)
-        return estimate.to_dict() if estimate else None
-
-    @property
-    def estimate_note_(self) -> str:
-        """Which rows the estimate held out together; or why there is none, and the remedy."""
-        return self._read(lambda model: model.note)  # type: ignore[no-any-return]
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        """In a notebook, a model that has learned something shows what."""
-        if not self.__sklearn_is_fitted__() or not len(self.classes_):
-            return super()._repr_mimebundle_(**options)  # type: ignore[no-any-return]
-        return {"text/plain": repr(self), "text/html": self.inspect()._repr_html_()}
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         return tags
-
-
-def load(path: str | os.PathLike[str] | BinaryIO) -> NaiveBayes:
-    """Read a model that `save` or the command line wrote, from a path or a binary file object."""
-    if isinstance(path, str | os.PathLike):
-        return NaiveBayes._of(Learner.load(Path(path)))
-    return NaiveBayes._of(Learner(file.from_bytes(file.read_from(path, "The file"), "The file")))
-
-
-@contextmanager
-def editing(path: str | os.PathLike[str]) -> Iterator[NaiveBayes]:
-    """Load a model for a `with` block, and save it when the block ends without an error.
-
-    The file is locked meanwhile, so other such blocks and the commands wait, and all changes land.
-    """
-    with locked(path := Path(path).resolve()):
-        yield (model := load(path))
-        learner_of(model).write(path)
-
-
-def merge(models: Iterable[NaiveBayes]) -> NaiveBayes:
-    """A new model that has learned the rows of all these, which stay as they are."""
-    models = list(models) if isinstance(models, Iterable) else []
-    if not models or not all(isinstance(model, NaiveBayes) for model in models):
-        raise LidstoneError("merge takes a list of NaiveBayes models, such as merge([a, b]).")
-    return NaiveBayes._of(merged([learner_of(model) for model in models]))
-
-
-def _over_batches(
-    model: Model, X: Any, work: Callable[..., R], *arguments: Any, join: Any = np.concatenate
-) -> R:
-    frames = None if isinstance(X, (list, np.ndarray)) else frames_of(X, once=True)
-    if frames is None:
-        return work(model, as_rows(X, model.plan.columns), *arguments)
-    results, start = [], 0
-    for frame in frames():
-        with rows_from(start):
-            results.append(work(model, FrameRows(frame), *arguments))
-        start += frame.height
-    return join(results) if results else work(model, as_rows([]), *arguments)

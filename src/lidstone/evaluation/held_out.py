@@ -16,6 +16,11 @@ from lidstone.model.model import RENEW, Model
 from lidstone.model.statistics import Sizes
 
 _FEW = 30  # rows scored during updates, which need not be a random choice
+PICKED = (
+    "There is no estimate, as many of the rows were picked for being hard, so the model would seem "
+    "worse than it is. To get one, evaluate it on rows that were drawn at random, or train it "
+    "again with the unlabelled rows that they were picked from."
+)
 
 
 class HeldOut(NamedTuple):
@@ -25,12 +30,17 @@ class HeldOut(NamedTuple):
     y: Array
     importance: Floats
     scores: Floats2
+    at: Array | None = None  # the rows' places in the sample that was tuned on
 
     @classmethod
     def of(cls, model: Model, sample: Sample) -> "HeldOut":
         """Learned rows, left out. That is fair if the head was not fitted to them."""
         scores = left_out_scores(model, sample.rows, sample.left_out())
         return cls(sample.groups, sample.y, sample.importance(), scores)
+
+    def log_loss(self) -> float:
+        log_proba = log_probabilities(self.scores.copy())[np.arange(len(self.y)), self.y]
+        return -float(np.average(log_proba, weights=self.importance))
 
     def outcomes(self, clock: int, size: int) -> Outcomes:
         rows = metrics.judged(self.y, log_probabilities(self.scores.copy()), None, self.importance)
@@ -51,13 +61,20 @@ def measured(model: Model, held_out: HeldOut) -> Model:
     return model.replace(last_estimate=_estimate(outcomes, sizes), outcomes=kept)
 
 
+def without_estimate(model: Model) -> Model:
+    """For a model with many suggested rows. Even its other rows are no fair test: few rows like
+    them were suggested, so leaving one out leaves more of a hole than new rows fall into.
+    """
+    return model.replace(outcomes=Outcomes.none(), last_estimate=None, estimate_note=PICKED)
+
+
 def followed(model: Model, sizes: Sizes, clock: int) -> Model:
     """The model with an estimate from those of its outcomes that still speak for it."""
     old = model.outcomes
     outcomes = old.take((2 * (clock - old.clock) <= sizes.rows) & (0.8 * old.size < sizes.rows))
     fair = outcomes.take(outcomes.weight > 0)
     if doubt := _doubt(outcomes, fair, sizes):
-        note = f"There is no estimate, as {doubt}. {RENEW}"
+        note = PICKED if model.suggested.share else f"There is no estimate, as {doubt}. {RENEW}"
         return model.replace(outcomes=outcomes, last_estimate=None, estimate_note=note)
     note = model.estimate_note if model.last_estimate else ""
     return model.replace(

@@ -16,6 +16,7 @@ from lidstone.families.scorer import FamilyScorer
 from lidstone.families.terms import Term, View
 from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints
 from lidstone.kernels.undo import NO_UNDO, UndoLog
+from lidstone.text.encoder import EncoderId
 
 Data = TypeVar("Data")
 
@@ -47,6 +48,8 @@ class Family(ABC, Generic[Data]):
     uses_alpha: ClassVar[bool] = True  # whether its smoothing is the setting `alpha`
     # True of free text: no cell is refused, and rows of one class are counted faster together.
     sort_by_class: ClassVar[bool] = False
+    derived = False  # whether it adds to what another family says of the same columns
+    scores_gaps: ClassVar[bool] = False  # whether it needs no empty cell estimated for it
 
     def __init__(self, columns: Sequence[Column], n_classes: int) -> None:
         self.columns, self.width = list(columns), width_of(columns)
@@ -118,6 +121,15 @@ class Family(ABC, Generic[Data]):
         evidence = None if alpha is None else self.evidence(data, alpha)
         self._count(data, y, weights, undo)
         return evidence
+
+    def prepare(self, rows: Rows, n_jobs: int | None) -> None:
+        """Slow work that is best done on many rows at once, before they are read in pieces."""
+
+    def use_encoder(self, encoder: EncoderId) -> None:
+        """For a family that has one: find the same encoder in another place."""
+
+    def mark_late(self, late: bool) -> None:
+        """For a family that tuning adds: whether it lacks some of the model's rows."""
 
     def feature_counts(self) -> Iterator[FeatureCounts]:
         """In place of `profiles`, for features that are many to a row, such as words."""

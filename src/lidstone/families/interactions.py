@@ -97,7 +97,7 @@ class Interactions(DiscreteFamily[Binned]):
     """
 
     views = (INTERACTION,)
-    uses_alpha = False
+    uses_alpha, derived = False, True
 
     def __init__(self, crosses: Sequence[Sequence[Axis]], n_classes: int) -> None:
         self.crosses = [tuple(cross) for cross in crosses]
@@ -155,6 +155,9 @@ class Interactions(DiscreteFamily[Binned]):
 
     def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
         self.counts, self.late = combined(self.counts, other.counts, sign), self.late | other.late
+
+    def mark_late(self, late: bool) -> None:
+        self.late[:] = late
 
     def short_of(self, other: Self) -> Array:
         """By cross, whether the other has counted something that this has not."""

@@ -13,6 +13,7 @@ from lidstone.families.multinomial import Multinomial
 from lidstone.families.poisson import Poisson
 from lidstone.families.text.bag_of_words import BagOfWords
 from lidstone.families.text.ngram_set import NgramSet
+from lidstone.families.vectors.vectors import TextbookVectors, Vectors
 
 
 class Kind(NamedTuple):
@@ -25,6 +26,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "text": Kind("text", BagOfWords, NgramSet),
+    "vector": Kind("vector", TextbookVectors, Vectors),
     "histogram": Kind("numbers", Histogram, Histogram, crossed=True),
     "gaussian": Kind("numbers", Gaussian, Gaussian),
     "categorical": Kind("categories", Categorical, ShrunkCategorical, crossed=True),

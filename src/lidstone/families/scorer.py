@@ -47,6 +47,10 @@ class FamilyScorer:
         """`differences`, with the means to name each item."""
         return [self.cell_items(data, self.differences(data, pairs))]
 
+    def for_people(self, data: Any, parts: list[Contrast]) -> list[Contrast]:
+        """The items of `contrast`, gathered into those that an explanation lists."""
+        return parts
+
     def cell_items(self, data: Any, evidence: Floats2) -> Contrast:
         family = self.family
 

@@ -14,7 +14,7 @@ class View(NamedTuple):
     # When the weight may be negative. A negative weight could read the label off the gap that
     # leaving a row out makes in its class's counts, so most views never allow one.
     negative: Literal["never", "with two classes", "with enough rows", "always"] = "never"
-    of_text: bool = False  # such views are few, so each always has a weight of its own
+    own_weight: bool = False  # true of the few views of a text or a vector, which share none
 
 
 class Term(NamedTuple):

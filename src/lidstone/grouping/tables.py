@@ -8,7 +8,7 @@ import numpy as np
 
 from lidstone.columns.column import Column
 from lidstone.columns.inference import ID_NAME
-from lidstone.corpus.keys import scrambled
+from lidstone.corpus.keys import scrambled, vector_keys
 from lidstone.corpus.sample import Sample
 from lidstone.families.categorical import read_categories
 from lidstone.families.numeric import measurements
@@ -31,8 +31,9 @@ def cells_of(sample: Sample, columns: Sequence[Column]) -> Floats2:
     if numeric:
         cells[numeric] = measurements(sample.rows, [columns[j] for j in numeric]).T
     for j, column in enumerate(columns):
-        if column.cells == "text":
-            keys = sample.rows.texts(column).keys()
+        if column.cells in ("text", "vector"):
+            is_text = column.cells == "text"
+            keys = sample.rows.texts(column).keys() if is_text else vector_keys(sample.rows, column)
             cells[j] = np.where(keys, keys >> np.uint64(11), np.nan)
         elif column.cells == "categories":
             codes, values = read_categories(sample.rows, column)
@@ -98,7 +99,7 @@ def subjects(cells: Floats2, columns: Sequence[Column], y: Ints) -> Iterator[tup
         few = counts[places] <= max(_NEIGHBOURS, size / 100)
         rows, mates, others = pairs_of(np.where(few, cells[j], np.nan))
         if (
-            columns[j].cells == "text"
+            columns[j].cells in ("text", "vector")
             or 10 * len(rows) <= size
             or few.mean() < 0.5  # only the tails of a measurement
             or not tell_more(y, rows, mates, others)

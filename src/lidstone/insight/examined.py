@@ -64,7 +64,12 @@ def _is_learned(model: Model, sample: Sample, class_weight: Floats) -> bool:
     A few new rows of a table may well fit within the counts, so it takes the whole of them to
     tell. New texts always bring a word that their class never had, unless words were pruned.
     """
-    statistics, families = model.statistics, model.statistics.families.values()
-    worded = any(family.views[0].of_text and not family.lost_counts() for family in families)
+    statistics, families = model.statistics, model.statistics.primary.values()
+    worded = any(
+        family.views[0].own_weight
+        and family.columns[0].cells != "vector"
+        and not family.lost_counts()
+        for family in families
+    )
     whole = np.allclose(class_weight, statistics.class_weight, rtol=1e-9, atol=0)
     return has_learned(statistics, sample.batch(), model.settings.n_jobs) and (whole or worded)

@@ -59,6 +59,7 @@ def _explain(
     rival = None if against is None else decisions.class_index(against, model.classes, "against")
     rows, baseline = rows.aligned(model.plan.columns), model.scorer.intercept()
     model.warn_of_drift(rows)
+    model.statistics.prepare(rows, model.settings.n_jobs)
     costs = decisions.cost_cells(model.settings.costs, model.classes)
     pairs = np.empty((2, len(rows)), np.int32) if given is None else given
 

@@ -26,7 +26,7 @@ def highlights(
     shares = np.zeros(len(words))
     for value, phrase, amount in zip(values, phrases, evidence, strict=True):
         sought = _spaced(phrase)
-        if plan.grams.characters and sought not in line:
+        if plan.textbook and plan.grams.characters and sought not in line:
             sought = _fold(value)
         places = list(_places(sought, line)) if sought.strip() else []
         for at in places:

@@ -128,7 +128,7 @@ def inspect(model: Model, top: int = 10) -> Inspection:
 
 def _telling(model: Model, found: list[Profile], labels: pl.Series, top: int) -> pl.DataFrame:
     items = [item for profile in found for item in telling.of_profile(profile, top)]
-    items += [i for f in model.statistics.families.values() for i in telling.of_family(f, top)]
+    items += [i for f in model.statistics.primary.values() for i in telling.of_family(f, top)]
     # A column's further values give way to other columns, so that one does not fill the list.
     seen: Counter[tuple[int, str]] = Counter()
     ranked = []

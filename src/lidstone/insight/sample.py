@@ -24,6 +24,8 @@ def sample(model: Model, n: int, label: Any = None, random_state: Any = None) ->
     columns = model.plan.columns
     if [(column.name, column.kind) for column in columns] == [("text", "text")]:
         return X.to_series().to_list(), y
+    if columns[0].cells == "vector" and not columns[0].named and len(columns) == 1:
+        return X.to_series().to_numpy(), y
     if not (columns[0].named or model.plan.is_matrix):
         return X.to_numpy(order="c"), y
     return X, y
@@ -41,8 +43,8 @@ def sample_table(
         y = random.choice(len(prior), n, p=prior / prior.sum()).astype(np.int32)
     else:
         y = np.full(n, class_index(label, model.classes, "label"), np.int32)
-    families = list(model.statistics.families.values())
-    if model.plan.is_matrix:
+    families = list(model.statistics.primary.values())
+    if model.plan.is_matrix and model.plan.columns[0].cells != "vector":
         return _sparse(families[0], y, alpha, random), model.classes.take(y)
     drawn = {c.name: pl.repeat(None, n, dtype=_type(c), eager=True) for c in model.plan.columns}
     for family in families:
@@ -67,6 +69,8 @@ def _type(column: Column) -> Any:
 
 
 def _restored(values: Any, column: Column) -> pl.Series:
+    if column.cells == "vector":
+        return pl.Series(values)
     if column.cells in ("text", "categories"):
         return _from_text(pl.Series(values, dtype=pl.String), _type(column))
     return _from_numbers(np.asarray(values, float), column)

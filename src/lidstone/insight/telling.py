@@ -44,7 +44,7 @@ def ranked_profiles(model: Model) -> list[tuple[Profile, float]]:
     """Each column of categories or numbers, counted in rows, and its `information`. Best first."""
     found = [
         profile._replace(counts=profile.counts / family.unit)
-        for family in model.statistics.families.values()
+        for family in model.statistics.primary.values()
         for profile in family.profiles(model.scorer.alpha)
     ]
     return sorted(((one, information(one.counts)) for one in found), key=lambda pair: -pair[1])

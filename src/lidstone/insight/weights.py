@@ -6,7 +6,6 @@ from lidstone.columns.frames import FrameRows
 from lidstone.insight.sample import sample_table
 from lidstone.model.leave_out import evidence_of
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS
 
 _CELLS = 4_000_000  # rows times classes times terms
 
@@ -19,13 +18,11 @@ def column_weights(model: Model) -> dict[str, float]:
     """
     weights: dict[str, float] = {}
     n_classes, drawn = len(model.classes), None
-    for name, family in model.statistics.families.items():
-        if name == INTERACTIONS:
-            continue
+    for name, family in model.statistics.primary.items():
         names = [column.name for column in family.columns]
         tuned = model.head.weights[name].reshape(len(names), -1)
         plain = family.default_weights().reshape(tuned.shape)
-        if family.columns[0].is_matrix or np.array_equal(tuned, plain):
+        if model.plan.is_matrix or np.array_equal(tuned, plain):
             ratios = np.ones(len(names))
         elif tuned.shape[1] == 1:
             ratios = (tuned / plain)[:, 0]

@@ -17,6 +17,19 @@ def distinct(offsets: Longs, ids: Ints, repeats: Ints = _NO_REPEATS) -> tuple[Lo
 
 
 @kernel
+def first_places(
+    offsets: Longs, ids: Ints, kept_offsets: Longs, kept: Ints, out: Out[Longs]
+) -> None:
+    """Where each id that `distinct` kept first stands."""
+    for row in range(len(offsets) - 1):
+        at = offsets[row]
+        for i in range(kept_offsets[row], kept_offsets[row + 1]):
+            while ids[at] != kept[i]:
+                at += 1
+            out[i] = at
+
+
+@kernel
 def rising(offsets: Longs, ids: Ints) -> bool:
     """Whether each row's ids are in ascending order, with none twice."""
     falls = 0

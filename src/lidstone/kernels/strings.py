@@ -1,5 +1,6 @@
 """Columns of UTF-8 strings as kernels see them: an address and a length for each row."""
 
+import ctypes
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -58,6 +59,11 @@ class Strings(NamedTuple):
     def take(self, rows: Array | slice) -> "Strings":
         spans = self.spans[rows]
         return Strings(spans, int(spans[:, 1].sum()), self.owner)
+
+    def starts(self, size: int) -> list[str]:
+        """Each string's first `size` bytes."""
+        cut = (ctypes.string_at(at, min(n, size)) if n else b"" for at, n in self.spans.tolist())
+        return [start.decode(errors="ignore") for start in cut]
 
     def keys(self) -> Keys:
         """A 64-bit hash of each string: 0 for an empty one, and the same on every machine."""

@@ -7,15 +7,17 @@ import numpy as np
 
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.counting import Counting
-from lidstone.errors import LidstoneError, setting
+from lidstone.corpus.sample import Sample
+from lidstone.errors import LidstoneError, notices, setting
 from lidstone.families.interactions import Interactions
 from lidstone.kernels.undo import NO_UNDO, UndoLog
 from lidstone.learning import checkpoints, heads, passes
 from lidstone.learning.change import Change
 from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS, Statistics
+from lidstone.model.statistics import CORRELATED, INTERACTIONS, Statistics
 from lidstone.tuning import online, window
+from lidstone.tuning.characters import with_characters
 from lidstone.tuning.constants import MOST_LEARNING, WINDOW
 
 
@@ -24,7 +26,9 @@ def forget(model: Model, corpus: Corpus) -> Change:
     model = window.summed_up(model)
     done = passes.count(model, corpus)
     _require_learned(model, done, "forget", "Pass rows exactly as they were learned.")
-    model, gone = _without_young_crosses(model, done.statistics)
+    model, gone = _without_young_crosses(*_without_late_correlations(model, done.statistics))
+    if done.fingerprints:
+        model = model.replace(suggested=model.suggested.without(done.fingerprints))
 
     def edit(model: Model, undo: UndoLog) -> Model:
         model.statistics.subtract(gone, undo)
@@ -52,6 +56,16 @@ def forget(model: Model, corpus: Corpus) -> Change:
     return Change(online.caught_up(model), None, gone.rows)
 
 
+def _without_late_correlations(model: Model, gone: Statistics) -> tuple[Model, Statistics]:
+    """If they began after these rows were learned, they cannot give them up."""
+    ours, theirs = model.statistics.correlated, gone.correlated
+    if not (ours and theirs and ours.late and ours.short_of(theirs)):
+        return model, gone
+    notices.warning("The numbers are no longer weighed together. Tuning on all rows restores that.")
+    model = model.with_terms(model.statistics.without_families(CORRELATED), MOST_LEARNING)
+    return online.caught_up(model), gone.without_families(CORRELATED)
+
+
 def _without_young_crosses(model: Model, gone: Statistics) -> tuple[Model, Statistics]:
     """Crosses that began after these rows cannot give them up. That would spoil young ones."""
     ours, theirs = model.statistics.interactions, gone.interactions
@@ -75,7 +89,12 @@ def _without_young_crosses(model: Model, gone: Statistics) -> tuple[Model, Stati
 
 
 def retune(model: Model, corpus: Corpus) -> Change:
-    model = window.summed_up(model)
+    if model.statistics.twinned:
+        notices.warning(
+            "Tuning drops what the model learned from unlabelled rows, as these rows had a part in "
+            f"their labels. To keep it, train again with {setting('unlabelled')}."
+        )
+    model = window.summed_up(model).without_twins()
     done = passes.count(model, corpus, heads.sample_rows(model.settings, model.plan))
     if done.sample is None:
         raise LidstoneError("There are no labelled rows to tune on.")
@@ -83,9 +102,24 @@ def retune(model: Model, corpus: Corpus) -> Change:
     # Given all of its rows, interactions can be counted afresh, and so chosen afresh.
     has_all = done.statistics.rows == model.statistics.rows
     choose = has_all and not model.shard
+    if choose and model.statistics.correlated:
+        model = model.with_terms(model.statistics.without_families(CORRELATED), MOST_LEARNING)
     if has_all and done.fingerprints:
         model = model.replace(fingerprints=done.fingerprints)
-    return Change(heads.tuned(model.replace(corrections={}), done.sample, corpus, choose))
+    model = model.replace(corrections={})
+    if choose:
+        model = _with_characters(model, done.sample, corpus)
+    return Change(heads.tuned(model, done.sample, corpus, choose))
+
+
+def _with_characters(model: Model, sample: Sample, corpus: Corpus) -> Model:
+    """Counted again, if one of its texts now gains by runs of characters."""
+    plan = with_characters(model.plan, model.settings, sample, model.statistics.rows)
+    if plan is model.plan:
+        return model
+    blank = Statistics(model.classes, plan.families(len(model.classes)))
+    counts = corpus.run(Counting(model.settings, plan, blank)).statistics
+    return model.with_terms(counts, MOST_LEARNING).replace(plan=plan)
 
 
 def _require_learned(model: Model, done: Counting, verb: str, remedy: str) -> None:

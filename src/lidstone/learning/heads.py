@@ -8,24 +8,27 @@ import numpy as np
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.sample import Sample
 from lidstone.errors import notices, setting
-from lidstone.evaluation.held_out import HeldOut, measured
+from lidstone.evaluation.held_out import HeldOut, measured, without_estimate
 from lidstone.grouping.groups import grouped, renumbered
 from lidstone.learning.passes import recount
+from lidstone.learning.unlabelled import Pool, self_taught, with_twins
 from lidstone.model.decisions import joint
 from lidstone.model.estimate import Outcomes
 from lidstone.model.model import Model
 from lidstone.model.plan import Plan
 from lidstone.model.settings import Settings
-from lidstone.model.statistics import INTERACTIONS
+from lidstone.model.statistics import CORRELATED, INTERACTIONS
 from lidstone.tuning import refine, smoothing, tune
 from lidstone.tuning.constants import (
     ALPHA_ROWS,
     LATER,
+    MOST_LEARNING,
     POOL_ROWS,
     REFINE_CELLS,
     REFINE_ROWS,
     TABLE_ROWS,
 )
+from lidstone.tuning.correlated import helpful_correlations
 from lidstone.tuning.search import Recount
 from lidstone.tuning.sizes import tuning_size
 
@@ -34,7 +37,9 @@ def sample_rows(settings: Settings, plan: Plan) -> int:
     return REFINE_ROWS if settings.refine else POOL_ROWS if plan.only_text else TABLE_ROWS
 
 
-def tuned(model: Model, pool: Sample, corpus: Corpus, choose: bool) -> Model:
+def tuned(
+    model: Model, pool: Sample, corpus: Corpus, choose: bool, unlabelled: Corpus | None = None
+) -> Model:
     """Tune on a sample of the corpus. With `choose`, interactions are chosen and counted on it."""
     pool, n_jobs, textbook = (
         pool.for_classes(model.classes),
@@ -48,13 +53,18 @@ def tuned(model: Model, pool: Sample, corpus: Corpus, choose: bool) -> Model:
         notices.warning(f"{note} To name the groups yourself, use {setting('groups')}.")
     if choose:
         model = model.replace(plan=replace(model.plan, candidates=False))
-    if counted is None:
-        model, held_out = _tune(model, sample, partial(recount, model, corpus) if choose else None)
-    else:
-        part, held_out = _tune(
-            _on(model, counted), sample, (lambda crosses: crosses) if choose else None
-        )
-        model = _with_head_of(model, part, corpus if choose else None)
+    counter: Recount | None = None
+    if choose:
+        counter = partial(recount, model, corpus) if counted is None else (lambda family: family)
+    others, added = unlabelled and Pool.of(unlabelled, model), None
+    part, held_out = _tune(model if counted is None else _on(model, counted), sample, counter)
+    if others and held_out:
+        part, held_out, added = self_taught(part, held_out, sample, others, counter)
+    elif others:
+        notices.warning("The unlabelled rows are not used: too few labelled ones can check them.")
+    model = part if counted is None else _with_head_of(model, part, corpus if choose else None)
+    if added:
+        model = model.replace(statistics=with_twins(model.statistics, added))
     if held_out:
         model = measured(model, held_out).replace(estimate_note=note)
     elif sample.named:
@@ -65,6 +75,8 @@ def tuned(model: Model, pool: Sample, corpus: Corpus, choose: bool) -> Model:
         model = refine.refine(
             model, grouped(pool, model.plan, most, model.statistics.rows, n_jobs).sample, held_out
         )
+    if model.suggested.among(sample.fingerprints).mean() > 0.1 and not others:
+        return without_estimate(model)
     return (
         _with_later_estimate(model, pool if model.plan.only_text else sample, choose)
         if sample.ordered and held_out
@@ -74,7 +86,11 @@ def tuned(model: Model, pool: Sample, corpus: Corpus, choose: bool) -> Model:
 
 def _tune(model: Model, sample: Sample, counter: Recount | None) -> tuple[Model, HeldOut | None]:
     if not model.plan.textbook:
-        return tune.tune(model, sample, counter)
+        tuned, held_out = tune.tune(model, sample, counter)
+        if counter and held_out and (family := helpful_correlations(tuned, sample, held_out)):
+            statistics = model.statistics.with_family(CORRELATED, counter(family))
+            return tune.tune(model.with_terms(statistics, MOST_LEARNING), sample, counter)
+        return tuned, held_out
     model = smoothing.choose_alpha(model, sample)
     return model, HeldOut.of(model, sample)
 
@@ -90,8 +106,8 @@ def _with_head_of(model: Model, part: Model, corpus: Corpus | None) -> Model:
     statistics, families = model.statistics, dict(model.statistics.families)
     if corpus:
         families.pop(INTERACTIONS, None)
-        if crosses := part.statistics.interactions:
-            families[INTERACTIONS] = recount(model, corpus, crosses)
+        for name, family in part.statistics.families.items():
+            families[name] = families.get(name) or recount(model, corpus, family)
     posterior = part.posterior and part.posterior._replace(
         taught=statistics.rows, class_weight=statistics.class_weight
     )
@@ -114,7 +130,7 @@ def _with_later_estimate(model: Model, sample: Sample, choose: bool) -> Model:
             f"Leave out {setting('order')}, or add rows."
         )
         return model.replace(last_estimate=None, outcomes=Outcomes.none(), estimate_note=note)
-    test, past = sample.take(np.flatnonzero(later)), _on(model, earlier)
+    test, past = sample.take(np.flatnonzero(later)), _on(model.without_twins(), earlier)
     if not sample.named:
         earlier = grouped(earlier, model.plan, len(earlier), 0, model.settings.n_jobs).sample
     past = _tune(past, earlier, (lambda crosses: crosses) if choose else None)[0].with_settings(

@@ -10,14 +10,13 @@ import numpy as np
 from lidstone.columns.labels import union
 from lidstone.columns.lookalikes import warn_of_lookalikes
 from lidstone.errors import LidstoneError, setting
-from lidstone.families.interactions import Interactions, cross_key
 from lidstone.learning.forget import refuse_refined
 from lidstone.learning.learner import Learner
+from lidstone.learning.matching import matched
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS
+from lidstone.model.suggested import Suggested
 from lidstone.storage.history import History
 from lidstone.tuning import online, window
-from lidstone.tuning.constants import MOST_LEARNING
 
 
 def merge(learners: Sequence[Learner]) -> Learner:
@@ -29,7 +28,7 @@ def merge(learners: Sequence[Learner]) -> Learner:
         _refuse(number, first.plan.conflict(model.plan))
     if len(models) == 1:
         return Learner(first.replace(settings=copy.deepcopy(first.settings)), learners[0].files)
-    models = _with_same_crosses(models)
+    models = matched(models)
     first, rows = models[0], np.array([model.statistics.rows for model in models]) + 1e-9
     classes = reduce(union, (model.classes for model in models))
     models = [model.for_classes(classes) for model in models]
@@ -46,6 +45,7 @@ def merge(learners: Sequence[Learner]) -> Learner:
         label=first.label,
         groups=first.groups,
         shard=all(model.shard for model in models),
+        suggested=reduce(Suggested.joined, (model.suggested for model in models)),
     )
     if largest.posterior:
         merged = online.merged(merged.replace(posterior=largest.posterior), models, rows)
@@ -58,31 +58,6 @@ def _own_copy(model: Model) -> Model:
     return window.summed_up(model.without_disabled_corrections()).replace(
         statistics=model.statistics.copy()
     )
-
-
-def _with_same_crosses(models: list[Model]) -> list[Model]:
-    """Each with the crosses of all. One that a part did not count lacks that part's rows."""
-    families = [model.statistics.interactions for model in models]
-    crosses = list(
-        {cross_key(c): c for family in filter(None, families) for c in family.crosses}.values()
-    )
-    if (
-        all(family and family.keys == list(map(cross_key, crosses)) for family in families)
-        or not crosses
-    ):
-        return models
-    aligned = []
-    for model, family in zip(models, families, strict=True):
-        statistics = model.statistics
-        own = family.with_crosses(crosses) if family else Interactions(crosses, len(model.classes))
-        own.class_weight, own.rows = statistics.sizes
-        own.late |= family is None and statistics.rows > 0
-        aligned.append(
-            model.with_terms(
-                statistics.with_families(statistics.families | {INTERACTIONS: own}), MOST_LEARNING
-            )
-        )
-    return aligned
 
 
 def _refuse(number: int, cause: str | None) -> None:

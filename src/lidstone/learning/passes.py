@@ -1,12 +1,16 @@
 """Passes over a corpus that count its rows."""
 
+from typing import Any, TypeVar, cast
+
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.counting import Counting
 from lidstone.errors import LidstoneError, notices
-from lidstone.families.interactions import Interactions
+from lidstone.families.family import Family
 from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS, Statistics
+from lidstone.model.statistics import Statistics
+
+F = TypeVar("F", bound=Family[Any])
 
 
 def count(model: Model, corpus: Corpus, sample_size: int = 0) -> Counting:
@@ -33,17 +37,16 @@ def require_rows(done: Counting) -> Counting:
 
 def warn_of_losses(done: Counting) -> None:
     done.warn_of_unlabelled()
-    for family in done.statistics.families.values():
+    for family in done.statistics.primary.values():
         if warning := family.lost_counts():
             notices.warning(warning)
 
 
-def recount(model: Model, corpus: Corpus, interactions: Interactions) -> Interactions:
-    """Interactions that were counted on the sample, counted on the whole corpus."""
-    if interactions.rows == model.statistics.rows:
-        return interactions
-    blank = Statistics(model.classes, {INTERACTIONS: interactions.blank(len(model.classes))})
-    whole = corpus.run(Counting(model.settings, model.plan, blank)).statistics.interactions
-    assert whole
-    whole.late[:] = whole.rows < model.statistics.rows
-    return whole
+def recount(model: Model, corpus: Corpus, family: F) -> F:
+    """A family that was counted on the sample, counted on the whole corpus."""
+    if family.rows == model.statistics.rows:
+        return family
+    blank = Statistics(model.classes, {"": family.blank(len(model.classes))})
+    whole = corpus.run(Counting(model.settings, model.plan, blank)).statistics.families[""]
+    whole.mark_late(whole.rows < model.statistics.rows)
+    return cast(F, whole)

@@ -18,7 +18,7 @@ from lidstone.families.family import Family
 from lidstone.families.kinds import cells_by_kind
 from lidstone.kernels.arrays import Floats2
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS
+from lidstone.model.statistics import CORRELATED, INTERACTIONS, UNLABELLED
 from lidstone.tuning import window
 from lidstone.tuning.constants import MOST_LEARNING
 
@@ -36,8 +36,8 @@ def replanned(model: Model, corpus: Corpus) -> Model:
         return model
     counted = {
         column.name: cells
-        for name, family in statistics.families.items()
-        for slot, column in enumerate(family.columns if young and name != INTERACTIONS else ())
+        for family in statistics.primary.values()
+        for slot, column in enumerate(family.columns if young else ())
         if (cells := family.cell_counts(slot))
     }
     empty: Cells = [None], statistics.class_weight[None]
@@ -65,8 +65,11 @@ def replanned(model: Model, corpus: Corpus) -> Model:
         else:
             _fill(family, [counted[column.name] for column in family.columns])
             family.class_weight, family.rows = statistics.sizes
-    if (crosses := statistics.interactions) and all(c in plan.columns for c in crosses.columns):
-        families[INTERACTIONS] = crosses
+    for name in (CORRELATED, INTERACTIONS):
+        if (own := statistics.families.get(name)) and set(own.columns) <= set(plan.columns):
+            families[name] = own
+    twinned = [n for n in statistics.twinned if families.get(n) is statistics.families[n]]
+    families = {UNLABELLED + n: statistics.families[UNLABELLED + n] for n in twinned} | families
     model = window.summed_up(model).with_terms(statistics.with_families(families), MOST_LEARNING)
     return model.replace(
         plan=plan, head=model.head._replace(missing=model.head.missing._replace(surrogates={}))

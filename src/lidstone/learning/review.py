@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lidstone.columns import cells, inference
-from lidstone.columns.column import Column
+from lidstone.columns.column import CODE_RUNS, Column
 from lidstone.columns.frames import FrameRows
 from lidstone.corpus.sample import Sample
 from lidstone.errors import LidstoneError, setting
@@ -94,7 +94,7 @@ def with_useful_codes(plan: Plan, sample: Sample, accuracy: float) -> Plan:
     for old in plan.columns:
         is_code = old.reason == inference.IDENTIFIER and old.dtype == "String"
         if is_code and not inference.ID_NAME.search(old.name):
-            text = replace(old, kind="text", cells="text", reason="", characters=True)
+            text = replace(old, kind="text", cells="text", reason="", characters=CODE_RUNS)
             if _accuracy(plan, text, sample) > accuracy + _GAIN and not _is_serial(old, sample):
                 columns[old.position] = text
     return plan if tuple(columns) == plan.columns else replace(plan, columns=tuple(columns))

@@ -14,7 +14,7 @@ from lidstone.model.model import Model
 from lidstone.model.posterior import Posterior
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import NO_CLASSES
-from lidstone.tuning import online
+from lidstone.tuning import online, window
 from lidstone.tuning.candidates import with_candidates
 from lidstone.tuning.constants import CHECK_ROWS
 from lidstone.tuning.sizes import sample_size
@@ -28,6 +28,7 @@ def train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
         "kinds",
         "ngram_range",
         "char_ngrams",
+        "encoder",
         "min_df",
         "max_features",
         "missing",
@@ -35,7 +36,11 @@ def train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
     )
     kept = {name: getattr(like.settings, name) for name in shared}
     alpha = like.settings.alpha if settings.alpha == 1 else settings.alpha
+    if like.statistics.twinned:
+        like = online.caught_up(window.summed_up(like).without_twins())
     like = with_candidates(like, now=True)
+    if settings.encoder:  # the same one, perhaps in another place
+        like, kept["encoder"] = like.with_settings(encoder=settings.encoder), settings.encoder
     settings, blank = replace(settings, **kept, alpha=alpha), like.statistics.blank(NO_CLASSES)
     size = CHECK_ROWS * bool(like.posterior)
     done = require_rows(

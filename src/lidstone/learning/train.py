@@ -1,6 +1,7 @@
 """From rows to a model: plan, count, tune."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Corpus, InMemory, spread
 from lidstone.corpus.counting import Counting
 from lidstone.corpus.sample import Sample
-from lidstone.errors import LidstoneError, notices
+from lidstone.errors import LidstoneError, notices, setting
+from lidstone.families.text.corrections import ngram_sets
 from lidstone.learning import review
 from lidstone.learning.heads import sample_rows, tuned
 from lidstone.learning.passes import recount, require_rows, warn_of_losses
@@ -21,17 +23,38 @@ from lidstone.model.model import Model
 from lidstone.model.plan import Plan
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import INTERACTIONS, NO_CLASSES, Statistics
+from lidstone.model.suggested import Suggested
 from lidstone.tuning.candidates import with_candidates
+from lidstone.tuning.characters import with_characters
 from lidstone.tuning.constants import CHECK_ROWS
 
 
-def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Model:
-    """A new model. With `like`, it takes that model's plan and head, so that the two can merge."""
+def train(
+    settings: Settings,
+    corpus: Corpus,
+    like: Model | None = None,
+    unlabelled: Corpus | None = None,
+    suggested: Suggested | None = None,
+) -> Model:
+    """A new model. With `like`, it takes that model's plan and head, so that the two can merge.
+
+    It also learns from the rows of `unlabelled` that have no label.
+    """
+    for name, given in {
+        "like": like,
+        "textbook": settings.textbook,
+        "refine": settings.refine,
+    }.items():
+        if unlabelled and given:
+            raise LidstoneError(
+                f"{setting('unlabelled')} is for a default model that is tuned on its own rows. "
+                f"Leave out {setting(name)}."
+            )
     if like:
         return train_like(settings, corpus, like)
     preview, streamed = corpus.preview(), not corpus.preview_is_random
     plan = Plan.infer(settings, preview)
-    if settings.refine and not plan.texts and not plan.is_matrix:
+    if settings.refine and not ngram_sets(plan.families(0)):
         raise LidstoneError("refine improves text, and no column is text. Leave it off.")
     tuning = not settings.textbook or settings.alpha == "auto"
     size = sample_rows(settings, plan) if tuning else CHECK_ROWS * streamed
@@ -46,6 +69,7 @@ def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Mode
             corpus.run(Counting(settings, plan, blank, size, whole_rows, fingerprints=prints))
         )
 
+    fitted = partial(_fitted, settings, corpus, unlabelled, suggested or Suggested())
     done = first_pass(plan)
     if done.sample is not None and streamed:
         # The plan was drafted from the first rows. Counting again is only needed if it was wrong.
@@ -59,7 +83,13 @@ def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Mode
         and (second := review.without_giveaways(plan, settings, done.sample)) is not plan
     ):
         plan, done = second, first_pass(second)
-    model = _fitted(settings, plan, done, corpus) if plan.used else None
+    if (
+        done.sample
+        and (second := with_characters(plan, settings, done.sample, done.statistics.rows))
+        is not plan
+    ):
+        plan, done = second, first_pass(second)
+    model = fitted(plan, done) if plan.used else None
     estimate = model and model.estimate
     accuracy = (
         estimate.accuracy if estimate else 1.0 if model else done.statistics.sizes.mix().max()
@@ -69,7 +99,7 @@ def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Mode
         and (second := review.with_useful_codes(plan, done.sample, accuracy)) is not plan
     ):
         plan, done = second, first_pass(second)
-        model = _fitted(settings, plan, done, corpus)
+        model = fitted(plan, done)
     if model is None:
         raise review.no_columns(plan)
     if isinstance(corpus, InMemory) and len(named := corpus.batch.labels.classes) > len(
@@ -79,6 +109,7 @@ def train(settings: Settings, corpus: Corpus, like: Model | None = None) -> Mode
             named
         )  # some have only rows of weight 0, and scikit-learn keeps them
     inference.report(plan.columns, preview)
+    done.unlabelled *= unlabelled is not corpus  # they were not skipped
     warn_of_losses(done)
     warn_of_lookalikes(model.classes, model.statistics.class_weight)
     smoothed = plan.textbook or any(f.uses_alpha for f in model.statistics.families.values())
@@ -97,7 +128,14 @@ def _with_copies(sample: Sample) -> Rows:
     return spread(sample.rows[np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)])
 
 
-def _fitted(settings: Settings, plan: Plan, done: Counting, corpus: Corpus) -> Model:
+def _fitted(
+    settings: Settings,
+    corpus: Corpus,
+    unlabelled: Corpus | None,
+    suggested: Suggested,
+    plan: Plan,
+    done: Counting,
+) -> Model:
     statistics, prints = done.statistics, done.fingerprints or Fingerprints()
     model = Model(
         settings,
@@ -107,6 +145,7 @@ def _fitted(settings: Settings, plan: Plan, done: Counting, corpus: Corpus) -> M
         label=corpus.label,
         groups=corpus.groups if done.sample and done.sample.named else None,
         fingerprints=prints,
+        suggested=suggested,
     )
     model.check_decisions()
     if done.sample is None or (plan.textbook and settings.alpha != "auto"):
@@ -116,6 +155,7 @@ def _fitted(settings: Settings, plan: Plan, done: Counting, corpus: Corpus) -> M
         replace(done.sample, rows=done.sample.rows.aligned(plan.columns)),
         corpus,
         choose=True,
+        unlabelled=unlabelled,
     )
 
 

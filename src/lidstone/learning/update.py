@@ -12,7 +12,7 @@ from lidstone.corpus.corpus import Corpus, InMemory
 from lidstone.corpus.keys import row_keys
 from lidstone.corpus.sample import Sample
 from lidstone.families.counts import reindexed
-from lidstone.kernels.arrays import Array, Floats, Ints
+from lidstone.kernels.arrays import Array, Floats, Ints, Keys
 from lidstone.kernels.undo import UndoLog
 from lidstone.learning import checkpoints, heads, passes
 from lidstone.learning.change import Change, Edit
@@ -74,6 +74,10 @@ def update(model: Model, corpus: Corpus) -> Change:
 
 def declaring(classes: Array, model: Model, corpus: Corpus) -> Change:
     return update(model.declaring(classes), corpus)
+
+
+def noting_suggested(model: Model, keys: Keys, offered: int) -> Change:
+    return Change(model.replace(suggested=model.suggested.plus(keys, offered)))
 
 
 def _should_start_over(model: Model, sample: Sample, sizes: Sizes) -> bool:

@@ -37,6 +37,12 @@ def likeliest(scores: Floats2) -> Ints:
     return best
 
 
+def leads(scores: Floats2) -> Floats2:
+    """For each row, its likeliest class and that one's lead over the next."""
+    top = np.partition(scores, -2, axis=1)[:, -2:]
+    return np.stack([likeliest(scores), top[:, 1] - top[:, 0]], axis=1)
+
+
 def class_index(label: Any, classes: Array, setting: str) -> int:
     """Where a label that the user typed stands among the classes."""
     labels = classes.tolist()

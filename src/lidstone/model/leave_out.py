@@ -36,6 +36,8 @@ def evidence_of(
     terms = ends[-1] if ends else 0
     out = np.empty((len(rows), n_classes, terms if weights is None else 1), np.float32)
 
+    statistics.prepare(rows, n_jobs)
+
     def score(
         families: list[Family[Any]], rows: Rows, at: Array, own: LeftOut | None, n_jobs: int | None
     ) -> None:

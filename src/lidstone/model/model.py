@@ -11,7 +11,7 @@ import numpy as np
 
 from lidstone.columns.labels import positions, union
 from lidstone.columns.rows import Rows
-from lidstone.errors import CellError, notices, setting
+from lidstone.errors import CellError, LidstoneError, notices, setting
 from lidstone.families.text.corrections import Corrections
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
 from lidstone.model import decisions
@@ -23,6 +23,8 @@ from lidstone.model.posterior import Checkpoint, Pending, Posterior
 from lidstone.model.scorer import Finish, Scorer
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import Statistics
+from lidstone.model.suggested import Suggested
+from lidstone.text.encoder import EncoderId
 
 RENEW = "To get one, tune the model on its rows, or evaluate it on new ones."
 _DRIFT_ROWS = 32  # are looked at; fewer may be unusual by chance
@@ -50,6 +52,7 @@ class Model:
     checkpoints: tuple[Checkpoint, ...] = ()
     pending: tuple[Pending, ...] = ()
     unsummed: int = 0  # the rows in `pending`
+    suggested: Suggested = field(default_factory=Suggested)
     warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
 
     def replace(self, **changes: Any) -> "Model":
@@ -61,7 +64,20 @@ class Model:
         return twin
 
     def with_settings(self, **changes: Any) -> "Model":
-        return self.replace(settings=replace(self.settings, **changes))
+        model = self.replace(settings=replace(self.settings, **changes))
+        return model if model.settings.encoder == self.settings.encoder else model._moved_encoder()
+
+    def _moved_encoder(self) -> "Model":
+        """With its own encoder, from the place that the settings now name."""
+        if not (self.plan.encoder and self.settings.encoder):
+            learned = repr(self.plan.encoder.name) if self.plan.encoder else "no encoder"
+            raise LidstoneError(f"The model learned with {learned}. Train again to change that.")
+        encoder = self.plan.encoder._replace(name=EncoderId.of(self.settings.encoder).name)
+        encoder.open()  # which refuses another
+        statistics = self.statistics.copy()
+        for family in statistics.families.values():
+            family.use_encoder(encoder)
+        return self.replace(plan=replace(self.plan, encoder=encoder), statistics=statistics)
 
     def for_classes(self, classes: Array) -> "Model":
         """With all but the statistics renumbered for other classes."""
@@ -94,6 +110,10 @@ class Model:
             return head._replace(weights=default.weights).with_flat(weights, head.bias)
 
         if posterior := self.posterior:
+            # The weights that go drop to 0, so the loss slopes towards making up for them.
+            step = np.zeros(len(posterior.earlier.slope))
+            step[: len(posterior.free)] = -(self.head.flat * ~kept)[posterior.free]
+            posterior = posterior._replace(earlier=posterior.earlier.moved(step))
             free = np.append(places[posterior.free], np.setdiff1d(np.arange(len(index)), places))
             classes = np.arange(len(self.classes), dtype=np.int32)
             posterior = posterior.reindexed(
@@ -105,6 +125,13 @@ class Model:
             head=mapped(self.head),
             posterior=posterior,
             checkpoints=checkpoints,
+        )
+
+    def without_twins(self) -> "Model":
+        """Without what it has learned from unlabelled rows."""
+        counts = self.statistics
+        return (
+            self.with_terms(counts.without_twins(), len(self.head.flat)) if counts.twinned else self
         )
 
     def without_disabled_corrections(self) -> "Model":
@@ -218,7 +245,7 @@ class Model:
         if len(rows) < _DRIFT_ROWS or self.statistics.rows < _DRIFT_ROWS or self.plan.only_text:
             return
         rows = rows[np.arange(_DRIFT_ROWS) * len(rows) // _DRIFT_ROWS]
-        found = chain.from_iterable(f.drift(rows) for f in self.statistics.families.values())
+        found = chain.from_iterable(f.drift(rows) for f in self.statistics.primary.values())
         with suppress(CellError):  # scoring finds it again, and knows its row
             for name, problem in islice(found, 10):
                 _warn(self.warned, name, problem)

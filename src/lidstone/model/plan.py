@@ -6,14 +6,19 @@ from functools import cached_property
 from typing import Any
 
 from lidstone.columns import inference
-from lidstone.columns.column import Column
+from lidstone.columns.column import CODE_RUNS, Column
 from lidstone.columns.rows import Rows
+from lidstone.errors import LidstoneError, setting
 from lidstone.families.family import Family
 from lidstone.families.kinds import KINDS, cells_by_kind
 from lidstone.families.text.gaps import NgramSetWithGaps
 from lidstone.families.text.ngram_set import FeatureSet
+from lidstone.families.vectors.encoded import Encoded
 from lidstone.model.settings import Settings
+from lidstone.text.encoder import EncoderId
 from lidstone.text.lexicon import Grams
+
+_WORDS = 0.2  # of their usual weight before tuning, beside an encoder, which few rows teach better
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Plan:
     columns: tuple[Column, ...]
     grams: Grams
     candidates: bool = False  # whether crosses are counted that have not earned a weight
+    encoder: EncoderId | None = None
 
     @classmethod
     def infer(cls, settings: Settings, sample: Rows) -> "Plan":
@@ -35,7 +41,13 @@ class Plan:
             columns = [
                 replace(c, informative_missing=not (lone and c.kind == "text")) for c in columns
             ]
-        return cls(bool(settings.textbook), tuple(columns), settings.grams)
+        if settings.encoder and not any(column.cells == "text" for column in columns):
+            raise LidstoneError(
+                f"{setting('encoder')} reads text, and no column is text. Leave it out, or name "
+                f"the column of text with {setting('kinds')}."
+            )
+        encoder = EncoderId.of(settings.encoder) if settings.encoder else None
+        return cls(bool(settings.textbook), tuple(columns), settings.grams, encoder=encoder)
 
     @cached_property
     def unsettled(self) -> bool:
@@ -62,8 +74,8 @@ class Plan:
 
     @cached_property
     def only_text(self) -> bool:
-        """Whether all evidence is from words, or from a matrix that stands for them."""
-        return self.is_matrix or len(self.texts) == len(self.used)
+        """Whether all evidence is from words, or from a matrix or vectors that stand for them."""
+        return self.is_matrix or all(column.cells in ("text", "vector") for column in self.used)
 
     def given_kinds(self, settings: Settings) -> set[str]:
         """The columns whose kinds the user named."""
@@ -71,18 +83,18 @@ class Plan:
         return {inference.name_of(key, names) for key in settings.kinds or {}}
 
     def grams_of(self, column: Column) -> Grams:
-        plain = self.grams.characters or not column.characters
-        return self.grams if plain else self.grams._replace(characters=(3, 4))
+        return self.grams._replace(characters=self.grams.characters or column.characters)
 
     def families(self, n_classes: int) -> dict[str, Family[Any]]:
-        """Blank families: one for each text column, and one for each other kind."""
-        if self.is_matrix and not self.textbook:
+        """Blank families: one for each column of texts or vectors, and one for each other kind."""
+        if self.is_matrix and not self.textbook and self.columns[0].cells != "vector":
             grams = Grams(min_df=self.grams.min_df, max_features=self.grams.max_features)
             return {"presence": FeatureSet(self.columns, n_classes, grams)}
         by_kind = defaultdict(list)
         for column in self.used:
             by_kind[column.stage, column.kind].append(column)
         texts: list[Family[Any]] = []
+        vectors: list[Family[Any]] = []
         others = {}
         for (stage, name), columns in sorted(by_kind.items()):
             make = KINDS[name].textbook if self.textbook else KINDS[name].default
@@ -90,9 +102,16 @@ class Plan:
                 for column in columns:
                     family = NgramSetWithGaps if column.informative_missing else make
                     texts.append(family([column], n_classes, self.grams_of(column)))
+                    if self.encoder and column.characters != CODE_RUNS:
+                        vectors.append(Encoded([column], n_classes, self.encoder))
+                        views = texts[-1].views
+                        texts[-1].views = [v._replace(default=_WORDS * v.default) for v in views]
+            elif KINDS[name].cells == "vector":
+                vectors += [make([column], n_classes) for column in columns]
             else:
                 others[f"{name}{stage or ''}"] = make(columns, n_classes)
-        return {f"text{j}": family for j, family in enumerate(texts)} | others
+        named = {f"text{j}": family for j, family in enumerate(texts)}
+        return named | {f"vector{j}": family for j, family in enumerate(vectors)} | others
 
     def conflict(self, other: "Plan") -> str | None:
         """Why the two plans' statistics cannot be added, in words; None if they can."""
@@ -100,6 +119,8 @@ class Plan:
             return "one is a textbook model and the other is not"
         if self.texts and self.grams[:3] != other.grams[:3]:
             return "their n-gram or min_df settings differ"
+        if (self.encoder and self.encoder.sha256) != (other.encoder and other.encoder.sha256):
+            return "their encoders differ"
         mine, theirs = self.used, other.used
         if len(mine) == len(theirs) == 1:
             theirs = [replace(theirs[0], name=mine[0].name)] if mine[0].kind == "text" else theirs
@@ -117,4 +138,5 @@ class Plan:
 def _reading(column: Column) -> tuple[object, ...]:
     """What two columns must share for their counts to add."""
     gaps = column.cells == "text" and column.informative_missing
-    return column.kind, column.width, column.missing, column.stage, column.characters, gaps
+    is_code = column.characters == CODE_RUNS
+    return column.kind, column.width, column.size, column.missing, column.stage, is_code, gaps

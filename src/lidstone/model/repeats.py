@@ -6,7 +6,6 @@ import numpy as np
 
 from lidstone.kernels.arrays import Array, Keys
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS
 
 # A row is a chance repeat if it is at most this many nats less likely than one in the table.
 CHANCE = 1.5
@@ -22,7 +21,7 @@ def repeats_are_chance(model: Model) -> bool:
     if model.plan.texts or model.plan.is_matrix:
         return False
     entropy, rows = 0.0, max(model.fingerprints.different_rows, 1)
-    families = (f for name, f in model.statistics.families.items() if name != INTERACTIONS)
+    families = model.statistics.primary.values()
     for cells in (family.cell_counts(slot) for family in families for slot in range(family.slots)):
         if cells is None:
             return False

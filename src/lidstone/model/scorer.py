@@ -16,7 +16,7 @@ from lidstone.model.decisions import log_shares, prior_of
 from lidstone.model.head import Head
 from lidstone.model.plan import Plan
 from lidstone.model.settings import Settings
-from lidstone.model.statistics import INTERACTIONS, Statistics
+from lidstone.model.statistics import CORRELATED, UNLABELLED, Statistics
 
 LEAST_ALPHA = 1e-100  # stands in for no smoothing, so that no logarithm is infinite
 
@@ -45,9 +45,9 @@ class Scorer:
         shares = head.missing.bias_shares if head.bias.any() else {}
         self._bias_shares = [
             np.array([shares.get(c.name, 0.0) for c in family.columns])
-            if shares and name != INTERACTIONS and not plan.is_matrix
+            if shares and not family.derived and not plan.is_matrix
             else None
-            for name, family in statistics.families.items()
+            for family in statistics.families.values()
         ]
         self._corrected_ids: dict[str, list[Ints]] = {}
 
@@ -84,6 +84,7 @@ class Scorer:
         intercept = self.intercept()
         if len(rows) == 1:
             return finish(self.scores(rows, intercept))
+        self._statistics.prepare(rows, self._settings.n_jobs)
         template = finish(np.empty((0, len(intercept))))
         out = np.empty((len(rows), *template.shape[1:]), template.dtype)
 
@@ -107,13 +108,13 @@ class Scorer:
     def _summed(self, scorers: list[FamilyScorer], rows: Rows, intercept: Floats) -> Floats2:
         out = np.empty((len(rows), len(intercept)))
         fill_rows(intercept, out)
-        rows = self._filled(rows)
+        filled = self._filled(rows)
         for scorer, shares in zip(scorers, self._bias_shares, strict=False):
-            scorer.score(data := scorer.read(rows), out)
+            scorer.score(data := scorer.read(rows if scorer.family.scores_gaps else filled), out)
             if shares is not None and (empty := _empty_cells(scorer, data)) is not None:
                 out -= np.einsum("nj,j->n", empty, shares)[:, None] * self._head.bias
         for corrections in self._corrections.values():
-            corrections.score(rows, out)
+            corrections.score(filled, out)
         return out
 
     def _filled(self, rows: Rows) -> Rows:
@@ -122,25 +123,41 @@ class Scorer:
 
     def contrast(self, rows: Rows, pairs: Ints2) -> list[Contrast]:
         """Each cell's and word's evidence for class pairs[0, row] against pairs[1, row]."""
-        parts, filled, bias = [], self._filled(rows), self._head.bias
+        own: dict[str, list[Contrast]] = {}
+        others, filled, bias = [], self._filled(rows), self._head.bias
         for name, scorer, shares in zip(
             self._statistics.families, self.families, self._bias_shares, strict=True
         ):
-            family, data = scorer.family, scorer.read(filled)
-            own = scorer.contrast(data, pairs)
-            if filled is not rows and own and not family.views[0].of_text:  # name cells as given
-                own = [
-                    own[0]._replace(describe=scorer.contrast(scorer.read(rows), pairs)[0].describe)
-                ]
+            family = scorer.family
+            data = scorer.read(rows if family.scores_gaps else filled)
+            parts = scorer.contrast(data, pairs)
+            if filled is not rows and parts and not family.views[0].own_weight:
+                as_given = scorer.contrast(scorer.read(rows), pairs)[0].describe
+                parts = [parts[0]._replace(describe=as_given)]
             if shares is not None and (empty := _empty_cells(scorer, data)) is not None:
                 lost = (bias[pairs[1]] - bias[pairs[0]])[:, None] * empty * shares
-                parts.append(scorer.cell_items(data, lost))
-            parts += own
+                others.append(scorer.cell_items(data, lost))
             if corrections := self._corrections.get(name):
                 if name not in self._corrected_ids:
                     self._corrected_ids[name] = corrections.ids_in(family)
-                parts += corrections.correct(family, self._corrected_ids[name], data, pairs, own)
-        return parts
+                others += corrections.correct(family, self._corrected_ids[name], data, pairs, parts)
+            own[name] = scorer.for_people(data, parts)
+        self._join_lines(own, len(rows))
+        return [part for parts in own.values() for part in parts] + others
+
+    def _join_lines(self, own: dict[str, list[Contrast]], rows: int) -> None:
+        """Add what twins and correlated numbers say to the lines of the same words and cells."""
+        for name in self._statistics.twinned:
+            twin = own[UNLABELLED + name]
+            for part in own[name][: len(twin)]:
+                part.evidence[:] += twin.pop(0).evidence
+        if correlated := self._statistics.correlated:
+            by_column = own.pop(CORRELATED)[0].evidence.reshape(rows, -1).T
+            added = dict(zip(correlated.columns, by_column, strict=True))
+            for name, family in self._statistics.primary.items():
+                for slot, column in enumerate(family.columns):
+                    if column in added:
+                        own[name][0].evidence[slot :: family.slots] += added[column]
 
 
 def _empty_cells(scorer: FamilyScorer, data: Any) -> Array | None:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from os import PathLike
+from typing import Any, Literal
 
 from lidstone.errors import LidstoneError
 from lidstone.text.lexicon import Grams
@@ -19,7 +20,8 @@ class Settings:
     min_confidence: float = 0.0
     refine: bool = False
     ngram_range: tuple[int, int] | None = None
-    char_ngrams: tuple[int, int] | None = None
+    char_ngrams: tuple[int, int] | Literal[False] | None = None
+    encoder: Any = None
     min_df: int = 1
     max_features: int = Grams().max_features
     missing: Sequence[Any] = ()
@@ -40,7 +42,15 @@ class Settings:
                 "True or False, and False for a textbook model",
             ),
             "ngram_range": (_is_range(self.ngram_range, 5), "a pair such as (1, 2), up to 5"),
-            "char_ngrams": (_is_range(self.char_ngrams, 8), "a pair such as (3, 5), up to 8"),
+            "char_ngrams": (
+                self.char_ngrams is False or _is_range(self.char_ngrams, 8),
+                "a pair such as (3, 5), up to 8, or False",
+            ),
+            "encoder": (
+                self.encoder is None
+                or (isinstance(self.encoder, str | PathLike) and not self.textbook),
+                "a name on the Hugging Face hub or a folder, and none for a textbook model",
+            ),
             "min_df": (
                 _within(self.min_df, Integral, 1, 1e15),
                 "a whole number of rows, from 1 up",

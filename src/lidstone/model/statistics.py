@@ -21,11 +21,14 @@ from lidstone.families.counts import (
 from lidstone.families.family import Family
 from lidstone.families.interactions import Interactions
 from lidstone.families.terms import Term
+from lidstone.families.vectors.correlated import Correlated
 from lidstone.kernels.arrays import Array, Floats, Ints
 from lidstone.kernels.threads import in_parallel, shares
 from lidstone.kernels.undo import NO_UNDO, UndoLog
 
 INTERACTIONS = "interactions"  # the name of the family of crossed columns
+CORRELATED = "correlated"  # and of that of a table's numbers as one vector
+UNLABELLED = "unlabelled."  # starts the name of a family's twin, which also counts unlabelled rows
 NO_CLASSES = np.zeros(0)
 
 
@@ -59,6 +62,20 @@ class Statistics:
     def interactions(self) -> Interactions | None:
         return cast(Interactions | None, self.families.get(INTERACTIONS))
 
+    @property
+    def correlated(self) -> Correlated | None:
+        return cast(Correlated | None, self.families.get(CORRELATED))
+
+    @property
+    def primary(self) -> dict[str, Family[Any]]:
+        """The families that model each column once."""
+        return {name: family for name, family in self.families.items() if not family.derived}
+
+    @property
+    def twinned(self) -> list[str]:
+        """The families that have a twin."""
+        return [name for name in self.families if UNLABELLED + name in self.families]
+
     def terms(self) -> list[Term]:
         return [term for family in self.families.values() for term in family.terms()]
 
@@ -77,6 +94,30 @@ class Statistics:
         twin.class_weight, twin.rows = self.sizes
         return twin
 
+    def with_family(self, name: str, family: Family[Any]) -> "Statistics":
+        """With this family too. Crosses come last, which tuning relies on."""
+        families = sorted(
+            (self.families | {name: family}).items(), key=lambda f: f[0] == INTERACTIONS
+        )
+        return self.with_families(dict(families))
+
+    def without_families(self, *names: str) -> "Statistics":
+        return self.with_families({n: f for n, f in self.families.items() if n not in names})
+
+    def without_twins(self) -> "Statistics":
+        return self.without_families(*(UNLABELLED + name for name in self.twinned))
+
+    def with_twins(self, names: Sequence[str]) -> "Statistics":
+        """With a twin of each of these families, first of all. A new twin starts as a copy."""
+        twins, same = {}, np.arange(len(self.classes), dtype=np.int32)
+        for name in filter(names.__contains__, self.families):
+            if not (twin := self.families.get(UNLABELLED + name)):
+                twin = self.families[name].relabelled(same, len(same))
+                twin.views = [view._replace(name=UNLABELLED + view.name) for view in twin.views]
+                twin.derived = True
+            twins[UNLABELLED + name] = twin
+        return self.with_families(twins | self.families)
+
     def copy(self, classes: Array | None = None) -> "Statistics":
         """A copy. Given other classes, it drops those that are not among them."""
         classes = self.classes if classes is None else classes
@@ -93,6 +134,10 @@ class Statistics:
         return alone
 
     # Changes in place
+
+    def prepare(self, rows: Rows, n_jobs: int | None) -> None:
+        for family in self.families.values():
+            family.prepare(rows, n_jobs)
 
     def read(self, rows: Rows) -> list[Any]:
         return [family.read(rows) for family in self.families.values()]
@@ -115,6 +160,7 @@ class Statistics:
         """Add any number of rows, in threads. If it fails, these statistics are of no more use."""
         self._set_classes(union(self.classes, batch.labels.classes))
         y, weights, rows = batch.labels.among(self.classes), batch.weights, batch.rows
+        self.prepare(rows, n_jobs)
         if len(y) > 1000 and {f.sort_by_class for f in self.families.values()} == {True}:
             # A class's texts share their words, so taken together they stay in the cache.
             order = np.argsort(y.astype(np.uint16), kind="stable")

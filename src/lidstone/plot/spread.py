@@ -101,5 +101,5 @@ def _edges(variable: Variable) -> Floats:
 
 def _bells(model: Model, variable: Variable, x: Floats) -> Array | None:
     """The fitted density, by x and class, if the column is Gaussian."""
-    family = next(f for f in model.statistics.families.values() if variable.column in f.columns)
+    family = next(f for f in model.statistics.primary.values() if variable.column in f.columns)
     return family.density(family.columns.index(variable.column), x)

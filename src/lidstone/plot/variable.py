@@ -20,7 +20,11 @@ from lidstone.plot.lettering import literal, short
 
 
 def plottable(model: Model) -> list[Column]:
-    return [c for c in model.plan.columns if c.cells not in ("text", "nothing") and not c.is_matrix]
+    return [
+        c
+        for c in model.plan.columns
+        if c.cells not in ("text", "vector", "nothing") and not c.is_matrix
+    ]
 
 
 class Variable(NamedTuple):

@@ -92,7 +92,7 @@ class Review:
     def familiar(self) -> float:
         """About what share of the rows were learned, or have no phrase new to their class."""
         statistics, sample = self.model.statistics, self.examined.sample
-        texts = {n: f for n, f in statistics.families.items() if f.views[0].of_text}
+        texts = {n: f for n, f in statistics.primary.items() if f.columns[0].cells == "text"}
         pruned = any(family.lost_counts() for family in texts.values())
         if not texts or pruned or self.model.plan.is_matrix or self.model.plan.grams.words[1] < 2:
             return self._seen  # single words are often all familiar in a new row

@@ -1,16 +1,19 @@
 """A model as a description and named arrays, and back. docs/model-file.md has the layout."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from lidstone.columns.column import Column
+from lidstone.columns.column import CODE_RUNS, WORD_RUNS, Column
 from lidstone.columns.labels import Labels, restored, stored
+from lidstone.columns.vectors import LONGEST
 from lidstone.families.counts import State, checked, require
 from lidstone.families.interactions import MOST_PARTS, Axis, Interactions
 from lidstone.families.kinds import cells_by_kind
 from lidstone.families.text.corrections import Corrections, ngram_sets
+from lidstone.families.vectors.correlated import Correlated
 from lidstone.model.estimate import OUTCOME_TYPES, Estimate, Outcomes
 from lidstone.model.fingerprints import KEYS, Fingerprints
 from lidstone.model.head import Head, biases
@@ -19,8 +22,10 @@ from lidstone.model.model import Model
 from lidstone.model.plan import Plan
 from lidstone.model.posterior import Checkpoint, Posterior, Quadratic
 from lidstone.model.settings import Settings
-from lidstone.model.statistics import INTERACTIONS, Statistics, under
+from lidstone.model.statistics import CORRELATED, INTERACTIONS, Statistics, under
+from lidstone.model.suggested import Suggested
 from lidstone.storage.migrations import Description
+from lidstone.text.encoder import EncoderId
 from lidstone.text.lexicon import Grams
 
 _COUNTERS = "taught", "surplus", "changed", "clock"
@@ -50,6 +55,7 @@ def disassemble(model: Model) -> tuple[Description, State]:
         arrays["fingerprints/counts"] = model.fingerprints.counts
     for family, corrections in model.corrections.items():
         arrays |= {f"corrections/{family}/{name}": a for name, a in corrections.state().items()}
+    arrays["suggested"], correlated = model.suggested.rows.keys, statistics.correlated
     crosses = statistics.interactions.crosses if statistics.interactions else []
     return {
         "settings": {name: _as_json(value) for name, value in vars(model.settings).items()},
@@ -57,6 +63,10 @@ def disassemble(model: Model) -> tuple[Description, State]:
         "columns": [{k: v for k, v in vars(c).items() if k != "cells"} for c in model.plan.columns],
         "grams": model.plan.grams,
         "interactions": [[(axis.column.position, axis.cuts) for axis in c] for c in crosses],
+        "encoder": model.plan.encoder,
+        "correlated": [c.position for c in correlated.columns] if correlated else [],
+        "unlabelled": statistics.twinned,
+        "suggested": [model.suggested.rows.limit, model.suggested.share],
         "classes": stored(statistics.classes)[0],
         "class_type": stored(statistics.classes)[1],
         "corrections": list(model.corrections),
@@ -99,10 +109,17 @@ def assemble(description: Description, arrays: State) -> Model:
         groups=description["groups"] and str(description["groups"]),
         shard=bool(description["shard"]),
         estimate_note=str(description["estimate_note"]),
+        suggested=_suggested(arrays, *description["suggested"]),
     )
     if (declared := description["declared"]) is not None:
         model = model.declaring(Labels.of(restored(*declared)).classes)
     return model if plan.textbook else _with_tuning(model, description, arrays)
+
+
+def _suggested(arrays: State, limit: int, share: float) -> Suggested:
+    keys = checked(arrays, "suggested", np.uint64, -1)
+    require(0 <= limit < KEYS and 0 <= share <= 1, "suggested rows")
+    return Suggested(Fingerprints(keys, np.ones(len(keys), np.int64), int(limit)), float(share))
 
 
 def _estimate(saved: Any) -> Estimate | None:
@@ -151,6 +168,8 @@ def _as_json(setting: Any) -> Any:
     """JSON would turn a dict's keys into text."""
     if isinstance(setting, Mapping):
         return {"pairs": list(setting.items())}
+    if isinstance(setting, os.PathLike):
+        return os.fspath(setting)
     return list(setting) if isinstance(setting, set) else setting
 
 
@@ -163,31 +182,38 @@ def _from_json(setting: Any) -> Any:
 def _plan(description: Description) -> Plan:
     cells = cells_by_kind()
     columns = tuple(
-        Column(**c | {"missing": tuple(c["missing"]), "cells": cells[c["kind"]]})
+        Column(**{key: _from_json(value) for key, value in c.items()}, cells=cells[c["kind"]])
         for c in description["columns"]
     )
     sound = (
         c.position == j
         and 0 <= c.width < (1 << 31 if len(columns) == 1 else 1)
         and all(type(text) is str for text in (c.name, c.spelling, c.dtype, c.reason, *c.missing))
-        and all(type(flag) is bool for flag in (c.informative_missing, c.characters, c.format_1))
+        and all(type(flag) is bool for flag in (c.informative_missing, c.format_1))
+        and c.characters in (None, CODE_RUNS, WORD_RUNS)
+        and (c.cells != "vector" or (0 < c.size <= LONGEST and c.width in (0, c.size)))
         for j, c in enumerate(columns)
     )
     require(columns and all(sound) and len({c.name for c in columns}) == len(columns), "columns")
     words, characters, min_df, most = Grams(*description["grams"])
     limits = Settings(ngram_range=words, char_ngrams=characters, min_df=min_df, max_features=most)
-    return Plan(
-        bool(description["textbook"]), columns, limits.grams, bool(description["candidates"])
-    )
+    if encoder := description["encoder"]:
+        encoder = EncoderId(str(encoder[0]), str(encoder[1]), int(encoder[2]))
+        require(0 < encoder.size <= LONGEST, "encoder")
+    textbook, candidates = bool(description["textbook"]), bool(description["candidates"])
+    return Plan(textbook, columns, limits.grams, candidates, encoder)
 
 
 def _statistics(plan: Plan, description: Description, arrays: State) -> Statistics:
     classes = restored(description["classes"], description["class_type"])
     families = plan.families(len(classes))
+    if numbers := [plan.columns[position] for position in description["correlated"]]:
+        require(len(numbers) <= LONGEST and {c.cells for c in numbers} == {"numbers"}, "columns")
+        families[CORRELATED] = Correlated(numbers, len(classes))
     if crosses := [[_axis(plan, *axis) for axis in axes] for axes in description["interactions"]]:
         require(all(2 <= len(cross) <= MOST_PARTS for cross in crosses), "interactions")
         families[INTERACTIONS] = Interactions(crosses, len(classes))
-    statistics = Statistics(classes, families)
+    statistics = Statistics(classes, families).with_twins(description["unlabelled"])
     statistics.restore(arrays)
     require(
         statistics.class_weight.all() and bool(len(classes)) == bool(statistics.rows), "classes"

@@ -69,8 +69,15 @@ def _head_from_1(description: Description, arrays: State) -> None:
     description |= {"fingerprints": [(1 << 40) - 1, 0], "checkpoints": [], "missing": [{}, {}]}
 
 
+def _from_2(description: Description, arrays: State) -> None:
+    for column in description["columns"]:
+        column["characters"] = [3, 4] if column.get("characters") else None
+    description |= {"encoder": None, "correlated": [], "unlabelled": []}
+    description["suggested"], arrays["suggested"] = [(1 << 40) - 1, 0], np.zeros(0)
+
+
 # Each changes a file of its format, in place, into one of the next.
-MIGRATIONS: dict[int, Callable[[Description, State], None]] = {1: _from_1}
+MIGRATIONS: dict[int, Callable[[Description, State], None]] = {1: _from_1, 2: _from_2}
 FORMAT = len(MIGRATIONS) + 1
 
 

@@ -116,8 +116,7 @@ class Lexicon:
         if not 0 < level <= len(self.phrases):
             return (self.runs if level else self.words).spell(ids)
         prefixes, words = phrase_parts(self._indices[level].keys[ids])
-        phrases = self.spell(level - 1, prefixes) + " " + self.words.spell(words)
-        return phrases.str.replace_all(rf"({_UNSPACED}\p{{M}}*) ({_UNSPACED})", "${1}${2}")
+        return spaced(self.spell(level - 1, prefixes), self.words.spell(words))
 
     def state(self, order: list[Ints] | None = None) -> dict[str, Array]:
         """Arrays that hold all features, or those in `order`."""
@@ -142,6 +141,12 @@ class Lexicon:
             _require(_within(prefixes, self.size(level - 1)) and _within(words, self.size(0)))
             self._indices[level] = self.phrases[level - 1] = Index(phrase_keys(prefixes, words))
             _require(self.size(level) == len(words))
+
+
+def spaced(phrases: pl.Series, words: pl.Series) -> pl.Series:
+    """Each phrase and one more word, with a space between if their script has spaces."""
+    joined = phrases + " " + words
+    return joined.str.replace_all(rf"({_UNSPACED}\p{{M}}*) ({_UNSPACED})", "${1}${2}")
 
 
 def _ids(vocabulary: Vocabulary, tokens: Tokens, admit: bool) -> Ints:

@@ -37,10 +37,7 @@ class Vocabulary:
         return text[: offsets[-1]], np.diff(offsets)
 
     def spell(self, ids: Ints) -> pl.Series:
-        """Tokens as people write them, with accents and syllables composed again."""
-        buffers = [None, pa.py_buffer(self._offsets), pa.py_buffer(self._text)]
-        tokens = pl.Series(pa.Array.from_buffers(pa.string(), self.index.size, buffers))
-        return tokens.gather(ids).str.normalize("NFC")
+        return spelled_spans(self._text, np.stack([self._offsets[ids], self._offsets[ids + 1]]))
 
     def add(self, tokens: Tokens) -> Ints:
         known = self.index.size
@@ -58,6 +55,15 @@ class Vocabulary:
         offsets, keys = self._offsets[: self.index.size + 1], self.index.keys
         spans = np.stack([offsets[:-1], offsets[1:]])
         return Tokens(self._text, spans, keys, np.array([0, len(keys)]))
+
+
+def spelled_spans(source: Bytes, spans: Ints2) -> pl.Series:
+    """Pieces of folded text as people write them, with accents and syllables composed again."""
+    count, size = spans.shape[1], int((spans[1] - spans[0]).sum())
+    text, offsets = np.empty(size + SLACK, np.uint8), np.zeros(count + 1, np.int32)
+    _append(source, spans, np.arange(count, dtype=np.int32), 0, text, offsets)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return pl.Series(pa.Array.from_buffers(pa.string(), count, buffers)).str.normalize("NFC")
 
 
 def phrase_keys(prefixes: Ints, words: Ints) -> Keys:

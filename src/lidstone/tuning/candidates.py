@@ -49,7 +49,7 @@ def with_candidates(model: Model, now: bool = False) -> Model:
 def _chosen(model: Model) -> list[Cross]:
     """Pairs of the strongest columns first, among them larger crosses, and then other pairs."""
     ranked = []
-    for family in model.statistics.families.values():
+    for family in model.statistics.primary.values():
         for slot, column in enumerate(family.columns):
             if column in model.plan.crossable and (cells := family.cell_counts(slot)):
                 axes = {

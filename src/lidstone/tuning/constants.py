@@ -32,6 +32,22 @@ CROSS_CELLS = 48_000_000  # rows × classes × crosses: about 200 MB
 SCREENING_WORK = 60_000_000  # candidates × rows, in one round: a fraction of a second
 MOST_GROWN = 1000  # candidates of three or four columns, each of which costs several pairs
 
+# Runs of characters.
+SHORT_TEXT = 200  # bytes in a row, on average. Longer texts gain nothing that is worth the time
+FEWEST_FOR_CHARACTERS, CHARACTER_ROWS, CHARACTER_CLASSES = 40, 1000, 20  # to decide from
+CHARACTER_GAIN = 0.003  # the share of the log loss that they must save, at so many rows
+
+# Correlated numbers.
+MOST_CORRELATED = 512  # columns, the most informative: the cost is their square
+CORRELATED_GAIN, CORRELATED_NATS = 0.02, 3.0  # the held-out log loss to save: a share, and more
+
+# Unlabelled rows.
+UNLABELLED_ROWS = 10_000  # that the rounds of EM see. The last round's labels go to all
+SUREST = (0.3, 0.6, 0.8)  # round by round, the share of each class's rows that is learned
+UNLABELLED_WEIGHT = 0.2  # of such a row, beside a labelled one
+UNLABELLED_GAIN = 0.01  # the share of the held-out log loss that they must save
+HARDER = 3.0  # standard errors by which labelled rows are less sure, if they were picked as hard
+
 # Updates.
 WINDOW, MOST_WINDOW = 8, 512  # the head moves once an eighth of the rows have changed, or so many
 MOSTLY_UNTAUGHT = 0.7  # the share of the rows from which stand-ins are used; growth leaves half

@@ -6,7 +6,6 @@ from lidstone.columns.rows import Rows
 from lidstone.families.numeric import measurements
 from lidstone.model.missing import MissingCells, Surrogate
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS
 from lidstone.tuning.constants import SURROGATE_CORRELATION, SURROGATES
 
 _ROWS, _MOST_COLUMNS = 1000, 512  # enough to tell a strong correlation
@@ -16,9 +15,9 @@ _SELDOM = 0.02  # a column that is empty more often than this was tuned with its
 def missing_cells(model: Model, rows: Rows | None = None) -> MissingCells:
     """Given some of the learned rows, surrogates are chosen anew."""
     sizes, complete = {}, []
-    for name, family in model.statistics.families.items():
+    for name, family in model.statistics.primary.items():
         weights = np.abs(model.head.weights[name]).reshape(family.slots, -1).sum(axis=1)
-        for slot, column in enumerate(family.columns if name != INTERACTIONS else ()):
+        for slot, column in enumerate(family.columns):
             if not column.is_matrix and family.empty_share(slot) <= _SELDOM:
                 sizes[column.name] = float(weights[slot])
                 complete += [column] * (column.cells == "numbers")

@@ -10,6 +10,7 @@ from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Out, Singles3,
 from lidstone.kernels.compiler import summing_kernel
 from lidstone.kernels.products import add_dense
 from lidstone.kernels.threads import in_parallel, shares, slices
+from lidstone.model.decisions import log_probabilities
 
 
 class Problem(NamedTuple):
@@ -71,6 +72,12 @@ def minimise(
         if -step @ (gradient + pull) < 0.1 + 2e-3 * loss:  # the last step is too short to check
             return trial, curvature
     return best, curvature
+
+
+def log_loss(problem: Problem, parameters: Floats) -> float:
+    """Summed over the rows."""
+    log_proba = log_probabilities(problem.scores(parameters))
+    return -float(problem.importance @ log_proba[np.arange(len(problem.y)), problem.y])
 
 
 def bounded_step(hessian: Floats2, gradient: Floats, least: Floats) -> Floats:
@@ -161,6 +168,14 @@ def _fill_roots(
         for k in range(len(p)):
             if k == true or p[k] < 1e-6:
                 continue
+            if len(p) > 2 and p[k] < 1e-3 * total:  # it has a part in the gradient alone
+                share = importance[row] * p[k] / total
+                for t in range(count):
+                    gradient[t] += share * (terms[row, k, t] - base[t])
+                if size > count:
+                    gradient[count + k] += share
+                    gradient[count + true] -= share
+                continue
             share, root, rival = p[k] / (mass + p[k]), roots[filled], terms[row, k]
             for t in range(count):
                 root[t] = rival[t] - base[t] - mean[t]
@@ -177,7 +192,7 @@ def _fill_roots(
             mass += p[k]
             filled += spread > (1e-3 if len(p) > 2 else 1e-5)
         for t in range(size):
-            gradient[t] += importance[row] * mean[t]
+            gradient[t] += importance[row] * mass / total * mean[t]
     return loss, filled
 
 

@@ -49,7 +49,7 @@ def prior_for(terms: Sequence[Term], n_classes: int, text: TextPrior) -> Prior:
             "always": True,
         }
         lowest[members] = -np.inf if signed[view.negative] else 0
-        if view.of_text:
+        if view.own_weight:
             precision[members, members] = text.precision
         elif view.pooling and not shared:
             precision[members, members] = own = view.pooling

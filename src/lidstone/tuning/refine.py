@@ -37,7 +37,7 @@ def refine(model: Model, sample: Sample, held: HeldOut | None) -> Model:
     last = np.isin(sample.groups, np.unique(held.groups)[::2] if held else sample.groups[:0])
     tested = scores[last]
     found: dict[str, Corrections] = {}
-    for name, family in ngram_sets(model.statistics.families).items():
+    for name, family in ngram_sets(model.statistics.primary).items():
         for earlier in list(found.values())[-1:]:
             earlier.score(sample.rows, scores)
         found[name] = corrections = Corrections(

@@ -24,7 +24,6 @@ from lidstone.kernels.arrays import (
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.threads import in_parallel
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS
 from lidstone.tuning.constants import REPLAY_WORK
 
 
@@ -33,9 +32,7 @@ def replayed(model: Model, size: int) -> tuple[Rows, Ints]:
     random, statistics = np.random.default_rng(0), model.statistics
     sizes = np.maximum(np.rint(statistics.sizes.mix() * size), 1).astype(int)
     y, columns = owners_of(offsets_of(sizes)), {}
-    for name, family in statistics.families.items():
-        if name == INTERACTIONS:
-            continue
+    for family in statistics.primary.values():
         drawn = None
         for slot, column in enumerate(family.columns):
             dtype = pl.Float64 if column.cells in ("numbers", "flags") else pl.String
@@ -47,7 +44,8 @@ def replayed(model: Model, size: int) -> tuple[Rows, Ints]:
                 columns[column.name] = pl.Series(cells[0], dtype=dtype).gather(np.concatenate(at))
             else:
                 drawn = drawn or family.sample(y, model.scorer.alpha, random)
-                columns[column.name] = pl.Series(drawn[slot]).cast(dtype)
+                own = pl.Series(drawn[slot])
+                columns[column.name] = own if column.cells == "vector" else own.cast(dtype)
     rows = FrameRows.of_parsed(columns)
     if crosses := statistics.interactions:
         order = _matched(crosses, rows, offsets_of(sizes), model.settings.n_jobs)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ from lidstone.tuning.newton import Problem, class_mix, minimise, repeated
 from lidstone.tuning.priors import TextPrior, prior_for
 from lidstone.tuning.screening import Cross, Screen
 
-Recount = Callable[[Interactions], Interactions]
+Recount = Callable[[Any], Any]  # from a family counted on the sample to one counted on all rows
 
 
 @dataclass
@@ -55,7 +56,7 @@ class Search:
 
     def fit_shared(self) -> None:
         """Text terms are few, and free. Each other view has one weight for all its columns."""
-        keys = [term if term.view.of_text else term._replace(column="") for term in self.terms]
+        keys = [term if term.view.own_weight else term._replace(column="") for term in self.terms]
         shared = [
             term for term in dict.fromkeys(keys) if term.view.default or not term.view.pooling
         ]
@@ -71,7 +72,7 @@ class Search:
         found, self.curvature = minimise(problem, prior, start, self.n_jobs)
         self.free = np.arange(len(self.terms))
         weights, bias = members @ found[: len(shared)], found[len(shared) :]
-        if any(text := [term.view.of_text for term in self.terms]):  # a stage to fall back on
+        if any(text := [term.view.own_weight for term in self.terms]):  # a stage to fall back on
             defaults = np.where(text, [term.view.default for term in self.terms], weights)
             self.stages.append(np.append(defaults, 0 * bias))
         self.stages.append(np.append(weights, bias))
@@ -79,7 +80,7 @@ class Search:
     def fit_columns(self) -> None:
         """Each of the strongest terms gets a weight of its own."""
         self.strength = _strength(self.evidence, self.sample, self.importance, self.mix)
-        rank = np.where([term.view.of_text for term in self.terms], np.inf, self.strength)
+        rank = np.where([term.view.own_weight for term in self.terms], np.inf, self.strength)
         self.free = np.sort(np.argsort(-rank, kind="stable")[:MOST_FREE])
         self.fixed = self.stages[-1][: len(self.terms)].copy()
         self.fixed[self.free] = 0

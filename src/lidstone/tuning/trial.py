@@ -1,5 +1,6 @@
 """One fold of cross-validation: the search, with some rows held out of it and of the counts."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from lidstone.families.interactions import Interactions
 from lidstone.kernels.arrays import Array, Floats2, Singles3
 from lidstone.model.leave_out import evidence_of, without
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS, Statistics
+from lidstone.model.statistics import INTERACTIONS, UNLABELLED, Statistics
 from lidstone.tuning.constants import REFIT_TEXT_ROWS, ROWS_A_CLASS
 from lidstone.tuning.newton import Problem, repeated
 from lidstone.tuning.search import Recount, Search
@@ -27,19 +28,25 @@ class Trial(NamedTuple):
 class Trials:
     """With `recount`, which counts interactions on all rows, trials choose them anew."""
 
-    def __init__(self, model: Model, sample: Sample, recount: Recount | None) -> None:
+    def __init__(
+        self, model: Model, sample: Sample, recount: Recount | None, given: Singles3 | None
+    ) -> None:
         self.model, self.sample, self.recount = model, sample, recount
         whole = model.statistics
         families = {n: f for n, f in whole.families.items() if not (recount and n == INTERACTIONS)}
         self.statistics = whole.with_families(families)
         self.terms = self.statistics.terms()
+        if given is not None:
+            families = {n: f for n, f in families.items() if not n.startswith(UNLABELLED)}
         # Unless the rows are few, a text's few weights cannot tell that a held-out row is still
         # counted. So its evidence, which costs the most, is worked out once for all trials.
         many = whole.rows > REFIT_TEXT_ROWS
-        once = {n: f for n, f in families.items() if many and f.views[0].of_text}
+        once = dict(takewhile(lambda item: many and item[1].views[0].own_weight, families.items()))
         self.refitted = whole.with_families({n: f for n, f in families.items() if n not in once})
         n_jobs = model.settings.n_jobs
         self.evidence = self._evidence(whole.with_families(once), sample, sample.left_out(), n_jobs)
+        if given is not None:
+            self.evidence = _beside(given, self.evidence)
 
     def run(self, held: Array, final: bool, n_jobs: int | None) -> Trial:
         kept = np.setdiff1d(np.arange(len(self.sample)), held)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lidstone.corpus.sample import Sample
 from lidstone.evaluation.held_out import HeldOut
-from lidstone.kernels.arrays import Floats
+from lidstone.kernels.arrays import Floats, Singles3
 from lidstone.kernels.threads import in_parallel
 from lidstone.model.head import Head, biases
 from lidstone.model.model import RENEW, Model
@@ -25,7 +25,7 @@ from lidstone.tuning.trial import Trial, Trials
 
 def untuned(model: Model) -> Model:
     """The model with a posterior that has seen no rows."""
-    minor = [not (term.view.of_text or term.view.default) for term in model.statistics.terms()]
+    minor = [not (term.view.own_weight or term.view.default) for term in model.statistics.terms()]
     free = np.sort(np.argsort(minor, kind="stable")[: c.MOST_FREE])
     nothing = Quadratic.flat(len(free) + biases(len(model.classes)))
     note = f"There is no estimate, as there are too few rows or classes to hold any out. {RENEW}"
@@ -35,19 +35,24 @@ def untuned(model: Model) -> Model:
     return model.replace(posterior=posterior, estimate_note=note)
 
 
-def tune(model: Model, sample: Sample, recount: Recount | None) -> tuple[Model, HeldOut | None]:
+def tune(
+    model: Model, sample: Sample, recount: Recount | None, given: Singles3 | None = None
+) -> tuple[Model, HeldOut | None]:
     """The model with a new head, from rows that it has learned, and held-out scores.
 
     With `recount`, which counts interactions on those rows' source, they are chosen anew.
+    `given` is the held-out evidence of its twins, which leaving a row out cannot give.
     """
     n_jobs = model.settings.n_jobs
     useful = sample.has_classmates(model.statistics.class_weight)
     if len(np.unique(sample.y)) < 2 or sample.n_groups < 2 or not useful.any():
         return model if model.posterior else untuned(model), None
-    folds, trials = sample.folds(c.FOLDS), Trials(model, sample, recount)
+    folds, trials = sample.folds(c.FOLDS), Trials(model, sample, recount, given)
     n_folds = min(math.ceil(c.HELD_OUT_ROWS * c.FOLDS / len(sample)), int(folds.max()) + 1)
     # With many classes a trial is dear, and a wider interval is the smaller price.
-    cells = len(sample) * len(model.classes) * min(len(model.head.flat), 32)
+    cells = (
+        len(sample) * len(model.classes) * min(len(model.statistics.without_twins().terms()), 32)
+    )
     n_folds = max(min(n_folds, c.EVIDENCE_CELLS // max(cells, 1) - 1), 1)
     tests = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
     if n_folds == 1:  # with rows to spare, the one trial is the result
@@ -64,7 +69,7 @@ def tune(model: Model, sample: Sample, recount: Recount | None) -> tuple[Model, 
     for part in (half, ~half):
         scores[part] = test.take(part).scores(_stacked(fitting.take(~part)))
     model = model.replace(head=model.head._replace(missing=missing_cells(model, sample.rows)))
-    return model, HeldOut(sample.groups[rows], test.y, test.importance, scores)
+    return model, HeldOut(sample.groups[rows], test.y, test.importance, scores, rows)
 
 
 def _stacked(problem: Problem) -> Floats:

@@ -123,7 +123,7 @@ def _sorted_out(model: Model, rows: Pending, left_out: bool) -> tuple[Array, Arr
     if finding := repeats.describe(model, checked.sum(), seen.sum()):
         notices.warning(f"{finding} Such rows count again, but have no part in its estimate.")
         usable &= checked
-    return checked & usable & ~seen, usable
+    return checked & usable & ~seen & ~model.suggested.among(rows.fingerprints), usable
 
 
 def problem_of(model: Model, evidence: Array, y: Ints, importance: Floats, mix: Floats) -> Problem:

@@ -31,7 +31,7 @@ from lidstone.text.tokens import Tokens
 class BagOfWords(TextFamily):
     """P(word | class) = (count + alpha) / (class total + alpha * vocabulary size)."""
 
-    views = (View("words", of_text=True),)
+    views = (View("words", own_weight=True),)
     punctuation, fill = False, 12
 
     def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:

@@ -23,7 +23,7 @@ class NgramSetWithGaps(NgramSet):
 
     def __init__(self, columns: Sequence[Column], n_classes: int, grams: Grams) -> None:
         super().__init__(columns, n_classes, grams)
-        self.views = [*self.views, View("empty", of_text=True)]
+        self.views = [*self.views, View("empty", own_weight=True)]
 
     def _reset(self, n_classes: int) -> None:
         super()._reset(n_classes)

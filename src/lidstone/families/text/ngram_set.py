@@ -13,6 +13,7 @@ from lidstone.families.numeric import refuse_extremes, refuse_where
 from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.terms import View
 from lidstone.families.text.base import TextFamily
+from lidstone.families.text.folding import Spell, folded
 from lidstone.families.text.memo import LevelCounts, Memo
 from lidstone.families.text.views import VIEWS, WORK, fill_amounts, fill_views
 from lidstone.kernels.arrays import (
@@ -50,7 +51,9 @@ class NgramSet(TextFamily):
         super().__init__(columns, n_classes, grams)
         levels = self.lexicon.counted
         self.views = [
-            View(f"{self.lexicon.name(level)} {name}", default, 0.0, _negative(name), of_text=True)
+            View(
+                f"{self.lexicon.name(level)} {name}", default, 0.0, _negative(name), own_weight=True
+            )
             for level in levels
             for name, default in zip(VIEWS, _WORDS if level == levels[0] else _OTHERS, strict=True)
         ]
@@ -143,6 +146,10 @@ class NgramSet(TextFamily):
         scores = evidence @ weights[: evidence.shape[2]]
         return scores.reshape(n_classes, count, n_classes).mean(axis=1)  # type: ignore[no-any-return]
 
+    def speller(self, data: Tokens) -> Spell | None:
+        """What names the items of an explanation, if they are not words."""
+        return None
+
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return NgramScorer(self, weights, alpha)
 
@@ -174,6 +181,11 @@ class NgramScorer(FamilyScorer):
         levels = zip(text.lexicon.counted, self._memos, text.sets(data), strict=True)
         return [text.described(at, *sets, memo.contrast(sets, pairs)) for at, memo, sets in levels]
 
+    def for_people(self, data: Tokens, parts: list[Contrast]) -> list[Contrast]:
+        text, levels = self.family, len(self._memos)
+        evidence = [part.evidence for part in parts[:levels]]
+        return folded(text, data, evidence, text.speller(data)) + parts[levels:]
+
 
 class FeatureSet(NgramSet):
     """The same model for a sparse matrix of counts: a row's words are the features that it has."""
@@ -193,6 +205,9 @@ class FeatureSet(NgramSet):
         return Tokens(
             keys.view(np.uint8), np.stack([starts, starts + 8]), keys[: -SLACK // 8], offsets
         )
+
+    def speller(self, data: Tokens) -> Spell | None:
+        return lambda at, _: "x" + pl.Series(data.keys[at] - 1).cast(pl.String)
 
     def spell(self, level: int, ids: Ints) -> pl.Series:
         return "x" + pl.Series(self.lexicon.words.index.keys[ids] - 1).cast(pl.String)

@@ -1,0 +1,80 @@
+"""Cells that are vectors: lists of numbers, or such lists as a CSV file spells them."""
+
+import numpy as np
+import polars as pl
+
+from lidstone.errors import CellError, LidstoneError
+from lidstone.kernels.arrays import Floats2
+
+LONGEST = 4096  # a covariance takes the square of this in memory, and the cube in time
+_NUMBER = r"(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|null))"
+_SPELLED = rf"^\s*\[\s*{_NUMBER}(?:[\s,]+{_NUMBER})+\s*\]\s*$"
+_SHORTEST_EMBEDDING = 32
+
+
+def are_vectors(series: pl.Series) -> bool:
+    """Whole numbers in lists of several lengths are not: they are tags."""
+    if series.dtype == pl.String:
+        some = series.drop_nulls().head(20)
+        if not (len(some) and some[0].lstrip()[:1] == "[" and some.str.contains(_SPELLED).all()):
+            return False
+        fractions = some.str.contains(".", literal=True).any()
+    elif isinstance(series.dtype, pl.List | pl.Array) and series.dtype.inner.is_numeric():
+        fractions = not series.dtype.inner.is_integer()
+    else:
+        return False
+    lengths = _lengths(_as_lists(series))
+    return bool(lengths.max(initial=0) > 1 and (fractions or np.ptp(lengths[lengths > 0]) == 0))
+
+
+def are_embeddings(table: Floats2) -> bool:
+    """Whether an array's rows are long, signed and of unit length, as encoders make them."""
+    if not _SHORTEST_EMBEDDING <= table.shape[1] <= LONGEST or table.dtype.kind != "f":
+        return False
+    rows = table[:200].astype(float)
+    lengths = np.linalg.norm(rows, axis=1)
+    return bool((np.abs(lengths - 1) < 0.01).mean() > 0.9 and (rows < 0).mean() > 0.2)
+
+
+def usual_length(series: pl.Series) -> int:
+    return checked_length(
+        int(np.bincount(_lengths(_as_lists(series)), minlength=2)[1:].argmax()) + 1
+    )
+
+
+def checked_length(size: int) -> int:
+    if size > LONGEST:
+        raise LidstoneError(
+            f"The vectors have {size:,} numbers, and the limit is {LONGEST:,}. Shorten them, as "
+            "with principal components."
+        )
+    return size
+
+
+def as_table(series: pl.Series, size: int) -> Floats2:
+    """A row for each cell, of NaN if it is empty."""
+    lengths = _lengths(lists := _as_lists(series))
+    if (wrong := (lengths > 0) & (lengths != size)).any():
+        problem = (
+            f"the vector has {lengths[wrong][0]:,} numbers, not {size:,}. Give all one length."
+        )
+        raise CellError(int(wrong.argmax()), series.name, problem)
+    if lengths.all():
+        return np.ascontiguousarray(lists.list.to_array(size).to_numpy(), float).reshape(-1, size)
+    table = np.full((len(lists), size), np.nan)
+    table[lengths > 0] = as_table(lists[np.flatnonzero(lengths)], size)
+    return table
+
+
+def _lengths(lists: pl.Series) -> np.ndarray:
+    return lists.list.len().fill_null(0).to_numpy().astype(int)
+
+
+def _as_lists(series: pl.Series) -> pl.Series:
+    if isinstance(series.dtype, pl.List | pl.Array):
+        return series.cast(pl.List(pl.Float64))
+    text = series.cast(pl.String).str.to_lowercase().str.strip_chars().replace(["", "nan"], None)
+    if (wrong := ~text.str.contains(_SPELLED) & (text != "[]")).any():
+        problem = "the cell is no vector. Give a list of numbers, such as [0.1, -0.2], or none."
+        raise CellError(int(wrong.arg_max() or 0), series.name, problem)
+    return text.str.extract_all(_NUMBER).cast(pl.List(pl.Float64), strict=False)

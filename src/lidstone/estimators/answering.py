@@ -1,0 +1,164 @@
+"""The methods and attributes of `NaiveBayes` that only read the model."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from lidstone.columns.column import Column, width_of
+from lidstone.columns.frames import FrameRows, as_rows
+from lidstone.columns.pieces import rows_from
+from lidstone.corpus.streams import Given, corpus_for, frames_of
+from lidstone.errors import LidstoneError
+from lidstone.estimators.base import Classifier, flat
+from lidstone.evaluation.evaluate import evaluate, summary_of
+from lidstone.insight import diagnose, explain, inspect, sample
+from lidstone.kernels.arrays import Array
+from lidstone.kernels.forks import require_polars_threads
+from lidstone.model.model import Model
+from lidstone.model.scorer import Finish
+
+R = TypeVar("R")
+
+
+class Answering(Classifier):
+    def predict(self, X: Any) -> Array:
+        """The class of each row: the most probable, or given `costs`, the least costly."""
+        return self._read(_over_batches, X, Model.predict)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of rows that are predicted right. "unsure" counts as wrong."""
+        done = self._read(
+            lambda m: evaluate(m, corpus_for(m, X, Given(flat(y), sample_weight)), to_prior=False)
+        )
+        if (accuracy := done.card.accuracy()) is None:
+            raise LidstoneError("There are no labelled rows to score.")
+        return accuracy
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        positive: Any = None,
+    ) -> dict[str, Any]:
+        """Score new labelled rows. The result is what `lidstone evaluate --json` prints.
+
+        With `priors`, rows are reweighted to that mix. Of two classes, `positive` is the one to
+        detect, by default the later one.
+        """
+        return self._read(
+            lambda m: summary_of(
+                m, corpus_for(m, X, Given(flat(y), sample_weight, groups)), positive
+            )
+        )
+
+    def _apply(self, X: Any, finish: Finish) -> Array:
+        return self._read(_over_batches, X, Model.apply_to_declared, finish)
+
+    def explain(self, X: Any, top: int | None = None, against: Any = None) -> pl.DataFrame:
+        """The evidence of each word, cell and pair: row, label, against, column, value, evidence.
+
+        A row's lines, with its "(baseline)", sum to the log-odds of the predicted `label` against
+        the runner-up, or against the class that you name. With `top`, only that many of the
+        strongest are listed, and an "(other)" line holds the rest.
+        """
+        require_polars_threads("explain")
+        return self._read(
+            lambda model: _over_batches(
+                model, X, explain.explain, top, against, join=explain.joined
+            )
+        )
+
+    def inspect(self, top: int = 10) -> inspect.Inspection:
+        """Classes, columns and their weights, each class's `top` words and values, and pairs."""
+        require_polars_threads("inspect")
+        return self._read(inspect.inspect, top)
+
+    def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> diagnose.Diagnosis:
+        """Look for leaks, dependent columns, bad fits, overconfidence and wrong labels.
+
+        The rows may be those that the model has learned, or new ones. A sample is examined.
+        """
+        require_polars_threads("diagnose")
+        return self._read(
+            lambda m: diagnose.diagnose(m, corpus_for(m, X, Given(flat(y), sample_weight)))
+        )
+
+    def sample(self, n: int, label: Any = None, random_state: Any = None) -> tuple[Any, Array]:
+        """Draw `n` rows and their labels from the model, or `n` rows of one label.
+
+        X is a Polars frame, a list of texts, an array or a sparse matrix, as the model was fitted.
+        """
+        require_polars_threads("sample")
+        return self._read(sample.sample, n, label, random_state)
+
+    @property
+    def _columns(self) -> tuple[Column, ...]:
+        return self._read(lambda model: model.plan.columns)  # type: ignore[no-any-return]
+
+    @property
+    def kinds_(self) -> dict[str, str]:
+        """Each column's kind."""
+        return {column.name: column.kind for column in self._columns}
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns."""
+        return width_of(self._columns)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The columns' names, if they had any."""
+        if not self._columns[0].named:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(list(self.kinds_), object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        # SHAP clears the names before it passes arrays, which are matched by position anyway.
+        if names is not None:
+            raise AttributeError("feature_names_in_ comes from the frame that fit was given.")
+
+    @property
+    def alpha_(self) -> float:
+        """The pseudocount in use: what "auto" picked."""
+        return self._read(lambda model: float(model.alpha))
+
+    @property
+    def estimate_(self) -> dict[str, Any] | None:
+        """accuracy, macro_f1, log_loss and ece expected on new rows, with their `intervals`.
+
+        It follows the model as it changes. Where it could mislead it is None, and
+        `estimate_note_` says why.
+        """
+        estimate = self._read(lambda model: model.estimate)
+        return estimate.to_dict() if estimate else None
+
+    @property
+    def estimate_note_(self) -> str:
+        """Which rows the estimate held out together; or why there is none, and the remedy."""
+        return self._read(lambda model: model.note)  # type: ignore[no-any-return]
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a model that has learned something shows what."""
+        if not self.__sklearn_is_fitted__() or not len(self.classes_):
+            return super()._repr_mimebundle_(**options)  # type: ignore[no-any-return]
+        return {"text/plain": repr(self), "text/html": self.inspect()._repr_html_()}
+
+
+def _over_batches(
+    model: Model, X: Any, work: Callable[..., R], *arguments: Any, join: Any = np.concatenate
+) -> R:
+    frames = None if isinstance(X, (list, np.ndarray)) else frames_of(X, once=True)
+    if frames is None:
+        return work(model, as_rows(X, model.plan.columns), *arguments)
+    results, start = [], 0
+    for frame in frames():
+        with rows_from(start):
+            results.append(work(model, FrameRows(frame), *arguments))
+        start += frame.height
+    return join(results) if results else work(model, as_rows([]), *arguments)

@@ -1,0 +1,1 @@
+"""A Gaussian whose covariance all classes share: for embeddings, and for correlated numbers."""
