@@ -160,8 +160,9 @@ def test_with_an_order_the_estimate_is_of_later_rows():
     random, day = np.random.default_rng(0), np.arange(4000)
     y = random.integers(2, size=len(day))
     # A code word marks the class, and changes every hundred days.
+    codes = random.integers(10**8, size=(40, 2))
     texts = [
-        f"offer code{t // 100}x{k} word{random.integers(99)} n{t}"
+        f"offer code{codes[t // 100, k]} word{random.integers(99)} n{t}"
         for t, k in zip(day, y, strict=True)
     ]
     frame = pl.DataFrame({"text": texts, "day": day, "label": y}).sample(4000, shuffle=True, seed=0)

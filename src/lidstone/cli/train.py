@@ -41,8 +41,8 @@ class Recipe:
         _model(
             "--kind",
             metavar="COLUMN=KIND",
-            help="text, vector, histogram, gaussian, categorical, bernoulli, poisson, multinomial or "
-            "ignore, in place of what is inferred. Or how numbers or dates are spelled: 1.5, "
+            help="text, vector, histogram, gaussian, categorical, bernoulli, poisson, multinomial "
+            "or ignore, in place of what is inferred. Or how numbers or dates are spelled: 1.5, "
             "1,5, y-m-d, d/m/y or m/d/y. Repeatable.",
         ),
     ] = None
@@ -68,7 +68,7 @@ class Recipe:
         str | None,
         _model(
             metavar="MIN-MAX",
-            help="Also count runs of characters, or off. Short texts get 2-5 if that helps.",
+            help="Runs of characters, or off. Short texts get 2-5 if it helps.",
         ),
     ] = None
     min_df: Annotated[
@@ -136,7 +136,7 @@ def train(
     Examples:
       lidstone train messages.csv --label label -o spam.lid
       lidstone train patients.xlsx --label outcome --kind ward=categorical -o risk.lid
-      lidstone train tickets.csv --unlabelled inbox.csv --encoder Xenova/all-MiniLM-L6-v2 -o r.lid
+      lidstone train tickets.csv --encoder Xenova/all-MiniLM-L6-v2 -o router.lid
       lidstone train mail/ham mail/spam -o mail.lid
     """
     from lidstone.cli import inputs, models

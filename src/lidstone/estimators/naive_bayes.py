@@ -58,8 +58,8 @@ class NaiveBayes(Answering):
     ngram_range : (int, int), optional
         The shortest and longest phrase, in words: (1, 2), or (1, 1) in the textbook model.
     char_ngrams : (int, int) or False, optional
-        Also count runs of this many characters. Unless this or `ngram_range` is given, short
-        texts get (2, 5) if held-out rows gain by it.
+        Also count runs of this many characters. Unless this, `ngram_range` or `max_features` is
+        given, short texts get (2, 5) if held-out rows gain by it.
     encoder : str or path, optional
         A sentence encoder in ONNX form, which adds each text's meaning to its words: a name on the
         Hugging Face hub, such as "Xenova/all-MiniLM-L6-v2", or a folder. On a fitted model it may

@@ -1,31 +1,37 @@
 """Keeps BLAS to one thread, so that `n_jobs` holds and results do not depend on the cores."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-_lock = threading.RLock()
-_limits: list[Any] = []  # one for each caller. The first knows the thread count to go back to
+# There is no lock, which an interrupt or a fork could leave held. At worst, a race lets one call
+# use more threads.
+_callers: set[object] = set()
+_usual: dict[Any, int] = {}  # the thread counts to go back to
 
 
 @cache
-def _controller() -> Any:
+def _libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so the last caller to leave lifts it."""
-    with _lock:
-        _limits.append(_limits[0] if _limits else _controller().limit(limits=1))
+    caller = object()
     try:
+        _callers.add(caller)
+        for library in _libraries():
+            if (threads := library.get_num_threads()) > 1:
+                library.set_num_threads(1)
+                _usual[library] = threads
         yield
     finally:
-        with _lock:
-            first = _limits.pop()
-            if not _limits:
-                first.restore_original_limits()
+        _callers.discard(caller)
+        with suppress(KeyError):  # none is left
+            while not _callers:
+                library, threads = _usual.popitem()
+                library.set_num_threads(threads)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from lidstone.columns.column import WORD_RUNS
 from lidstone.errors import notices, setting
 from lidstone.families.interactions import Interactions, cross_key
 from lidstone.model.model import Model
@@ -22,7 +21,7 @@ def _with_same_characters(models: list[Model]) -> list[Model]:
         return models
     notices.warning(
         "Only some of the models count runs of characters, so the merged one does not. To keep "
-        f"them, train each with {setting('char_ngrams', '2-5', python=f'char_ngrams={WORD_RUNS}')}."
+        f"them, train the others with {setting('like', 'MODEL', python='fit(X, y, like=model)')}."
     )
     return [_with_words_alone(model, mixed) for model in models]
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import threading
 from collections import OrderedDict, defaultdict
 from functools import lru_cache
 from pathlib import Path
@@ -23,7 +22,6 @@ _CHUNK = 1 << 14  # texts whose tokens are held at a time
 _REMEMBERED = 1 << 16  # vectors: a fit reads its sample several times
 _NETWORKS = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx", "model_quantized.onnx")
 _TOKENIZER = "tokenizer.json"
-_opening = threading.Lock()
 
 
 class EncoderId(NamedTuple):
@@ -36,13 +34,11 @@ class EncoderId(NamedTuple):
     @classmethod
     def of(cls, name: str | os.PathLike[str]) -> "EncoderId":
         name = os.path.abspath(name) if Path(name).is_dir() else os.fspath(name)  # noqa: PTH100
-        with _opening:
-            encoder = _opened(name)
+        encoder = _opened(name)
         return cls(name, encoder.sha256, encoder.size)
 
     def open(self) -> "Encoder":
-        with _opening:
-            encoder = _opened(self.name)
+        encoder = _opened(self.name)
         if encoder.sha256 != self.sha256:
             raise LidstoneError(
                 f"The encoder {self.name!r} is not the one that the model learned with: its hash "
@@ -73,7 +69,6 @@ class Encoder:
         self._truncation = tokenizers.Truncation(MOST_TOKENS)
         self.size: int = self._run(self._token_ids(["a"])).shape[1]
         self._known: OrderedDict[int, Array] = OrderedDict()  # by text's hash, the latest last
-        self._lock = threading.Lock()
 
     def prepare(self, texts: Strings, n_jobs: int | None) -> None:
         """Encode in threads, and remember these vectors at least until other texts come."""
@@ -85,20 +80,18 @@ class Encoder:
 
     def _look_up(self, texts: Strings, n_jobs: int | None) -> list[Array]:
         keys, found, wanted = texts.keys().tolist(), {}, {}
-        with self._lock:
-            for row, key in enumerate(keys):
-                if key in self._known:
-                    self._known.move_to_end(key)
-                    found[key] = self._known[key]
-                else:
-                    wanted[key] = row
+        for row, key in enumerate(keys):
+            try:  # in place of a lock: another thread may drop the key at any time
+                self._known.move_to_end(key)
+                found[key] = self._known[key]
+            except KeyError:
+                wanted[key] = row
         if wanted:
             new = self._encoded(texts.take(np.array([*wanted.values()])), n_jobs)
             found.update(zip(wanted, new, strict=True))
-            with self._lock:
-                self._known.update(zip(wanted, new, strict=True))
-                while len(self._known) > max(len(found), _REMEMBERED):
-                    self._known.popitem(last=False)
+            self._known.update(zip(wanted, new, strict=True))
+            while len(self._known) > max(len(found), _REMEMBERED):
+                self._known.popitem(last=False)
         return [found[key] for key in keys]
 
     def _encoded(self, texts: Strings, n_jobs: int | None) -> list[Array]:

@@ -283,7 +283,7 @@ def _slide(
             size += 1
             text[size] = 32
         size += 1
-        for start in range(first, size if rows[row] < rows[row + 1] else first):
+        for start in range(first, size):
             end, length = start, 0
             while length < longest and end < size and text[start] >> 6 != 2:
                 end, length = end + 1, length + 1

@@ -24,7 +24,8 @@ def with_characters(plan: Plan, settings: Settings, sample: Sample, all_rows: in
     They cost several times the words. So more rows need a larger gain, which also allows for its
     shrinking as words become known.
     """
-    chosen = settings.char_ngrams is not None or settings.ngram_range is not None
+    features = settings.char_ngrams, settings.ngram_range, settings.max_features
+    chosen = features != (None, None, Settings.max_features)
     if plan.textbook or chosen or not plan.texts or len(sample) < c.FEWEST_FOR_CHARACTERS:
         return plan
     rows = sample.rows.aligned(plan.columns)
@@ -44,6 +45,8 @@ def with_characters(plan: Plan, settings: Settings, sample: Sample, all_rows: in
 def _gain(plan: Plan, column: Column, sample: Sample, n_jobs: int | None) -> float:
     """The share of the words' leave-one-out log loss that the characters take away."""
     classes, y = np.unique(sample.y, return_inverse=True)
+    if len(classes) < 2:  # it cannot be told yet, and rows do not return
+        return math.inf
     sample = replace(sample, classes=classes, y=y.astype(np.int32), bounds=sample.bounds[classes])
     blank = Statistics(classes, {"text": NgramSet([column], len(classes), plan.grams_of(column))})
     counts, importance = blank.of_batch(sample.batch(), n_jobs), sample.importance()

@@ -204,7 +204,8 @@ class TextFamily(Family[Tokens]):
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.lexicon.restore(state)
-        self.lengths = checked(state, "lengths", float, *self.lengths.shape)
+        lengths = {"lengths": state["lengths"][: len(self.lengths)]}  # merging may drop a level
+        self.lengths = checked(lengths, "lengths", float, *self.lengths.shape)
         self.pruned, n_classes = bool(state["pruned"].any()), len(self.class_weight)
         for (kind, level), tally in self.tallies.items():
             name, size = f"{self.lexicon.name(level)}.{kind}", self.lexicon.size(level)
