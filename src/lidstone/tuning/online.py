@@ -93,7 +93,8 @@ def stepped(model: Model, problem: Problem | None, sizes: Sizes) -> Model:
     counting = verdict.fair | (model.outcomes.clock <= old.clock)
     outcomes = model.outcomes._replace(weight=model.outcomes.weight * counting)
     model, untaught = model.replace(posterior=posterior, outcomes=outcomes), 1 - taught / sizes.rows
-    if verdict.lopsided and stand_ins.can_centre(model, untaught):
+    # Biases that have begun to follow a drift go on, since they would not suit other weights.
+    if verdict.lopsided and (len(old.offsets) or stand_ins.can_centre(model, untaught)):
         model = _recentred(model, old.offsets)
     else:
         rows = [problem._replace(importance=problem.importance * verdict.worth)] if problem else []
