@@ -173,7 +173,7 @@ def sample(
     from lidstone.kernels.threads import slices
 
     model, random = models.load(model_file), np.random.default_rng(seed)
-    if model.plan.is_matrix and model.plan.columns[0].cells != "vector":
+    if model.plan.is_sparse:
         raise LidstoneError("This model's rows are a sparse matrix. Sample it from Python.")
     name, columns = model.label or "label", model.plan.columns
     while any(column.name == name for column in columns):

@@ -37,6 +37,11 @@ class Column:
         return self.width > 0
 
     @property
+    def is_code(self) -> bool:
+        """Whether it looks like an identifier, and is read by its characters."""
+        return self.characters == CODE_RUNS
+
+    @property
     def is_whole(self) -> bool:
         """Whether its numbers came as integers, flags or days."""
         return "Int" in self.dtype or self.dtype in ("Boolean", "Date")

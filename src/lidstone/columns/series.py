@@ -145,6 +145,8 @@ def _from_objects(name: str, values: Sequence[Any]) -> pl.Series:
     if types == {date, datetime}:
         values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
         types = {datetime}
+    if types == {list} and {type(x) for v in values for x in v or ()} - {_NONE} == {int, float}:
+        return pl.Series(name, values, pl.List(pl.Float64), strict=False)
     if len(types) <= 1:
         with suppress(*REFUSALS):
             if (series := pl.Series(name, values)).dtype != pl.Object:

@@ -9,22 +9,27 @@ from lidstone.kernels.arrays import Floats2
 LONGEST = 4096  # a covariance takes the square of this in memory, and the cube in time
 _NUMBER = r"(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|null))"
 _SPELLED = rf"^\s*\[\s*{_NUMBER}(?:[\s,]+{_NUMBER})+\s*\]\s*$"
-_SHORTEST_EMBEDDING = 32
+_MANY_TAGS, _SHORTEST_EMBEDDING = 8, 32
 
 
 def are_vectors(series: pl.Series) -> bool:
-    """Whole numbers in lists of several lengths are not: they are tags."""
+    """Lists of about one length. A few whole numbers are tags, and "[0, 2.5]" is a range."""
     if series.dtype == pl.String:
-        some = series.drop_nulls().head(20)
-        if not (len(some) and some[0].lstrip()[:1] == "[" and some.str.contains(_SPELLED).all()):
+        series = series.drop_nulls().head(50)
+        if not (
+            len(series) and series[0].lstrip()[:1] == "[" and series.str.contains(_SPELLED).all()
+        ):
             return False
-        fractions = some.str.contains(".", literal=True).any()
+        fractions = series.str.contains(".", literal=True).any() and 2 * series.n_unique() > len(
+            series
+        )
     elif isinstance(series.dtype, pl.List | pl.Array) and series.dtype.inner.is_numeric():
         fractions = not series.dtype.inner.is_integer()
     else:
         return False
-    lengths = _lengths(_as_lists(series))
-    return bool(lengths.max(initial=0) > 1 and (fractions or np.ptp(lengths[lengths > 0]) == 0))
+    by_length = np.bincount(_lengths(_as_lists(series)), minlength=2)[1:]
+    size, share = by_length.argmax() + 1, by_length.max() / max(by_length.sum(), 1)
+    return bool((size > 1 and share > 0.7) if fractions else (size >= _MANY_TAGS and share == 1))
 
 
 def are_embeddings(table: Floats2) -> bool:

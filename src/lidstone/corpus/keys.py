@@ -27,7 +27,7 @@ def row_keys(rows: Rows, plan: Plan, n_jobs: int | None = 1) -> Keys:
     )
 
     def work(piece: Rows, part: slice) -> None:
-        if plan.is_matrix and plan.columns[0].cells != "vector":
+        if plan.is_sparse:
             cells = piece.matrix(plan.columns)
             _add_sparse(*(cells if isinstance(cells, Sparse) else Sparse.of(cells)), keys[part])
         elif numeric:

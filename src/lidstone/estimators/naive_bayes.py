@@ -13,7 +13,7 @@ from lidstone.columns.labels import Labels
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.streams import Given, corpus_for, corpus_of, rows_of, unlabelled_corpus
-from lidstone.errors import notices
+from lidstone.errors import LidstoneError, notices
 from lidstone.estimators.answering import Answering
 from lidstone.estimators.base import first_fit_lock, flat
 from lidstone.insight.suggest import suggest
@@ -175,7 +175,11 @@ class NaiveBayes(Answering):
         # The new model still knows its files, and is as private as the one that it is like.
         files = self._learner.files if "_learner" in self.__dict__ else History()
         files = files.derived_from(learner_of(like).files) if other else files
-        if isinstance(unlabelled, bool | None):
+        if isinstance(unlabelled, str | os.PathLike):
+            raise LidstoneError(
+                "unlabelled takes rows, as X does. For a file: lidstone.read(path)."
+            )
+        if isinstance(unlabelled, bool | np.bool_ | None):
             unlabelled = corpus if unlabelled else None
         elif not isinstance(unlabelled, Corpus):
             unlabelled = unlabelled_corpus(rows_of(unlabelled, once=False))
@@ -233,7 +237,8 @@ class NaiveBayes(Answering):
         """The positions of the `n` rows most worth labelling next, the best first.
 
         They are rows that the model is unsure of, without near repeats. It notes their hashes,
-        since they are harder than most: `partial_fit` and `fit` keep them out of `estimate_`.
+        since they are harder than most: once it has learned many, `estimate_` is None rather than
+        too low. `fit` with `unlabelled=` gives an estimate for rows like those.
         """
         picks = self._read(lambda model: suggest(model, rows_of(X, model.plan.columns)(), n))
         learner_of(self).change(update.noting_suggested, picks.keys, picks.offered)

@@ -31,6 +31,7 @@ class HeldOut(NamedTuple):
     importance: Floats
     scores: Floats2
     at: Array | None = None  # the rows' places in the sample that was tuned on
+    note: str = ""  # which rows the importance makes them stand for, if not their own kind
 
     @classmethod
     def of(cls, model: Model, sample: Sample) -> "HeldOut":

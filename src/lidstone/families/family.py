@@ -162,7 +162,7 @@ class Family(ABC, Generic[Data]):
         return None
 
     def lost_counts(self) -> str | None:
-        """If counts were dropped to keep within a limit, the warning that says so."""
+        """If counts were dropped, as to keep within a limit, the warning that says so."""
         return None
 
     # What all share.

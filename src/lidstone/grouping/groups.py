@@ -34,7 +34,7 @@ def grouped(pool: Sample, plan: Plan, size: int, all_rows: int, n_jobs: int | No
     material = sample.named or (cause and together.mean() > _MATERIAL * drawn)
     if not material or drawn >= 1:
         return Grouped(sample, None, _note(sample, cause))
-    if plan.only_text and len(pool) > len(sample):  # the pool has more of their mates
+    if plan.text_like and len(pool) > len(sample):  # the pool has more of their mates
         pool, cause = _with_groups(pool, plan, len(pool), n_jobs)
         chosen = pool.group_numbers < pool.n_groups * len(sample) / len(pool)
         whole = pool.take(np.flatnonzero(chosen))
@@ -68,7 +68,7 @@ def _likenesses(rows: Sample, plan: Plan, n_jobs: int | None) -> dict[str, Ints]
         firsts = near_copies(rows.rows, column, alone, n_jobs)
         if alone or tell_more(rows.y, *pairs_of(firsts)):
             found[f"nearly the same {column.name!r}"] = firsts
-    if plan.only_text or alone:
+    if plan.text_like or alone:
         return found
     cells = tables.cells_of(rows, plan.used)
     # Only one column names the subjects: several would chain unrelated rows together.
@@ -102,7 +102,7 @@ def renumbered(sample: Sample, plan: Plan) -> Sample:
 
     Folds follow from the keys, and in a small table they sway the head.
     """
-    if len(sample) > _SMALL or sample.named or plan.only_text:
+    if len(sample) > _SMALL or sample.named or plan.text_like:
         return sample
     order = np.lexsort((sample.y, *tables.cells_of(sample, plan.used)))
     _, firsts, groups = np.unique(sample.groups[order], return_index=True, return_inverse=True)

@@ -44,7 +44,7 @@ def cells_of(sample: Sample, columns: Sequence[Column]) -> Floats2:
 
 def with_repeats_apart(sample: Sample, plan: Plan, size: int) -> Sample:
     """The sample with equal rows as separate observations, where they could recur by chance."""
-    if plan.only_text or plan.is_matrix or sample.named:
+    if plan.text_like or plan.is_matrix or sample.named:
         return sample
     groups = sample.group_numbers
     rows = np.bincount(groups, sample.copies)

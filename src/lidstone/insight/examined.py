@@ -43,7 +43,7 @@ def examine(model: Model, corpus: Corpus) -> Examined:
     sample = replace(done.sample.for_classes(classes), rows=whole.aligned(model.plan.columns))
     with rows_from(0, sample.numbers):
         learned = _is_learned(model, sample, class_weight)
-    if learned or not model.plan.only_text:
+    if learned or not model.plan.text_like:
         numbers, size = sample.numbers, sample_size(model)
         sample = grouped(sample, model.plan, size, total, model.settings.n_jobs).sample
         whole = whole[np.argsort(numbers)[np.searchsorted(np.sort(numbers), sample.numbers)]]

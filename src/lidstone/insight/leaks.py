@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from lidstone.columns.column import CODE_RUNS, Column
+from lidstone.columns.column import Column
 from lidstone.columns.frames import FrameRows
 from lidstone.columns.rows import ArrayRows, Rows
 from lidstone.families.family import LeftOut
@@ -55,9 +55,9 @@ def _mistakes(column: Column, rows: Rows, y: Ints) -> Iterator[float]:
         yield _by_words(column, rows, y)
     elif column.cells == "categories":
         yield _by_neighbour(rows.categories(column).codes, y)
-    elif column.kind != "ignore":
+    elif column.cells in ("numbers", "flags"):
         yield _by_neighbour(rows.numbers([column])[:, 0], y)
-    is_code = column.kind == "ignore" or column.characters == CODE_RUNS
+    is_code = column.kind == "ignore" or column.is_code
     if is_code and isinstance(rows, FrameRows) and column.name in rows.frame.columns:
         cells = rows.series(column.name).alias("cells")
         if cells.dtype == pl.String and column.dtype == "String":  # such as "case_DONOR17"

@@ -44,7 +44,7 @@ def sample_table(
     else:
         y = np.full(n, class_index(label, model.classes, "label"), np.int32)
     families = list(model.statistics.primary.values())
-    if model.plan.is_matrix and model.plan.columns[0].cells != "vector":
+    if model.plan.is_sparse:
         return _sparse(families[0], y, alpha, random), model.classes.take(y)
     drawn = {c.name: pl.repeat(None, n, dtype=_type(c), eager=True) for c in model.plan.columns}
     for family in families:

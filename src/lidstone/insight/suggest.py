@@ -9,7 +9,7 @@ from lidstone.columns.frames import stacked
 from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
 from lidstone.corpus.keys import row_keys, scrambled
-from lidstone.errors import LidstoneError, require_count
+from lidstone.errors import LidstoneError, notices, require_count
 from lidstone.families.categorical import read_categories
 from lidstone.grouping.texts import near_copies
 from lidstone.kernels.arrays import Array, Floats, Floats2, Keys
@@ -68,6 +68,8 @@ def suggest(model: Model, batches: Iterable[Rows], n: int) -> Picks:
         return Picks(np.zeros(0, np.int64), np.zeros(0, np.uint64), 1)
     last = _repeats(model, shortlist) | (shortlist.ranks > _LAST / 2)
     at = np.argsort(last, kind="stable")[:n]
+    if idle := np.count_nonzero(shortlist.ranks[at] > _LAST / 2):
+        notices.warning(f"The last {idle:,} of these rows are empty, or were learned already.")
     return Picks(shortlist.positions[at], shortlist.keys[at], start)
 
 

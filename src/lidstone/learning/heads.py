@@ -11,7 +11,7 @@ from lidstone.errors import notices, setting
 from lidstone.evaluation.held_out import HeldOut, measured, without_estimate
 from lidstone.grouping.groups import grouped, renumbered
 from lidstone.learning.passes import recount
-from lidstone.learning.unlabelled import Pool, self_taught, with_twins
+from lidstone.learning.unlabelled import Pool, self_taught, with_unlabelled
 from lidstone.model.decisions import joint
 from lidstone.model.estimate import Outcomes
 from lidstone.model.model import Model
@@ -34,7 +34,7 @@ from lidstone.tuning.sizes import tuning_size
 
 
 def sample_rows(settings: Settings, plan: Plan) -> int:
-    return REFINE_ROWS if settings.refine else POOL_ROWS if plan.only_text else TABLE_ROWS
+    return REFINE_ROWS if settings.refine else POOL_ROWS if plan.text_like else TABLE_ROWS
 
 
 def tuned(
@@ -64,9 +64,9 @@ def tuned(
         notices.warning("The unlabelled rows are not used: too few labelled ones can check them.")
     model = part if counted is None else _with_head_of(model, part, corpus if choose else None)
     if added:
-        model = model.replace(statistics=with_twins(model.statistics, added))
+        model = model.replace(statistics=with_unlabelled(model.statistics, added))
     if held_out:
-        model = measured(model, held_out).replace(estimate_note=note)
+        model = measured(model, held_out).replace(estimate_note=held_out.note or note)
     elif sample.named:
         why = f"no class has rows in two groups. Add rows, or leave out {setting('groups')}."
         model = model.replace(estimate_note=f"There is no estimate, as {why}")
@@ -75,10 +75,10 @@ def tuned(
         model = refine.refine(
             model, grouped(pool, model.plan, most, model.statistics.rows, n_jobs).sample, held_out
         )
-    if model.suggested.among(sample.fingerprints).mean() > 0.1 and not others:
+    if model.suggested.among(sample.fingerprints).mean() > 0.1 and not (held_out and held_out.note):
         return without_estimate(model)
     return (
-        _with_later_estimate(model, pool if model.plan.only_text else sample, choose)
+        _with_later_estimate(model, pool if model.plan.text_like else sample, choose)
         if sample.ordered and held_out
         else model
     )

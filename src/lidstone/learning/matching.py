@@ -13,6 +13,10 @@ def matched(models: list[Model]) -> list[Model]:
     return _with_same_crosses(_with_same_numbers(_with_same_twins(_with_same_characters(models))))
 
 
+def _like() -> str:
+    return setting("like", "MODEL", python="fit(X, y, like=model)")
+
+
 def _with_same_characters(models: list[Model]) -> list[Model]:
     """Runs of characters stay only where all have counted them."""
     texts = zip(*(model.plan.texts for model in models), strict=True)
@@ -21,7 +25,7 @@ def _with_same_characters(models: list[Model]) -> list[Model]:
         return models
     notices.warning(
         "Only some of the models count runs of characters, so the merged one does not. To keep "
-        f"them, train the others with {setting('like', 'MODEL', python='fit(X, y, like=model)')}."
+        f"them, train the others with {_like()}."
     )
     return [_with_words_alone(model, mixed) for model in models]
 
@@ -62,6 +66,11 @@ def _with_same_numbers(models: list[Model]) -> list[Model]:
             blank = largest.blank(len(counts.classes))
             blank.class_weight, blank.rows = counts.sizes
             blank.mark_late(counts.rows > 0)
+            if 10 * counts.rows > largest.rows:
+                notices.warning(
+                    "Only some of the models weigh their numbers together. For the best result, "
+                    f"tune the merged one on all rows, or train the others with {_like()}."
+                )
             model = model.with_terms(counts.with_family(CORRELATED, blank), MOST_LEARNING)
         result.append(model)
     return result

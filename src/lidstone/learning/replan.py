@@ -31,7 +31,7 @@ Cells = tuple[list[Any], Floats2]  # as `Family.cell_counts` gives them
 def replanned(model: Model, corpus: Corpus) -> Model:
     """The model, with each unsettled column of the kind that its old and new cells suggest."""
     plan, statistics = model.plan, model.statistics
-    young = statistics.rows < _SETTLED and not (model.shard or plan.only_text)
+    young = statistics.rows < _SETTLED and not (model.shard or plan.text_like)
     if not (young or plan.unsettled) or not isinstance(rows := corpus.preview(), FrameRows):
         return model
     counted = {

@@ -109,7 +109,8 @@ def train(
             named
         )  # some have only rows of weight 0, and scikit-learn keeps them
     inference.report(plan.columns, preview)
-    done.unlabelled *= unlabelled is not corpus  # they were not skipped
+    if unlabelled is corpus:  # they were not skipped
+        done.unlabelled = 0
     warn_of_losses(done)
     warn_of_lookalikes(model.classes, model.statistics.class_weight)
     smoothed = plan.textbook or any(f.uses_alpha for f in model.statistics.families.values())

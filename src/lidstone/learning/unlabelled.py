@@ -8,10 +8,12 @@ import numpy as np
 from lidstone.columns.batch import Batch
 from lidstone.corpus.corpus import Corpus, Pass
 from lidstone.corpus.counting import Counting
+from lidstone.corpus.keys import row_keys
 from lidstone.corpus.sample import Sample
 from lidstone.errors import LidstoneError, notices, setting
 from lidstone.evaluation.held_out import HeldOut
 from lidstone.kernels.arrays import Array
+from lidstone.model import repeats
 from lidstone.model.decisions import leads
 from lidstone.model.model import Model
 from lidstone.model.statistics import CORRELATED, INTERACTIONS, NO_CLASSES, UNLABELLED, Statistics
@@ -19,6 +21,11 @@ from lidstone.tuning import constants as c
 from lidstone.tuning import self_training, tune
 from lidstone.tuning.search import Recount
 from lidstone.tuning.self_training import Teacher
+from lidstone.tuning.verdict import LOPSIDED, class_mix_overlap
+
+_REWEIGHTED = (
+    "The estimate is for rows like the unlabelled ones, which are easier than the labelled."
+)
 
 
 class Pool(NamedTuple):
@@ -69,7 +76,9 @@ def self_taught(
     better, theirs = tune.tune(twins, sample, recount, evidence)
     assert theirs
     helps = theirs.log_loss() < (1 - c.UNLABELLED_GAIN) * held.log_loss()
-    held = (theirs if helps else held)._replace(importance=_like_the_pool(model, held, pool))
+    importance, held = _like_the_pool(model, held, pool), theirs if helps else held
+    if importance is not None:
+        held = held._replace(importance=importance, note=_REWEIGHTED)
     if not helps:
         notices.warning("The unlabelled rows did not help on held-out rows, so they are not used.")
         return model, held, None
@@ -80,29 +89,32 @@ def self_taught(
     added = pool.corpus.run(blank).statistics
     for family in added.families.values():
         family.rows = round(family.rows * scale)
+    # The twins are made last, from the counts of all rows: these may be only the sample's.
     return better.replace(statistics=better.statistics.without_twins()), held, added
 
 
-def with_twins(statistics: Statistics, added: Statistics) -> Statistics:
+def with_unlabelled(statistics: Statistics, added: Statistics) -> Statistics:
     statistics = statistics.with_twins([*added.families])
     for name, family in added.families.items():
         statistics.families[UNLABELLED + name].add(family)
     return statistics
 
 
-def _like_the_pool(model: Model, held: HeldOut, pool: Pool) -> Array:
-    """The held-out rows' importance. If they are far harder than the pool's rows, as those that
-    `suggest` picks are, it makes rows of each quarter of the pool's confidence count a quarter.
+def _like_the_pool(model: Model, held: HeldOut, pool: Pool) -> Array | None:
+    """If the held-out rows are far harder than the pool's, as those that `suggest` picks are: an
+    importance under which rows in each quarter of the pool's confidence count a quarter.
     """
-    ours = leads(held.scores)[:, 1]
-    theirs = np.sort(
-        model.with_settings(priors=None).scorer.map_scores(pool.batch.rows, leads)[:, 1]
-    )
-    ranks = np.searchsorted(theirs, ours) / (len(theirs) + 1)
-    error = np.sqrt((1 / len(ours) + 1 / len(theirs)) / 12)
+    rows = pool.batch.rows
+    new = rows[np.flatnonzero(repeats.times_learned(model, row_keys(rows, model.plan))[1] == 0)]
+    said, theirs = model.with_settings(priors=None).scorer.map_scores(new, leads).T
+    mix = np.bincount(said.astype(int), minlength=len(model.classes))
+    if not len(new) or class_mix_overlap(mix, model.statistics.class_weight) < LOPSIDED:
+        return None
+    ranks = np.searchsorted(np.sort(theirs), leads(held.scores)[:, 1]) / (len(new) + 1)
+    error = np.sqrt((1 / len(ranks) + 1 / len(new)) / 12)
     # Held-out rows are scored from fewer counts, so they always rank a little lower.
     if ranks.mean() > 0.45 - c.HARDER * error:
-        return held.importance
+        return None
     quarters = (4 * ranks).astype(int)
-    importance = held.importance / np.bincount(quarters, held.importance)[quarters]
-    return importance / importance.mean()  # type: ignore[no-any-return]
+    importance: Array = held.importance / np.bincount(quarters, held.importance)[quarters]
+    return importance / float(importance.mean())

@@ -32,7 +32,7 @@ _NO_GROUPS, _ONE = np.zeros(_FEW_ROWS, np.uint64), np.ones(1)
 
 
 def update(model: Model, corpus: Corpus) -> Change:
-    if model.plan.unsettled or not model.plan.only_text:
+    if model.plan.unsettled or not model.plan.text_like:
         model = with_candidates(replanned(model, corpus))
     if isinstance(corpus, InMemory) and (change := _few_rows(model, corpus.batch)):
         return change

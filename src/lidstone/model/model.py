@@ -242,7 +242,7 @@ class Model:
 
     def warn_of_drift(self, rows: Rows) -> None:
         """Name the columns that are mostly unlike what was learned, as after a change of units."""
-        if len(rows) < _DRIFT_ROWS or self.statistics.rows < _DRIFT_ROWS or self.plan.only_text:
+        if len(rows) < _DRIFT_ROWS or self.statistics.rows < _DRIFT_ROWS or self.plan.text_like:
             return
         rows = rows[np.arange(_DRIFT_ROWS) * len(rows) // _DRIFT_ROWS]
         found = chain.from_iterable(f.drift(rows) for f in self.statistics.primary.values())

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from lidstone.columns import inference
-from lidstone.columns.column import CODE_RUNS, Column
+from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError, setting
 from lidstone.families.family import Family
@@ -41,6 +41,10 @@ class Plan:
             columns = [
                 replace(c, informative_missing=not (lone and c.kind == "text")) for c in columns
             ]
+        if settings.encoder and settings.textbook:
+            raise LidstoneError(
+                f"{setting('encoder')} is for the default model. Leave out {setting('textbook')}."
+            )
         if settings.encoder and not any(column.cells == "text" for column in columns):
             raise LidstoneError(
                 f"{setting('encoder')} reads text, and no column is text. Leave it out, or name "
@@ -73,7 +77,12 @@ class Plan:
         return self.columns[0].is_matrix
 
     @cached_property
-    def only_text(self) -> bool:
+    def is_sparse(self) -> bool:
+        """Whether it is a matrix of counts, rather than of vectors."""
+        return self.is_matrix and self.columns[0].cells != "vector"
+
+    @cached_property
+    def text_like(self) -> bool:
         """Whether all evidence is from words, or from a matrix or vectors that stand for them."""
         return self.is_matrix or all(column.cells in ("text", "vector") for column in self.used)
 
@@ -87,7 +96,7 @@ class Plan:
 
     def families(self, n_classes: int) -> dict[str, Family[Any]]:
         """Blank families: one for each column of texts or vectors, and one for each other kind."""
-        if self.is_matrix and not self.textbook and self.columns[0].cells != "vector":
+        if self.is_sparse and not self.textbook:
             grams = Grams(min_df=self.grams.min_df, max_features=self.grams.max_features)
             return {"presence": FeatureSet(self.columns, n_classes, grams)}
         by_kind = defaultdict(list)
@@ -102,7 +111,7 @@ class Plan:
                 for column in columns:
                     family = NgramSetWithGaps if column.informative_missing else make
                     texts.append(family([column], n_classes, self.grams_of(column)))
-                    if self.encoder and column.characters != CODE_RUNS:
+                    if self.encoder and not column.is_code:
                         vectors.append(Encoded([column], n_classes, self.encoder))
                         views = texts[-1].views
                         texts[-1].views = [v._replace(default=_WORDS * v.default) for v in views]
@@ -138,5 +147,12 @@ class Plan:
 def _reading(column: Column) -> tuple[object, ...]:
     """What two columns must share for their counts to add."""
     gaps = column.cells == "text" and column.informative_missing
-    is_code = column.characters == CODE_RUNS
-    return column.kind, column.width, column.size, column.missing, column.stage, is_code, gaps
+    return (
+        column.kind,
+        column.width,
+        column.size,
+        column.missing,
+        column.stage,
+        column.is_code,
+        gaps,
+    )

@@ -53,7 +53,7 @@ def describe(model: Model, checked: int, seen: int) -> str | None:
 
 def too_good(model: Model, rows: float, accuracy: float) -> bool:
     """Whether texts got far fewer mistakes than estimated, as near copies of learned ones do."""
-    if not (model.plan.only_text and model.last_estimate):
+    if not (model.plan.text_like and model.last_estimate):
         return False
     expected = rows * (1 - model.last_estimate.intervals["accuracy"][1])
     return expected >= 10 and rows * (1 - accuracy) < expected / 3

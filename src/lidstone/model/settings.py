@@ -48,8 +48,8 @@ class Settings:
             ),
             "encoder": (
                 self.encoder is None
-                or (isinstance(self.encoder, str | PathLike) and not self.textbook),
-                "a name on the Hugging Face hub or a folder, and none for a textbook model",
+                or (isinstance(self.encoder, str | PathLike) and self.encoder != ""),
+                "a name on the Hugging Face hub, or a folder",
             ),
             "min_df": (
                 _within(self.min_df, Integral, 1, 1e15),

@@ -104,7 +104,7 @@ class Encoder:
                 out[row] = vector.copy()
                 done.append(row)
 
-        with progress("Encoding" * (len(out) > 100), lambda: len(done) / len(out)):
+        with progress("Encoding" if len(out) > 100 else "", lambda: len(done) / len(out)):
             for chunk in slices(len(out), _CHUNK):
                 starts, by_length = texts.take(chunk).starts(_MOST_BYTES), defaultdict(list)
                 for row, ids in enumerate(self._token_ids(starts)):

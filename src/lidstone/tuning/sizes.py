@@ -7,7 +7,7 @@ from lidstone.tuning import constants as c
 
 def sample_size(model: Model) -> int:
     """Rows to tune on. It shrinks with the classes and columns, and never grows with the data."""
-    most = c.TEXT_ROWS if model.plan.only_text else c.TABLE_ROWS
+    most = c.TEXT_ROWS if model.plan.text_like else c.TABLE_ROWS
     return max(min(most, c.EVIDENCE_CELLS // max(len(model.classes) * len(model.head.flat), 1)), 20)
 
 

@@ -20,7 +20,8 @@ from lidstone.tuning.window import problem_of
 def made_up_rows(model: Model, untaught: float) -> list[Problem]:
     """Rows of a table, drawn from its counts. Drawn texts would be too easy to tune on."""
     possible = model.plan.candidates and len(model.classes) > 1 and not _texts(model)
-    if untaught <= c.MOSTLY_UNTAUGHT or not possible:
+    # Drawn columns lack their correlations, and would teach the head to ignore those.
+    if untaught <= c.MOSTLY_UNTAUGHT or not possible or model.statistics.correlated:
         return []
     evidence, y = _replay(model)
     return [problem_of(model, evidence, y, np.full(len(y), untaught), np.bincount(y) / len(y))]

@@ -68,7 +68,7 @@ class Trials:
             )
 
         search.fit_shared()
-        if not plan.only_text:
+        if not plan.text_like:
             search.fit_columns()
         enough = len(self.sample) >= ROWS_A_CLASS * len(class_weight)
         if self.recount and len(plan.crossable) > 1 and enough:

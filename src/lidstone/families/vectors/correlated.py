@@ -23,7 +23,7 @@ _WILD = 12.0
 class Correlated(Vectors):
     """Columns are standardised by a fixed centre and scale, so that counts still add."""
 
-    derived = scores_gaps = True
+    derived = scores_gaps = robust = True
 
     def __init__(self, columns: Sequence[Column], n_classes: int) -> None:
         self.centres, self.scales = np.zeros(len(columns)), np.ones(len(columns))

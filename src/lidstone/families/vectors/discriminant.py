@@ -4,7 +4,10 @@ The covariance is shrunk, as if `ridge` more rows had been spread evenly in all 
 A class's evidence is minus half the squared Mahalanobis distance to its mean.
 """
 
+import math
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,18 +24,22 @@ class Discriminant:
     """The evidence is linear in a vector, since what is quadratic is the same for all classes."""
 
     @one_blas_thread()
-    def __init__(self, counts: Scatter, ridge: float) -> None:
+    def __init__(self, counts: Scatter, ridge: float, robust: bool) -> None:
         self._counts, (along, axes, means) = counts, counts.axes
         total, self._inverse = counts.weight.sum(), np.zeros(len(along))
         if counts.spread > counts.rounding:
             self._inverse = (total + ridge) / (along + ridge * counts.spread / total / len(along))
+        self._limit = _usual_distance(total, ridge, len(along)) if robust else None
         self.slopes = (means * self._inverse) @ axes.T  # by class and coordinate
         self.intercepts = -0.5 * (means**2) @ self._inverse
 
     @one_blas_thread()
     def evidence(self, x: Floats2) -> Floats2:
         """By row and class. A coordinate that is NaN is integrated out."""
-        x = x - self._counts.centre
+        out = self._linear(x := x - self._counts.centre)
+        return out * self._trust(x, out) if self._limit else out
+
+    def _linear(self, x: Floats2) -> Floats2:
         out: Floats2 = x @ self.slopes.T + self.intercepts
         gappy = np.flatnonzero(np.isnan(out[:, 0]))
         for part in slices(len(gappy), _CELLS // self.slopes.size):
@@ -47,7 +54,19 @@ class Discriminant:
         """By row and coordinate, the evidence for one class against another."""
         means, slopes = self._counts.centred_means, self.slopes[first] - self.slopes[second]
         from_middle = x - self._counts.centre - (means[first] + means[second]) / 2
-        return self._given(np.isnan(x), slopes[:, None])[:, 0] * np.nan_to_num(from_middle)  # type: ignore[no-any-return]
+        out: Floats2 = self._given(np.isnan(x), slopes[:, None])[:, 0] * np.nan_to_num(from_middle)
+        x = x - self._counts.centre
+        return out * self._trust(x, self._linear(x)) if self._limit else out
+
+    def _trust(self, x: Floats2, linear: Floats2) -> Floats2:
+        known = np.nan_to_num(x)
+        whitened = self._given(np.isnan(x), (known @ self._precision)[:, None])[:, 0]
+        return _trust(_dots(whitened, known) - 2 * linear.max(axis=1), self._limit)
+
+    @cached_property
+    def _precision(self) -> Floats2:
+        axes = self._counts.axes[1]
+        return (axes * self._inverse) @ axes.T
 
     def _given(self, gaps: Array, slopes: Floats3) -> Floats3:
         """Each row's slopes under the coordinates that it has: a Schur complement."""
@@ -56,8 +75,7 @@ class Discriminant:
         sizes = np.unique(counts[(counts > 0) & (counts < size)]).tolist()
         if not (sizes and self._inverse.any()):
             return out  # type: ignore[no-any-return]
-        axes = self._counts.axes[1]
-        precision = (axes * self._inverse) @ axes.T
+        precision = self._precision
         for count in sizes:
             alike = np.flatnonzero(counts == count)
             for part in slices(len(alike), _CELLS // (count * size)):
@@ -70,7 +88,7 @@ class Discriminant:
 
 @one_blas_thread()
 def left_out_evidence(
-    counts: Scatter, ridges: Sequence[float], x: Floats2, y: Ints, own: Floats
+    counts: Scatter, ridges: Sequence[float], robust: bool, x: Floats2, y: Ints, own: Floats
 ) -> Floats3:
     """By row, class and ridge, with each of these counted rows taken out of the counts.
 
@@ -104,8 +122,23 @@ def left_out_evidence(
         to_centre = (to_centre + change * along_row**2) * growth**2
         distances[:, counts.weight == 0] = to_centre[:, None]
         distances[rows, y] = np.where(classmates, to_own * own_growth**2 / kept, to_centre)
-        out[:, :, view] = distances * (-0.5 * (rest + ridge) * varies)[:, None]
+        distances *= ((rest + ridge) * varies)[:, None]
+        if robust:
+            distances *= _trust(distances.min(axis=1), _usual_distance(rest, ridge, len(along)))
+        out[:, :, view] = -0.5 * distances
     return out
+
+
+def _usual_distance(rows: Any, ridge: float, size: int) -> Any:
+    """A squared distance that few new rows exceed. It is larger while the rows are few."""
+    chi_squared = size + 6 * math.sqrt(2 * size) + 5
+    return chi_squared * (rows + ridge) / (np.maximum(rows - size, 0) + ridge)
+
+
+def _trust(nearest: Floats, limit: Any) -> Floats2:
+    """How far the evidence counts. It fades for a row that is far from every class, as one with
+    a mistyped cell is, which a Gaussian's thin tails would be sure of."""
+    return ((limit / np.maximum(nearest, limit)) ** 2)[:, None]  # type: ignore[no-any-return]
 
 
 def _dots(a: Floats2, b: Floats2) -> Floats:

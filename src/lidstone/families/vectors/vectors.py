@@ -26,6 +26,7 @@ class Vectors(Family[Floats2]):
     """Only whole vectors are counted. One with gaps is scored by what it has."""
 
     uses_alpha = False
+    robust = False  # whether evidence fades far from every class, which takes more time
 
     def __init__(self, columns: Sequence[Column], n_classes: int) -> None:
         super().__init__(columns, n_classes)
@@ -108,14 +109,14 @@ class Vectors(Family[Floats2]):
         self.counts = Scatter(weight, np.array(means, float), within)
 
     def discriminants(self) -> list[Discriminant]:
-        return [Discriminant(self.counts, ridge * self.unit) for ridge in self._ridges]
+        return [Discriminant(self.counts, ridge * self.unit, self.robust) for ridge in self._ridges]
 
     def evidence(self, data: Floats2, alpha: float, left_out: LeftOut | None = None) -> Floats3:
         if left_out is None or not self.counts.weight.any():
             return np.stack([one.evidence(data) for one in self.discriminants()], axis=2)
         if (whole := _whole(data)).all():
             ridges = [ridge * self.unit for ridge in self._ridges]
-            return left_out_evidence(self.counts, ridges, data, *left_out[:2])
+            return left_out_evidence(self.counts, ridges, self.robust, data, *left_out[:2])
         out = np.empty((len(data), len(self.class_weight), len(self.views)))
         out[whole] = self.evidence(data[whole], alpha, left_out.take(whole))
         out[~whole] = self.evidence(data[~whole], alpha)  # these were never counted
@@ -123,6 +124,18 @@ class Vectors(Family[Floats2]):
 
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return VectorScorer(self, weights, alpha)
+
+    def lost_counts(self) -> str | None:
+        counts, name = self.counts, self.name_of(0)
+        if 2 * counts.weight.sum() < self.class_weight.sum():
+            return f"Most vectors of column {name!r} are empty or have gaps, and are not learned."
+        spreads = counts.within.diagonal() + counts.weight @ counts.centred_means**2
+        if self.size > 1 and spreads.max() > 0.999 * spreads.sum() > counts.rounding:
+            return (
+                f"Column {name!r}: number {spreads.argmax() + 1} of the vectors varies so much "
+                "that it drowns the others. Correct its wild values, or standardise."
+            )
+        return None
 
     def profiles(self, alpha: float) -> Iterator[Profile]:
         return iter(())
