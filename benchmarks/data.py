@@ -14,6 +14,8 @@ from scipy import sparse
 from benchmarks.run import Run
 
 CHINESE = "chnsenticorp-hotel"
+_MOST_TRAINING_ROWS = {"tatoeba": 15_000}
+_NO_CLASS = "oos"  # the label of clinc150's test rows that are out of scope
 _LETTERS = "абцдефгхийклмнопщрстувшжыз"
 _CYRILLIC = str.maketrans(string.ascii_letters, _LETTERS + _LETTERS.upper())
 
@@ -54,7 +56,11 @@ def folder(name: str) -> Path:
 
 
 def text_frame(run: Run, name: str, part: str = "train") -> pl.DataFrame:
-    frame = pl.read_parquet(folder(name) / f"{part}.parquet")
+    frame = pl.read_parquet(folder(name) / f"{part}.parquet").filter(pl.col("label") != _NO_CLASS)
+    if part == "train" and name in _MOST_TRAINING_ROWS:
+        frame = frame[
+            np.random.default_rng(0).permutation(frame.height)[: _MOST_TRAINING_ROWS[name]]
+        ]
     return frame.sample(run.size(frame.height, 400), seed=0) if run.quick else frame
 
 

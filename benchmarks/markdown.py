@@ -14,7 +14,17 @@ from benchmarks.run import Run
 
 DOCS = Path(__file__).parents[1] / "docs"
 VERDICTS = {True: "yes", False: "**no**", None: "–"}
-_LIBRARIES = ("numpy", "polars", "pandas", "fasttext", "river", "pyspark")
+_LIBRARIES = (
+    "numpy",
+    "polars",
+    "pandas",
+    "fasttext",
+    "lightgbm",
+    "catboost",
+    "onnxruntime",
+    "river",
+    "pyspark",
+)
 
 
 def table(rows: Sequence[Mapping[str, str]]) -> str:

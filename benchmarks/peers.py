@@ -11,7 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
@@ -38,6 +38,14 @@ def _tfidf(analyzer: str) -> TfidfVectorizer:
 
 def linear_svc(analyzer: str = "word") -> Peer:
     return Peer("TF-IDF + `LinearSVC`", lambda: make_pipeline(_tfidf(analyzer), LinearSVC()))
+
+
+def character_svc(analyzer: str = "word") -> Peer:
+    def make() -> Pipeline:
+        characters = _tfidf("char_wb").set_params(ngram_range=(2, 5))
+        return make_pipeline(make_union(_tfidf(analyzer), characters), LinearSVC())
+
+    return Peer("TF-IDF with characters + `LinearSVC`", make)
 
 
 def text_logistic(analyzer: str = "word") -> Peer:

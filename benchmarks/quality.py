@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks import data, peers, tabular
+from benchmarks import boosting, data, peers, tabular
 from benchmarks.contest import TEXTBOOK
 from benchmarks.data import Split
 from benchmarks.fast_text import FastText
@@ -20,44 +20,63 @@ TEXTS = (
     *("20newsgroups", "ag-news", "banking77", data.CHINESE),
     *("imdb", "reuters-r8", "rt-polarity", "sms-spam"),
 )
+MORE_TEXTS = ("clinc150", "sst2", "tatoeba")
+
+
+def _plain_fit(name: str, model: Any, X: Any, y: np.ndarray) -> Any:
+    return model.fit(X, y)
 
 
 class Field(NamedTuple):
-    """Texts or tables: the data sets, and for each its models and its splits."""
+    """One comparison: the data sets, and for each its models and its splits."""
 
     title: str
     sets: tuple[str, ...]
     models: Callable[[str], dict[str, Callable[[], Any]]]
     splits: Callable[[str], list[Split]]
+    fit: Callable[[str, Any, Any, np.ndarray], Any] = _plain_fit  # given the model's name first
+    variant: str = ""  # follows the set's name in a job's, unless all rows are learned
+
+    def score(self, name: str, model: str) -> Figures:
+        make = self.models(name)[model]
+        return score(lambda X, y: self.fit(model, make(), X, y), partial(self.splits, name))
 
 
 def is_peer(model: str) -> bool:
     return not model.startswith(DEFAULT)
 
 
-def fields(run: Run) -> tuple[Field, Field]:
+def fields(run: Run) -> tuple[Field, ...]:
+    """The sets that the targets for means were set on, each followed by the others of its kind."""
+
     def for_text(name: str) -> dict[str, Callable[[], Any]]:
         analyzer = "char" if name == data.CHINESE else "word"
         budget = run.size(AUTOTUNE_SECONDS, 5)
-        return {
+        linear = (peers.word_counts, peers.linear_svc, peers.character_svc, peers.text_logistic)
+        models = {
             DEFAULT: NaiveBayes,
             REFINED: partial(NaiveBayes, refine=True),
             PLAIN: TEXTBOOK,
-            **dict(p(analyzer) for p in (peers.word_counts, peers.linear_svc, peers.text_logistic)),
+            **dict(p(analyzer) for p in linear),
             "fastText": partial(FastText, run.scratch),
-            "fastText, autotune": partial(FastText, run.scratch, autotune=budget),
         }
+        if name in TEXTS:
+            models["fastText, autotune"] = partial(FastText, run.scratch, autotune=budget)
+        return models
+
+    def text_splits(name: str) -> list[Split]:
+        return [data.texts(run, name)]
 
     for_tables = {DEFAULT: NaiveBayes, PLAIN: TEXTBOOK}
     for_tables.update([peers.ONE_HOT_GAUSSIAN, peers.LOGISTIC, peers.BOOSTING])
+    for_tables.update([boosting.LIGHTGBM, boosting.CATBOOST])
+    table_splits = partial(tabular.splits, run)
     return (
-        Field("Text", TEXTS, for_text, lambda name: [data.texts(run, name)]),
-        Field("Tables", (*tabular.TABLES,), lambda _: for_tables, partial(tabular.splits, run)),
+        Field("Text", TEXTS, for_text, text_splits),
+        Field("More text", MORE_TEXTS, for_text, text_splits),
+        Field("Tables", (*tabular.TABLES,), lambda _: for_tables, table_splits),
+        Field("More tables", (*tabular.MORE_TABLES,), lambda _: for_tables, table_splits),
     )
-
-
-def fitter(make: Callable[[], Any]) -> Callable[[Any, np.ndarray], Any]:
-    return lambda X, y: make().fit(X, y)
 
 
 def score(fit: Callable[[Any, np.ndarray], Any], load: Callable[[], list[Split]]) -> Figures:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from benchmarks import data
 from benchmarks.data import Split
@@ -18,6 +18,7 @@ class Table(NamedTuple):
     folds: int = 3  # how many of the three are used, where there is no standard split
     separator: str = ","
     nominal: bool = False  # its numbers are names
+    group: str = ""  # rows that agree in this column stay in one fold. It is no feature
 
 
 TABLES = {
@@ -38,11 +39,20 @@ TABLES = {
     "tic-tac-toe": Table(),
     "titanic": Table("Survived", ("PassengerId", "Name", "Ticket")),
 }
+MORE_TABLES = {
+    "crabs": Table(),
+    "lending-club": Table(),
+    "meats": Table(),
+    "nafld": Table(),
+    "pbcseq": Table(group="id"),
+    "steroid-toxicity": Table(),
+}
 
 
 def splits(run: Run, name: str, text: str = "") -> list[Split]:
     """The standard split, or stratified folds. A `text` column is kept, and stays text."""
-    table, files = TABLES[name], sorted(data.folder(name).glob("*.csv"), reverse=True)
+    table = (TABLES | MORE_TABLES)[name]
+    files = sorted(data.folder(name).glob("*.csv"), reverse=True)
     missing = {"na_values": ["?", ""], "keep_default_na": False}
     parts = [pd.read_csv(file, sep=table.separator, **missing) for file in files]
     X = pd.concat(parts, ignore_index=True).drop(columns=list({*table.dropped} - {text}))
@@ -51,6 +61,9 @@ def splits(run: Run, name: str, text: str = "") -> list[Split]:
     X = X.astype({column: "category" for column in words if column != text})
     if len(parts) == 2:  # train.csv, then test.csv
         folds = [np.split(np.arange(len(y)), [len(parts[0])])]
+    elif table.group:
+        groups = X.pop(table.group)
+        folds = list(StratifiedGroupKFold(3).split(X, y, groups))
     else:
         folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))[: table.folds]
     if run.quick:

@@ -1,6 +1,6 @@
 """Accuracy and calibration on every public set, with one setting of each model for all sets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -8,96 +8,55 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks import chart, markdown, measure, quality, tabular
+from benchmarks import accuracy_targets, chart, few_labels, markdown, measure, quality, tabular
 from benchmarks.data import Split
-from benchmarks.quality import DEFAULT, REFINED, Field, fitter, is_peer, score
+from benchmarks.quality import DEFAULT, Field, is_peer, score
 from benchmarks.run import Figures, Run
+from benchmarks.scores import MEAN, METRICS, Scores, per_set, shown
 from lidstone import NaiveBayes
 
-Scores = dict[str, dict[str, Figures]]  # by data set, then by model
-
-MEAN = "Mean"
-METRICS = {"accuracy": "accuracy, %", "log_loss": "log loss", "ece": "calibration error"}
 TIMED_ON = {"Text": "20newsgroups", "Tables": "adult"}
-# The field, set, model and metric; the worst acceptable figure; and the aim.
-TARGETS = (
-    ("Text", MEAN, DEFAULT, "accuracy", 0.894, 0.900),
-    ("Text", MEAN, REFINED, "accuracy", 0.904, 0.910),
-    ("Text", "imdb", REFINED, "accuracy", 0.913, 0.919),
-    ("Text", MEAN, DEFAULT, "ece", 0.021, None),
-    ("Tables", MEAN, DEFAULT, "accuracy", 0.899, 0.907),
-    ("Tables", MEAN, DEFAULT, "log_loss", 0.231, 0.210),
-)
 
 
 def report(run: Run) -> str:
-    fields = quality.fields(run)
-    scores = {field.title: _scores(run, field) for field in fields}
-    sections = {"Targets": markdown.table([_target(scores, *target) for target in TARGETS])}
+    fields = (*quality.fields(run), *few_labels.fields(run))
+    scores = _scores(run, fields)
+    sections = {"Targets": accuracy_targets.table(run, scores)}
     for title, by_set in scores.items():
         for metric, label in METRICS.items():
-            sections[f"{title}: {label}"] = _per_set(by_set, metric)
+            if metric != "ece" or title in TIMED_ON:
+                sections[f"{title}: {label}"] = per_set(by_set, metric)
     sections["Text and columns together"] = markdown.table(list(_together(run)))
-    panels = [_panel(run, field, scores[field.title][MEAN]) for field in fields]
-    if all(panel.points for panel in panels):
+    panels = [_panel(run, f, scores[f.title][MEAN]) for f in fields if f.title in TIMED_ON]
+    if all({point.peer for point in panel.points.values()} == {False, True} for panel in panels):
         chart.draw(panels, (markdown.DOCS if run.write else run.scratch) / "speed-accuracy.svg")
     return "\n\n".join(f"### {title}\n\n{table}" for title, table in sections.items())
 
 
-def _scores(run: Run, field: Field) -> Scores:
-    scores: Scores = {name: {} for name in field.sets}
-    for name in field.sets:
-        for model, make in field.models(name).items():
-            scoring = partial(score, fitter(make), partial(field.splits, name))
-            scores[name][model] = run.figures(f"{name}: {model}", is_peer(model), scoring)
+def _scores(run: Run, fields: Sequence[Field]) -> dict[str, Scores]:
+    """Set by set, so that the encoder still remembers its texts. Fields may share a job."""
+    scores: dict[str, Scores] = {f.title: {name: {} for name in f.sets} for f in fields}
+    done: dict[str, Figures] = {}
+    for name in dict.fromkeys(name for field in fields for name in field.sets):
+        for field in (field for field in fields if name in field.sets):
+            for model in field.models(name):
+                job = f"{name}{field.variant}: {model}"
+                if job not in done:
+                    done[job] = run.figures(job, is_peer(model), partial(field.score, name, model))
+                scores[field.title][name][model] = done[job]
+    return {title: by_set | {MEAN: _means(by_set)} for title, by_set in scores.items()}
+
+
+def _means(scores: Scores) -> dict[str, Figures]:
     means = {}
-    for model in scores[field.sets[0]]:
-        found = [scores[name][model] for name in field.sets]
+    for model in next(iter(scores.values())):
+        found = [models[model] for models in scores.values()]
         means[model] = {m: fmean(f[m] for f in found) for m in found[0]} if all(found) else {}
-    return scores | {MEAN: means}
-
-
-def _shown(metric: str, value: float | None) -> str:
-    return "" if value is None else f"{100 * value:.1f}" if metric == "accuracy" else f"{value:.3f}"
-
-
-def _merit(metric: str, value: float) -> float:
-    return value if metric == "accuracy" else -value
-
-
-def _per_set(scores: Scores, metric: str) -> str:
-    rows = []
-    for name, models in scores.items():
-        values = {model: figures.get(metric) for model, figures in models.items()}
-        found = [value for value in values.values() if value is not None]
-        best = _shown(metric, max(found, key=partial(_merit, metric), default=None))
-        cells = {model: _shown(metric, value) for model, value in values.items()}
-        rows.append(
-            {"Set": name} | {m: f"**{c}**" if c == best != "" else c for m, c in cells.items()}
-        )
-    return markdown.table(rows)
-
-
-def _target(
-    scores: dict[str, Scores], field: str, name: str, model: str, metric: str, *bars: float | None
-) -> dict[str, str]:
-    values = {m: figures[metric] for m, figures in scores[field][name].items() if metric in figures}
-    ours, (least, aim) = values.get(model), bars
-    peer = max(filter(is_peer, values), key=lambda m: _merit(metric, values[m]), default=None)
-    met = None if ours is None else _merit(metric, ours) >= _merit(metric, least)
-    return {
-        "Figure": f"{field}, {name.lower()}: {METRICS[metric]}",
-        "Model": model,
-        "Ours": _shown(metric, ours),
-        "Best peer": f"{_shown(metric, values[peer])} ({peer})" if peer else "",
-        "Target": _shown(metric, least),
-        "Met": markdown.VERDICTS[met],
-        "Aim": _shown(metric, aim),
-    }
+    return means
 
 
 def _cells(figures: Figures) -> dict[str, str]:
-    return {label.capitalize(): _shown(m, figures.get(m)) for m, label in METRICS.items()}
+    return {label.capitalize(): shown(m, figures.get(m)) for m, label in METRICS.items()}
 
 
 def _together(run: Run) -> Iterator[dict[str, str]]:
@@ -122,11 +81,6 @@ def _together(run: Run) -> Iterator[dict[str, str]]:
         for part, figures in found.items():
             verdict = markdown.VERDICTS[better] if part == "both" else ""
             yield {"Set": name, "Given": part, **_cells(figures), "Beats either part": verdict}
-
-
-def _pieces(X: Any, y: np.ndarray, count: int) -> list[tuple[Any, np.ndarray]]:
-    """Equal shares of the rows, dealt in turn."""
-    return [(getattr(X, "iloc", X)[start::count], y[start::count]) for start in range(count)]
 
 
 def _panel(run: Run, field: Field, means: dict[str, Figures]) -> chart.Panel:
