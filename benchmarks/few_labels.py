@@ -13,6 +13,7 @@ from benchmarks.run import Run
 from lidstone import NaiveBayes
 
 SETS = ("ag-news", "banking77", "clinc150", "rt-polarity", "sms-spam", "sst2")
+_QUICK_SETS = ("ag-news", "sst2")  # a small sample has enough of each class to cross-validate
 ALL_ROWS, FEW_ROWS, CHOSEN_ROWS = "All rows", "Few rows", "1,000 labels"
 ENCODED, UNLABELLED = "Lidstone, encoder", "Lidstone, unlabelled"
 BOTH = "Lidstone, encoder and unlabelled"
@@ -27,6 +28,7 @@ class _Pool(NamedTuple):
 
 
 def fields(run: Run) -> tuple[Field, ...]:
+    sets = _QUICK_SETS if run.quick else SETS
     encoded = partial(NaiveBayes, encoder=encoding.ENCODER)
     theirs = dict([peers.linear_svc(), peers.character_svc(), encoding.LOGISTIC])
     for_all = {DEFAULT: NaiveBayes, ENCODED: encoded} | theirs
@@ -39,9 +41,9 @@ def fields(run: Run) -> tuple[Field, ...]:
 
     few, shuffled = partial(seeded, _few, 5), partial(seeded, _shuffled, 3)
     return (
-        Field(ALL_ROWS, SETS, lambda _: for_all, lambda name: [data.texts(run, name)]),
-        Field(FEW_ROWS, SETS, lambda _: for_few | theirs, few, _fit_few, ", few rows"),
-        Field(CHOSEN_ROWS, SETS, lambda _: for_chosen, shuffled, _fit_chosen, ", chosen rows"),
+        Field(ALL_ROWS, sets, lambda _: for_all, lambda name: [data.texts(run, name)]),
+        Field(FEW_ROWS, sets, lambda _: for_few | theirs, few, _fit_few, ", few rows"),
+        Field(CHOSEN_ROWS, sets, lambda _: for_chosen, shuffled, _fit_chosen, ", chosen rows"),
     )
 
 
