@@ -323,3 +323,16 @@ def test_a_streaming_frame_is_predicted(spark, tmp_path):
     assert found == model.predict(MESSAGES).tolist()
     with pytest.raises(LidstoneError, match="foreachBatch"):
         lidstone.spark.fit(model, stream, "label")
+
+
+@pytest.mark.parametrize("textbook", [True, False])
+def test_vectors_equal_one_machine(spark, textbook):
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=600)
+    cells = (random.normal(size=(600, 5)) + random.normal(size=(3, 5))[y]).tolist()
+    table = pl.DataFrame({"v": [None, *cells[1:]], "label": y})
+    model = lidstone.spark.fit(NaiveBayes(textbook=textbook), distributed(spark, table), "label")
+    assert model.kinds_ == {"v": "vector"}
+    assert_same_statistics(model, clone(model).fit(table, "label"))
+    answers = pl.from_arrow(lidstone.spark.predict(model, distributed(spark, table)).toArrow())
+    np.testing.assert_allclose(answers["probability"], model.predict_proba(answers).max(axis=1))

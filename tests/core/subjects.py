@@ -13,6 +13,7 @@ from lidstone.columns.frames import as_rows
 from lidstone.families.kinds import KINDS
 from lidstone.learning.learner import learner_of
 
+ENCODER = "Xenova/all-MiniLM-L6-v2"
 NUMBERS = [0.0, -0.0, 1.0, 2.0, -3.5, 0.1, 0.3, 7.25, 1000.1, 1e-7, None]
 COUNTS = [0.0, 0.0, 1.0, 2.0, 0.3, 40.0, None]
 TEXTS = [
@@ -128,6 +129,16 @@ class Subject:
         return evidence - evidence[:, :1]
 
 
+class Together(Subject):
+    """The label lies in the small difference between two numbers."""
+
+    def many(self, size):
+        random = np.random.default_rng(0)
+        y, a = random.integers(self.n_classes, size=size), random.normal(0, self.n_classes, size)
+        b = a + random.normal(y / 5, 0.1)
+        return [(i, j, self.labels[k], 1.0) for i, j, k in zip(a, b, y, strict=True)]
+
+
 def _subjects():
     phrases = {"ngram_range": (2, 3), "char_ngrams": (2, 3)}
     for mode, settings in {"textbook": {"textbook": True}, "default": {}}.items():
@@ -138,6 +149,8 @@ def _subjects():
         yield Subject(f"sparse-{mode}", ("multinomial", "multinomial"), settings, width=300)
     yield Subject("gapless", ("text", "categorical"), {"informative_missing": False})
     yield Subject("pairs", ("categorical", "histogram"), paired=True)
+    yield Together("correlated", ("histogram", "histogram"))
+    yield Subject("encoded", ("text", "categorical"), {"encoder": ENCODER})
 
 
 SUBJECTS = {subject.name: subject for subject in _subjects()}
@@ -146,4 +159,5 @@ WIDE = {
     f"{name}-{size}": replace(subject, name=f"{name}-{size}", n_classes=size)
     for size in (9, 40)
     for name, subject in SUBJECTS.items()
+    if name != "encoded"  # which is slow, and counts as the subjects of vectors do
 }

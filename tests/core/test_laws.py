@@ -59,6 +59,11 @@ def test_the_subjects_with_pairs_have_some():
         assert (SUBJECTS | WIDE)[name].plan.inspect().pairs.height
 
 
+def test_the_subjects_with_correlated_numbers_weigh_them_together():
+    for name in ("correlated", "correlated-9", "correlated-40"):
+        assert learner_of((SUBJECTS | WIDE)[name].plan).snapshot().statistics.correlated
+
+
 @law
 @given(st.data())
 def test_whole_equals_chunked_equals_merged(subject, data):
