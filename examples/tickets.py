@@ -35,7 +35,6 @@ TEAMS = {
         "crashes,freezes,times out,drains the battery,will not load,flickers,runs slowly",
     ),
 }
-OPENINGS = ["", "Hello, ", "It seems "]
 VAGUE = ["is wrong", "is missing", "looks odd", "has changed", "is a problem"]
 
 
@@ -44,7 +43,7 @@ def ticket(draw):
     things, troubles = (words.split(",") for words in TEAMS[team])
     thing = draw.choice(things if draw.random() < 0.92 else ["order", "request"])
     trouble = draw.choice(troubles if draw.random() < 0.4 else VAGUE)
-    return {"text": f"{draw.choice(OPENINGS)}my {thing} {trouble}", "team": team}
+    return {"text": f"my {thing} {trouble}", "team": team}
 
 
 draw = random.Random(0)

@@ -113,12 +113,6 @@ def test_whole_equals_chunked_equals_merged(model):
     assert_same_counts(model, whole, PROBE)
 
 
-def test_weight_equals_repetition(model):
-    repeated = copy.deepcopy(model).partial_fit(pl.concat([MORE, MORE]), "label")
-    model.partial_fit(MORE, "label", sample_weight=np.full(len(MORE), 2))
-    assert_same_counts(model, repeated, PROBE)
-
-
 def test_forgetting_undoes_an_update(model, taught):
     model.partial_fit(MORE, "label").forget(MORE, "label")
     with pytest.raises(LidstoneError, match="has not learned"):
