@@ -42,7 +42,7 @@ def test_unlabelled_rows_that_are_refused(cli, rows):
     train = "train", "few.csv", "-o", "model.lid"
     assert "not both" in cli.refusal(*train, "--unlabelled", "pool.csv", "--use-unlabelled")
     assert "--textbook" in cli.refusal(*train, "--unlabelled", "pool.csv", "--textbook")
-    assert "Leave out --use-unlabelled" in cli.refusal(*train, "--use-unlabelled")
+    assert "no unlabelled rows. Give some" in cli.refusal(*train, "--use-unlabelled")
     assert not Path("model.lid").exists()
 
 

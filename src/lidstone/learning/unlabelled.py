@@ -10,7 +10,7 @@ from lidstone.corpus.corpus import Corpus, Pass
 from lidstone.corpus.counting import Counting
 from lidstone.corpus.keys import row_keys
 from lidstone.corpus.sample import Sample
-from lidstone.errors import LidstoneError, notices, setting
+from lidstone.errors import LidstoneError, notices
 from lidstone.evaluation.held_out import HeldOut
 from lidstone.kernels.arrays import Array
 from lidstone.model import repeats
@@ -41,7 +41,7 @@ class Pool(NamedTuple):
         drawing = Counting(model.settings, model.plan, Statistics(NO_CLASSES, {}), size)
         drawing.wants_unlabelled = True
         if (sample := (done := corpus.run(drawing)).sample) is None:
-            raise LidstoneError(f"There are no unlabelled rows. Leave out {setting('unlabelled')}.")
+            raise LidstoneError("There are no unlabelled rows. Give some, or train without them.")
         batch = sample.batch()._replace(weights=c.UNLABELLED_WEIGHT * sample.importance())
         return cls(corpus, batch, done.statistics.rows)
 
@@ -75,7 +75,8 @@ def self_taught(
     twins = model.with_terms(model.statistics.with_twins([*counts.families]), c.MOST_LEARNING)
     better, theirs = tune.tune(twins, sample, recount, evidence)
     assert theirs
-    helps = theirs.log_loss() < (1 - c.UNLABELLED_GAIN) * held.log_loss()
+    needed = c.UNLABELLED_GAIN * held.log_loss() + c.UNLABELLED_NATS / len(held.y)
+    helps = held.log_loss() - theirs.log_loss() > needed
     importance, held = _like_the_pool(model, held, pool), theirs if helps else held
     if importance is not None:
         held = held._replace(importance=importance, note=_REWEIGHTED)

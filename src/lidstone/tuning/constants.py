@@ -21,6 +21,7 @@ MOST_MATES = 10  # a group counts as one row, but as no less than a tenth of its
 # The prior on the weights. Each view's default and pooling are stated in its family.
 FEW_TEXTS = 50  # in a class: with fewer, text weights are held closer to their defaults
 TINY_CLASS = 10  # rows: while a class has fewer, text views may not cancel each other
+VECTORS_A_CLASS = 5  # on average: with fewer, a model of vectors keeps its default weights
 MOST_FREE = 256  # terms with a weight of their own; Newton's method is cubic in their number
 
 # The search for interactions.
@@ -39,13 +40,14 @@ CHARACTER_GAIN = 0.003  # the share of the log loss that they must save, at so m
 
 # Correlated numbers.
 MOST_CORRELATED = 512  # columns, the most informative: the cost is their square
+LEAST_CORRELATION = 0.3  # within classes, of the two most alike
 CORRELATED_GAIN, CORRELATED_NATS = 0.02, 3.0  # the held-out log loss to save: a share, and more
 
 # Unlabelled rows.
 UNLABELLED_ROWS = 10_000  # that the rounds of EM see. The last round's labels go to all
 SUREST = (0.3, 0.6, 0.8)  # round by round, the share of each class's rows that is learned
 UNLABELLED_WEIGHT = 0.2  # of such a row, beside a labelled one
-UNLABELLED_GAIN = 0.01  # the share of the held-out log loss that they must save
+UNLABELLED_GAIN, UNLABELLED_NATS = 0.005, 1.5  # the held-out log loss to save: a share, and more
 HARDER = 3.0  # standard errors by which labelled rows are less sure, if they were picked as hard
 
 # Updates.

@@ -30,6 +30,8 @@ def helpful_correlations(model: Model, sample: Sample, held: HeldOut) -> Correla
         return None
     n_jobs, rows = model.settings.n_jobs, sample.take(held.at)
     counts = Statistics(model.classes, {CORRELATED: family}).of_batch(sample.batch(), n_jobs)
+    if not (counts.correlated and counts.correlated.strongest() > c.LEAST_CORRELATION):
+        return None
     evidence = evidence_of(counts, rows.rows, rows.left_out(), 1.0, n_jobs)
     mix = repeated(class_mix(held.y, held.importance, n_classes), len(rows))
     terms = np.concatenate([(held.scores - mix)[:, :, None], evidence], 2, dtype=np.float32)

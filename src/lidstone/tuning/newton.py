@@ -100,7 +100,9 @@ def derivatives(
 ) -> tuple[float, Floats, Floats2]:
     rows, n_classes, _ = problem.terms.shape
     size = len(parameters)
-    step = max((1 << 16) // max(n_classes * size, 1), 1)
+    step = max(
+        (1 << 16) // max(n_classes * size, 1), min((1 << 20) // max(n_classes * size, 1), 128), 1
+    )
 
     def over(share: Sequence[slice]) -> tuple[float, Floats, Floats2]:
         loss, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))

@@ -45,7 +45,10 @@ def tune(
     """
     n_jobs = model.settings.n_jobs
     useful = sample.has_classmates(model.statistics.class_weight)
-    if len(np.unique(sample.y)) < 2 or sample.n_groups < 2 or not useful.any():
+    # Without one of very few vectors, its class's mean is so much noisier that it seems to mislead.
+    has_vectors = model.plan.encoder or any(column.cells == "vector" for column in model.plan.used)
+    fewest = c.VECTORS_A_CLASS * len(np.unique(sample.y)) if has_vectors else 2
+    if len(np.unique(sample.y)) < 2 or sample.n_groups < fewest or not useful.any():
         return model if model.posterior else untuned(model), None
     folds, trials = sample.folds(c.FOLDS), Trials(model, sample, recount, given)
     n_folds = min(math.ceil(c.HELD_OUT_ROWS * c.FOLDS / len(sample)), int(folds.max()) + 1)
@@ -57,6 +60,8 @@ def tune(
     tests = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
     if n_folds == 1:  # with rows to spare, the one trial is the result
         results = [trials.run(tests[0], True, n_jobs)]
+    elif n_folds == 2 and model.plan.text_like:  # likewise, for a head of few weights
+        results = in_parallel(lambda held: trials.run(held, False, 1), tests, n_jobs)
     else:
         holdings = [tests[0][:0], *tests]
         results = in_parallel(lambda held: trials.run(held, not len(held), 1), holdings, n_jobs)

@@ -58,6 +58,11 @@ class Correlated(Vectors):
     def size(self) -> int:
         return self.width
 
+    def strongest(self) -> float:
+        """The largest correlation between two columns, within classes."""
+        spreads = np.sqrt(self.counts.within.diagonal()) + 1e-150
+        return float(np.abs(np.triu(self.counts.within, 1) / np.outer(spreads, spreads)).max())
+
     def name_of(self, slot: int) -> str:
         return "the numbers together"
 

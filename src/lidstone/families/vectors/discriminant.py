@@ -13,8 +13,9 @@ import numpy as np
 
 from lidstone.families.counts import combined
 from lidstone.families.vectors.scatter import Scatter
-from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints
+from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints, Out
 from lidstone.kernels.blas import one_blas_thread
+from lidstone.kernels.compiler import summing_kernel
 from lidstone.kernels.threads import slices
 
 _CELLS = 1 << 20  # that rows with gaps take at a time
@@ -97,7 +98,6 @@ def left_out_evidence(
     """
     (along, axes, means), rows, total = counts.axes, np.arange(len(y)), counts.weight.sum()
     z = (x - counts.centre) @ axes
-    away = z - means[y]
     rest, classmates = (
         combined(np.full(len(y), total), own, -1),
         combined(counts.weight[y], own, -1),
@@ -110,11 +110,13 @@ def left_out_evidence(
     variance = np.where(varies, spread * growth / total / len(along), 1.0)
 
     out, squares = np.empty((len(y), len(means), len(ridges))), (means**2).T
+    (inverse, whitened, whitened_away), sums = (
+        (work := np.empty((3, *z.shape))),
+        np.empty((3, len(y))),
+    )
     for view, ridge in enumerate(ridges):
-        inverse = 1 / (along + ridge * variance[:, None])
-        whitened, whitened_away = inverse * z, inverse * away
-        to_centre, to_own = _dots(whitened, z), _dots(whitened_away, away)
-        along_row = _dots(whitened_away, z)
+        _whiten(z, means, y, along, ridge * variance, work, sums)
+        to_centre, to_own, along_row = sums
         kept = np.maximum(1 - own * own_growth * to_own, 1e-14)
         change = own * own_growth / kept
         distances = (along_row[:, None] - whitened_away @ means.T) ** 2 * change[:, None]
@@ -143,3 +145,29 @@ def _trust(nearest: Floats, limit: Any) -> Floats2:
 
 def _dots(a: Floats2, b: Floats2) -> Floats:
     return np.einsum("nd,nd->n", a, b)  # type: ignore[no-any-return]
+
+
+@summing_kernel
+def _whiten(
+    z: Floats2,
+    means: Floats2,
+    y: Ints,
+    along: Floats,
+    ridges: Floats,
+    out: Out[Floats3],
+    sums: Out[Floats2],
+) -> None:
+    """By row: the inverse, it times z, and it times z less the mean; and sums of products."""
+    for row in range(len(z)):
+        x, mean, to_centre, to_own, along_row = z[row], means[y[row]], 0.0, 0.0, 0.0
+        inverse, whitened, away = out[0, row], out[1, row], out[2, row]
+        for j in range(len(x)):
+            scale = 1 / (along[j] + ridges[row])
+            a, b = scale * x[j], scale * (x[j] - mean[j])
+            inverse[j], whitened[j], away[j] = scale, a, b
+            to_centre, to_own, along_row = (
+                to_centre + a * x[j],
+                to_own + b * (x[j] - mean[j]),
+                along_row + b * x[j],
+            )
+        sums[0, row], sums[1, row], sums[2, row] = to_centre, to_own, along_row
