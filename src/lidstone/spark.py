@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from lidstone.columns.batch import Batch
 from lidstone.columns.frames import FrameRows, find_column
+from lidstone.columns.label_sets import LabelStyle
 from lidstone.columns.labels import Labels
 from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Batches, Corpus, P, Pass
@@ -117,18 +118,25 @@ class _Partitions(Corpus):
                 "A streaming frame has no end to learn to. In foreachBatch, call "
                 "model.partial_fit(lidstone.spark.labelled(batch, label))."
             )
-        given = Given(*(name and find_column(name, frame.columns) for name in given))
+        y, weight, groups, order = (n and find_column(n, frame.columns) for n in given[:4])
+        given = Given(y, weight, groups, order)
         require_distinct([name for name in frame.columns if name in given])
         # mapInArrow cannot take a name with a dot in it, so `read` puts the names back.
         names, numbered = _distinct(frame.columns), _numbered(frame)
         self.frame = numbered.select(_plain(numbered, range(len(names)), names))
-        self.label, self.groups, self.read = given.y, given.groups, partial(_read, names, given)
+        self.label, self.groups, self._names, self._given = given.y, given.groups, names, given
+        self.read_labels_as(given.style)
+
+    def read_labels_as(self, style: LabelStyle) -> None:
+        self.read = partial(_read, self._names, self._given._replace(style=style))
 
     def preview(self) -> Rows:
         # `take` reads as few partitions as it can, where `limit(n).toArrow()` opens them all.
         rows = [row.asDict(recursive=True) for row in self.frame.take(_PREVIEW_ROWS)]
         first = pa.RecordBatch.from_pylist(rows, self.frame.limit(0).toArrow().schema)
-        return Batches(lambda: self.read([first])).preview()
+        preview = (batches := Batches(lambda: self.read([first]))).preview()
+        self.sets = batches.sets
+        return preview
 
     def run(self, blank: P) -> P:
         pieces = self.frame.mapInArrow(partial(_count, blank, self.read), _PIECE)
@@ -212,7 +220,9 @@ def _columns_for(model: Model, names: list[str]) -> list[str]:
 def _answers(model: Model, table: pa.Table) -> pa.StructArray:
     proba = model.apply(FrameRows(frame_of(table)), decisions.probabilities)
     columns = answers(model, proba)
-    if model.classes.dtype.kind == "i" and not model.settings.min_confidence:
+    if model.classes.dtype.kind == "i" and not (
+        model.settings.min_confidence or model.plan.several
+    ):
         columns["prediction"] = columns["prediction"].cast(pl.Series(model.classes).dtype)
     return pl.DataFrame(columns).to_struct().to_arrow()
 

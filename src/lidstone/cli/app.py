@@ -15,6 +15,7 @@ COMMANDS = (
     change.update,
     change.forget,
     change.tune,
+    change.edit,
     change.merge,
     suggest.suggest,
     insight.explain,

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from lidstone.cli.options import Data, Jobs, Labelling, ModelFile, NewModelFile
 from lidstone.cli.summary import summarise
 from lidstone.cli.terminal import counted, listed
-from lidstone.errors import notices
+from lidstone.errors import LidstoneError, notices
 from lidstone.files import locked
 from lidstone.files.progress import progress
 
@@ -41,13 +41,19 @@ class Target:
         return self.output or self.model_file
 
     def change(
-        self, how: "Callable[[Model, Corpus], Change]", data: Data, labelling: Labelling, title: str
+        self,
+        how: "Callable[[Model, Corpus], Change]",
+        data: Data,
+        labelling: Labelling,
+        title: str,
+        was: str | None = None,
     ) -> "tuple[Model, int, set[Any]]":
-        """Load, change and save the model while other writers wait.
+        """Load, change and save the model while other writers wait. Rows move from `was`, if given.
 
         Returns it, the number of rows that the change took, and its classes from before.
         """
         from lidstone.cli import inputs, models
+        from lidstone.learning.edits import move
 
         models.check_destination(self.destination, [])
         with locked(self.destination):
@@ -55,17 +61,31 @@ class Target:
                 self.model_file, self.jobs, self.drop_refinement, data.encoder
             )
             model = learner.read(lambda model: model)  # no other thread will change it
-            estimated = bool(model.estimate)
+            estimated = bool(model.expected)
             with inputs.opened(data, model, title, labelling) as found:
                 models.check_destination(self.destination, found.source.paths)
-                classes, rows = set(model.classes.tolist()), learner.change(how, found.corpus())
+                classes = set(model.classes.tolist())
+                if was is None:
+                    rows = learner.change(how, found.corpus())
+                else:
+                    rows = learner.change(move, found.corpus(was), found.corpus())
                 learner.write(self.destination)
-        if estimated and not learner.snapshot().estimate:
+        if estimated and not learner.snapshot().expected:
             notices.info(learner.snapshot().note)
         return learner.snapshot(), rows, classes
 
 
-def update(target: Target, data: Data, labelling: Labelling) -> None:
+def update(
+    target: Target,
+    data: Data,
+    labelling: Labelling,
+    was: Annotated[
+        str | None,
+        Option(
+            "--from", metavar="LABEL", help="Move the rows, in one step, from this learned label."
+        ),
+    ] = None,
+) -> None:
     """Teach a model more rows, which may bring new classes, words and categories.
 
     Any number of updates may run on one file at once, and all of them land.
@@ -74,13 +94,15 @@ def update(target: Target, data: Data, labelling: Labelling) -> None:
       lidstone update spam.lid this_week.csv
       lidstone update spam.lid --text "Claim your prize" --as spam
       lidstone update mail.lid --as spam --format mail < message.eml
+      lidstone update mail.lid --from ham --as spam --format mail < message.eml
     """
     from lidstone.learning.update import update
 
-    model, rows, known = target.change(update, data, labelling, "Updating")
+    model, rows, known = target.change(update, data, labelling, "Updating", was)
     if new := [repr(label) for label in model.classes.tolist() if label not in known]:
         notices.warning(f"The model has {counted(len(new), 'new class')}: {listed(new)}.")
-    notices.info(f"Learned {counted(rows, 'row')}. The model now has {model.statistics.rows:,}.")
+    verb = "Moved" if was else "Learned"
+    notices.info(f"{verb} {counted(rows, 'row')}. The model now has {model.statistics.rows:,}.")
 
 
 def forget(target: Target, data: Data, labelling: Labelling) -> None:
@@ -110,6 +132,48 @@ def tune(target: Target, data: Data, labelling: Labelling) -> None:
     from lidstone.learning.forget import retune
 
     summarise(target.change(retune, data, labelling, "Tuning")[0], target.destination)
+
+
+def edit(
+    target: Target,
+    renames: Annotated[
+        list[str] | None,
+        Option(
+            "--relabel",
+            metavar="OLD=NEW",
+            help="Rename a class, or join it to another. Repeatable.",
+        ),
+    ] = None,
+    drops: Annotated[
+        list[str] | None, Option("--drop", metavar="LABEL", help="Drop a class. Repeatable.")
+    ] = None,
+    fade: Annotated[
+        float | None, Option(metavar="FACTOR", help="Let all that was learned count this much.")
+    ] = None,
+) -> None:
+    """Change a model without its rows: rename, join or drop classes, or fade old evidence.
+
+    All of the changes are made, or none.
+
+    Examples:
+      lidstone edit router.lid --relabel refunds=billing --drop test
+      lidstone edit spam.lid --fade 0.9
+    """
+    from lidstone.cli import models
+    from lidstone.learning import edits
+
+    if not (renames or drops or fade is not None):
+        raise LidstoneError("Give --relabel, --drop or --fade.")
+    models.check_destination(target.destination, [])
+    with locked(target.destination):
+        learner = models.load_learner(target.model_file, target.jobs, target.drop_refinement)
+        if renames or drops:
+            changes = learner.read(models.relabelling, renames or [], drops or [])
+            learner.change(edits.relabel, changes)
+        if fade is not None:
+            learner.change(edits.fade, fade)
+        learner.write(target.destination)
+    learner.read(summarise, target.destination)
 
 
 def merge(

@@ -62,24 +62,33 @@ def _sections(summary: Summary, width: int) -> Iterator["RenderableType"]:
     yield ""
     rates = ("precision", "recall", "f1")
     yield table(
-        ["Class", "Precision", "Recall", "F1", "Rows"],
+        ["Label" if "micro_f1" in summary else "Class", "Precision", "Recall", "F1", "Rows"],
         (
             [shown(row["label"]), *(percent(row[rate]) for rate in rates), amount(row["support"])]
             for row in summary["per_class"]
         ),
         "<>",
     )
-    if summary["confusion"]:
+    if summary.get("confusion"):
         yield ""
         yield from _confusion(summary, width)
 
 
 def _figures(summary: Summary) -> Iterator[list[str]]:
     yield ["Rows", f"{summary['rows']:,}"]
-    for key, (name, written) in HEADLINE.items():
-        yield [name, written(summary[key])]
-        if key == "accuracy":
+    several = "micro_f1" in summary
+    for key in filter(summary.__contains__, HEADLINE):
+        name, written = HEADLINE[key]
+        if key != "accuracy" or not several:
+            yield [name, written(summary[key])]
+        if key == "accuracy" and not several:
             yield ["Baseline", percent(summary["baseline"]), "always the commonest class"]
+    if several:
+        yield ["Precision", percent(summary["micro_precision"]), "of the labels given are right"]
+        yield ["Recall", percent(summary["micro_recall"]), "of the true labels are given"]
+        yield ["All labels right", percent(summary["accuracy"]), "of the rows"]
+        for k, share in summary["precision_at"].items():
+            yield [f"Precision at {k}", percent(share), f"of each row's likeliest {k} are right"]
     if "unsure" in summary:
         yield ["Unsure", percent(summary["unsure"]), "counted as wrong above"]
         yield ["Accuracy when sure", percent(summary["accuracy_when_sure"])]

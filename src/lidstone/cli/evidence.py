@@ -11,6 +11,7 @@ from rich.text import Text
 
 from lidstone.cli.terminal import shown, table
 from lidstone.columns.frames import FrameRows
+from lidstone.columns.series import as_text
 from lidstone.files import printable
 from lidstone.insight.explain import BASELINE, OTHER, explain
 from lidstone.insight.highlight import highlights
@@ -28,30 +29,38 @@ _FAINTEST = 0.05  # log-odds
 
 def pictures(
     model: Model, frame: pl.DataFrame, top: int, against: str | None, width: int
-) -> Iterator[RenderableType]:
-    """For each row: the verdict, its texts, and bars for its `top` items."""
-    rows, labels = FrameRows(frame).aligned(model.plan.columns), model.classes.tolist()
-    alone = len(model.plan.used) == 1
-    every, strongest = (explain(model, rows, n, against).partition_by("row") for n in (None, top))
-    for row, proba in enumerate(model.apply(rows, probabilities)):
-        sides = [(side, proba[labels.index(side)]) for side in every[row].row(0)[1:3]]
+) -> Iterator[tuple[int, RenderableType]]:
+    """For each row, or each of its labels: the verdict, its texts, and bars for its `top` items."""
+    rows, labels = FrameRows(frame).aligned(model.plan.columns), model.labels.tolist()
+    alone, every_proba = len(model.plan.used) == 1, model.apply(rows, probabilities)
+    lines = (explain(model, rows, n, against).partition_by("row", "label") for n in (None, top))
+    for every, strongest in zip(*lines, strict=True):
+        row, label, rival = every.row(0)[:3]
+        proba = every_proba[row]
+        sides = [(label, p := proba[labels.index(label)])]
+        sides.append(
+            (f"not {label}", 1 - p) if rival is None else (rival, proba[labels.index(rival)])
+        )
         parts: list[RenderableType] = []
         for name in (column.name for column in model.plan.texts):
             assert isinstance(rows, FrameRows)
-            if text := rows.frame[name][row]:
-                coloured = _coloured(model.plan, str(text), every[row].filter(column=name))
+            if text := as_text(rows.series(name)[row : row + 1])[0]:
+                coloured = _coloured(model.plan, str(text), every.filter(column=name))
                 parts += [coloured if alone else Text(f"{shown(name)}: ", "dim") + coloured, ""]
-        parts.append(_bars(strongest[row], word_columns(model.plan), width))
-        unsure = bool(proba.max() < model.settings.min_confidence)
-        yield Group(_verdict(sides, unsure), Padding(Group(*parts), (0, 0, 0, 2), expand=False))
+        parts.append(_bars(strongest, word_columns(model.plan), width))
+        if model.plan.several:
+            lead = "Given: " if p >= model.thresholds[labels.index(label)] else "Not given: "
+        else:
+            lead = "Unsure, leaning to " * bool(proba.max() < model.settings.min_confidence)
+        yield row, Group(_verdict(sides, lead), Padding(Group(*parts), (0, 0, 0, 2), expand=False))
 
 
-def _verdict(sides: list[tuple[object, float]], unsure: bool) -> Text:
+def _verdict(sides: list[tuple[object, float]], lead: str) -> Text:
     first, second = (
         Text.assemble((shown(label), f"bold color({shades[-1]})"), f" ({_percent(p)})")
         for (label, p), shades in zip(sides, (_FOR, _AGAINST), strict=True)
     )
-    return Text.assemble("Unsure, leaning to " * unsure, first, " rather than ", second)
+    return Text.assemble(lead, first, " rather than ", second)
 
 
 def _percent(p: float) -> str:
@@ -78,7 +87,7 @@ def _bars(lines: pl.DataFrame, words: list[str], width: int) -> RenderableType:
     """Evidence against goes left of the axis, and evidence for goes right."""
     lines = pl.concat([lines[1:], lines[:1]])  # the baseline last, above the total
     names = [
-        item_name(words, column, value) if value is not None else _PLAIN[column]
+        item_name(words, column, value) if value is not None else _PLAIN.get(column, column)
         for column, value in lines.select("column", "value").iter_rows()
     ]
     evidence = lines["evidence"].to_numpy()

@@ -10,6 +10,7 @@ import polars as pl
 from lidstone.cli.options import Data, Labelling, assignments
 from lidstone.cli.terminal import listed
 from lidstone.columns.frames import FrameRows, find_column, without
+from lidstone.columns.label_sets import LabelStyle
 from lidstone.columns.rows import Rows
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Batches, Corpus, P
@@ -35,6 +36,9 @@ class Input:
     ) -> None:
         self.source, self._model, self._labelling = source, model, labelling
         self._missing = settings.missing
+        self._style = model.label_style if model else LabelStyle()
+        if labelling.label_separator:
+            self._style = self._style._replace(separator=labelling.label_separator)
         self._start = 0  # where the batch in hand begins
         self._warned = False
 
@@ -71,9 +75,17 @@ class Input:
         given = self._given()
         return Batches(lambda: batches_of(self._batches(given.columns), given, self._labels.read))
 
-    def corpus(self) -> Corpus:
-        """The labelled rows, to learn from."""
-        return from_files(self.source, self._given(), self._labels)
+    def corpus(self, label: str | None = None) -> Corpus:
+        """The labelled rows, to learn from. With `label`, all have that one."""
+        given = self._given()
+        if label is None:
+            return from_files(self.source, given, self._labels)
+
+        def frames() -> Iterator[pl.DataFrame]:
+            for frame in self.source.batches():
+                yield frame.with_columns(pl.Series(given.y, [label] * frame.height))
+
+        return Batches(lambda: batches_of(frames(), given, self._labels.read, self.source.texts))
 
     def label(self) -> str:
         """The name of the label's column."""
@@ -101,7 +113,8 @@ class Input:
 
     def _given(self) -> Given:
         columns = self._labelling.columns.items()
-        given = Given(self.label(), *(name and self._column(name, flag) for flag, name in columns))
+        weight, group, order = (name and self._column(name, flag) for flag, name in columns)
+        given = Given(self.label(), weight, group, order, self._style)
         usual = self._model and self._model.groups
         return given._replace(
             groups=given.groups or (usual if usual in self.source.columns else None)
@@ -115,7 +128,7 @@ class Input:
 
     @cached_property
     def _labels(self) -> TypedLabels:
-        classes = self._model.classes if self._model else None
+        classes = self._model.labels if self._model else None
         return TypedLabels(classes, self._missing, self._labelling.exact_labels)
 
 

@@ -71,7 +71,7 @@ def _show(model: "Model", found: "Input", top: int, against: str | None) -> None
     screen, room = console(), _SHOWN_ROWS
     for frame in found.frames():
         drawn = pictures(model, frame.head(room), top, against, screen.width)
-        for row, picture in enumerate(drawn):
+        for row, picture in drawn:
             screen.print(f"\n{printable(found.place(row))}", style="dim")
             screen.print(picture)
         if (room := room - frame.height) < 0:

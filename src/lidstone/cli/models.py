@@ -70,8 +70,23 @@ def _costs(decisions: Decisions, model: Model) -> Any:
     return costs or None
 
 
+def relabelling(model: Model, renames: list[str], drops: list[str]) -> dict[Any, Any]:
+    """What `relabel` takes. New names are of the classes' type, if all can be."""
+    names, changes = {str(label).lower() for label in model.labels.tolist()}, {}
+    for item in renames:  # labels may hold = themselves
+        if not (cuts := [(item[:at], item[at + 1 :]) for at, c in enumerate(item) if c == "="]):
+            raise LidstoneError(f"Write --relabel OLD=NEW, as in refunds=billing, not {item!r}.")
+        old, new = max(cuts, key=lambda cut: cut[0].strip().lower() in names)
+        changes[_class(old, model, "--relabel")] = new.strip()
+    if model.labels.dtype.kind in "iu" and all(
+        new.lstrip("-").isdecimal() for new in changes.values()
+    ):
+        changes = {old: int(new) for old, new in changes.items()}  # type: ignore[misc]
+    return changes | dict.fromkeys(_class(name, model, "--drop") for name in drops)
+
+
 def _class(name: str, model: Model, option: str) -> Any:
-    return model.classes.tolist()[class_index(name.strip(), model.classes, option)]
+    return model.labels.tolist()[class_index(name.strip(), model.labels, option)]
 
 
 def check_destination(path: Path, inputs: Iterable[Path]) -> None:

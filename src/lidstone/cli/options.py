@@ -138,6 +138,13 @@ class Labelling:
         str | None,
         _labels(metavar="COLUMN", help="A column of times. The estimate is from the latest rows."),
     ] = None
+    label_separator: Annotated[
+        str | None,
+        _labels(
+            metavar="CHAR",
+            help="What stands between a row's labels, as in billing;urgent. A model remembers it.",
+        ),
+    ] = None
     exact_labels: Annotated[
         bool, _labels("--exact-labels", help="Take each spelling of a label as its own class.")
     ] = False

@@ -97,7 +97,9 @@ def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str
 
     rows, every = FrameRows(frame), np.arange(frame.height)
     proba = model.apply(rows, decisions.probabilities)
-    classes, columns = pl.Series(model.classes.tolist()), answers(model, proba)
+    classes, columns = pl.Series(model.labels.tolist()), answers(model, proba)
+    if separator := model.plan.several and model.settings.label_separator:
+        columns = {n: c.cast(pl.List(pl.String)).list.join(separator) for n, c in columns.items()}
     if extras.top:
         ranked = np.argsort(-proba, axis=1, kind="stable")[:, : extras.top]
         for rank, at in enumerate(ranked.T, 1):

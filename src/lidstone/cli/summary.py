@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # A key of an estimate or a scorecard: its name, and how its value is written.
 HEADLINE = {
     "accuracy": ("Accuracy", percent),
+    "micro_f1": ("Micro F1", percent),
     "macro_f1": ("Macro F1", percent),
     "log_loss": ("Log loss", decimal),
     "ece": ("Calibration error", decimal),
@@ -23,10 +24,10 @@ HEADLINE = {
 def summarise(model: "Model", path: Path) -> None:
     print(f"Learned {counted(model.statistics.rows, 'row')}.")
     _print(_contents(model))
-    if estimate := model.estimate:
+    if estimate := model.expected:
         print("Expected on new rows, with 95% intervals:")
-        _print(_expectations(model, estimate.to_dict()))
-        interval = estimate.intervals["accuracy"]
+        _print(_expectations(model, estimate))
+        interval = estimate["intervals"].get("accuracy")
         if interval and interval[0] <= max(_shares(model)):
             print("The model is not clearly more accurate than the baseline.")
     if not model.plan.textbook and (not estimate or "%" not in model.note) and model.note:
@@ -40,12 +41,15 @@ def _print(lines: Iterator[tuple[str, str]]) -> None:
 
 
 def _contents(model: "Model") -> Iterator[tuple[str, str]]:
-    mix = sorted(zip(model.classes, _shares(model), strict=True), key=lambda pair: -pair[1])
+    mix = sorted(zip(model.labels, _shares(model), strict=True), key=lambda pair: -pair[1])
     if not model.statistics.rows:
         return
     classes = [f"{shown(label, 30)} {percent(share)}" for label, share in mix]
     ends = f"from {classes[0]} to {classes[-1]}"
-    yield counted(len(classes), "class"), ", ".join(classes) if len(classes) <= 4 else ends
+    yield (
+        counted(len(classes), "label" if model.plan.several else "class"),
+        ", ".join(classes) if len(classes) <= 4 else ends,
+    )
     by_kind = defaultdict(list)
     for column in model.plan.columns:
         by_kind[column.kind].append(shown(column.name, 30))
@@ -62,7 +66,8 @@ def _contents(model: "Model") -> Iterator[tuple[str, str]]:
 
 
 def _expectations(model: "Model", estimate: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for key, (name, written) in HEADLINE.items():
+    for key in filter(estimate.__contains__, HEADLINE):
+        name, written = HEADLINE[key]
         low, high = estimate["intervals"][key] or (None, None)
         yield name, f"{written(estimate[key]):>6}  ({written(low)} to {written(high)})"
         if key == "accuracy":
@@ -70,7 +75,8 @@ def _expectations(model: "Model", estimate: dict[str, Any]) -> Iterator[tuple[st
 
 
 def _shares(model: "Model") -> list[float]:
-    return list(model.statistics.sizes.mix())
+    weight = model.statistics.class_weight
+    return list(weight[1:] / weight[:1] if model.plan.several else model.statistics.sizes.mix())
 
 
 def _size(path: Path) -> str:

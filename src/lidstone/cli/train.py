@@ -41,8 +41,9 @@ class Recipe:
         _model(
             "--kind",
             metavar="COLUMN=KIND",
-            help="text, vector, histogram, gaussian, categorical, bernoulli, poisson, multinomial "
-            "or ignore, in place of what is inferred. Or how numbers or dates are spelled: 1.5, "
+            help="text, tokens, vector, histogram, gaussian, categorical, bernoulli, poisson, "
+            "multinomial or ignore, in place of what is inferred. Or how numbers or dates are "
+            "spelled: 1.5, "
             "1,5, y-m-d, d/m/y or m/d/y. Repeatable.",
         ),
     ] = None
@@ -62,7 +63,9 @@ class Recipe:
     ] = True
     ngrams: Annotated[
         str | None,
-        _model(metavar="MIN-MAX", help="Words in a phrase: 1-2, or 1-1 in the textbook model."),
+        _model(
+            metavar="MIN-MAX", help="Words in a phrase: 1-2, or 1-1 in the textbook model. Or off."
+        ),
     ] = None
     char_ngrams: Annotated[
         str | None,
@@ -70,6 +73,9 @@ class Recipe:
             metavar="MIN-MAX",
             help="Runs of characters, or off. Short texts get 2-5 if it helps.",
         ),
+    ] = None
+    stop_words: Annotated[
+        str | None, _model(metavar="A,B,...", help="Words to take out of texts, or english.")
     ] = None
     min_df: Annotated[
         int | None, _model(metavar="N", min=1, help="Ignore words in fewer rows than this.")
@@ -91,7 +97,7 @@ class Recipe:
     ] = None
     seed: Annotated[int, _model(metavar="N", min=0, help="Seeds the tuning sample.")] = 0
 
-    def settings(self, jobs: int | None, like: "Model | None", encoder: str | None) -> "Settings":
+    def settings(self, jobs: int | None, like: "Model | None", **others: Any) -> "Settings":
         from lidstone.model.settings import Settings
 
         plan: dict[str, Any] = {
@@ -99,12 +105,16 @@ class Recipe:
             "kinds": dict(assignments(self.kinds, "--kind COLUMN=KIND, as in zip=categorical")),
             "missing": self.missing,
             "ngram_range": _range(self.ngrams, "--ngrams"),
-            "char_ngrams": self.char_ngrams != "off" and _range(self.char_ngrams, "--char-ngrams"),
+            "stop_words": _stop_words(self.stop_words),
+            "char_ngrams": _range(self.char_ngrams, "--char-ngrams"),
             "min_df": self.min_df,
             "max_features": self.max_features,
         }
-        plan = {name: value for name, value in plan.items() if value}
-        plan |= {"char_ngrams": False} if self.char_ngrams == "off" else {}
+        plan = {
+            name: value
+            for name, value in plan.items()
+            if value or (value is False and name != "textbook")
+        }
         for name, value in plan.items():
             if like and json.dumps(value) != json.dumps(getattr(like.settings, name)):
                 notices.warning(f"Ignoring {flag(name)}: the model given with --like decides.")
@@ -117,7 +127,7 @@ class Recipe:
         plan |= {"alpha": _alpha(self.alpha or "1"), "refine": self.refine}
         plan["informative_missing"] = self.informative_missing
         try:
-            return Settings(**plan, encoder=encoder, n_jobs=jobs, random_state=self.seed)
+            return Settings(**plan | others, n_jobs=jobs, random_state=self.seed)
         except LidstoneError as error:
             name, rule = str(error).split(" ", 1)
             raise LidstoneError(f"{flag(name)} {rule}") from error
@@ -145,7 +155,9 @@ def train(
     from lidstone.storage.history import History
 
     like = models.load(recipe.like, jobs=jobs) if recipe.like else None
-    settings = recipe.settings(jobs, like, data.encoder)
+    settings = recipe.settings(
+        jobs, like, encoder=data.encoder, label_separator=labelling.label_separator
+    )
     with inputs.opened(data, like, "Training", labelling, settings) as found:
         models.check_destination(output, [*found.source.paths, *filter(None, [recipe.like])])
         corpus = found.corpus()
@@ -161,12 +173,16 @@ def train(
     summarise(model, output)
 
 
-def _range(given: str | None, option: str) -> tuple[int, int] | None:
-    if given is None:
-        return None
+def _range(given: str | None, option: str) -> tuple[int, int] | bool | None:
+    if given is None or given == "off":
+        return None if given is None else False
     if not (ends := re.fullmatch(r"(\d{1,9})\s*[-,: ]\s*(\d{1,9})", given.strip())):
         raise LidstoneError(f"Write {option} MIN-MAX, as in 1-3, not {given!r}.")
     return int(ends[1]), int(ends[2])
+
+
+def _stop_words(given: str | None) -> str | list[str] | None:
+    return given if given in (None, "english") else str(given).replace(",", " ").split()
 
 
 def _alpha(given: str) -> float | str:

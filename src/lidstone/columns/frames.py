@@ -13,7 +13,15 @@ from lidstone.columns import cells, tables, vectors
 from lidstone.columns.categories import Categories
 from lidstone.columns.column import Column, width_of
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, even_pieces, is_sparse
-from lidstone.columns.series import COMPLEX, as_series, as_text, column_of, float_table, is_arrow
+from lidstone.columns.series import (
+    COMPLEX,
+    as_series,
+    as_text,
+    as_tokens,
+    column_of,
+    float_table,
+    is_arrow,
+)
 from lidstone.errors import CellError, LidstoneError, reading_column
 from lidstone.files.memory import mail_frame
 from lidstone.files.part import fold
@@ -131,7 +139,8 @@ class FrameRows(Rows):
     def texts(self, column: Column) -> Strings:
         if column.name not in self._strings:
             with reading_column(column.name):
-                strings = Strings.of_series(as_text(self.series(column.name)))
+                convert = as_tokens if column.kind == "tokens" else as_text
+                strings = Strings.of_series(convert(self.series(column.name)))
             self._strings[column.name] = _within_limit(strings, column)
         return self._strings[column.name]
 
@@ -156,13 +165,15 @@ class FewTexts(FrameRows):
         return [slice(0, len(self))] if self._texts else []
 
     def aligned(self, columns: Sequence[Column]) -> Rows:
-        if len(columns) == 1 and columns[0].cells == "text":
+        if len(columns) == 1 and columns[0].kind == "text":
             return self if columns[0].name == self._name else FewTexts(self._texts, columns[0].name)
         if not self._texts:  # no rows fit any model
             return ArrayRows(np.empty((0, width_of(columns))))
         return super().aligned(columns)
 
     def texts(self, column: Column) -> Strings:
+        if column.kind == "tokens":
+            return super().texts(column)
         if not self._strings:
             self._strings[self._name] = _within_limit(Strings.of_list(self._texts), column)
         return self._strings[self._name]
@@ -179,6 +190,12 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
         if isinstance(rows := as_rows(X), ArrayRows):  # the model learned them as a column
             return FrameRows(pl.Series(columns[0].name, rows.array).to_frame())
         return rows
+    if (
+        len(columns) == 1
+        and columns[0].kind == "tokens"
+        and isinstance(X, list | tuple | np.ndarray)
+    ):
+        return token_rows(X, columns[0].name)
     if (mail := mail_frame(X)) is not None:
         return FrameRows(mail, texts=mail.columns)
     if isinstance(X, (list, tuple)):
@@ -218,6 +235,13 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
     if not isinstance(X, Iterable):
         raise LidstoneError(f"X is {type(X).__name__}. Pass a table, or a list of texts.")
     return as_rows(list(X))
+
+
+def token_rows(X: Any, name: str) -> Rows:
+    """Lists of tokens as one column, even if all are of one length and so look like a table."""
+    if len(X) and isinstance(X[0], Mapping):
+        return as_rows(X)
+    return FrameRows(as_series(name, list(X)).to_frame(), named=False)
 
 
 def stacked(first: Rows, second: Rows) -> Rows:
@@ -298,7 +322,8 @@ def _single_column(series: pl.Series) -> Rows:
         )
     if series.dtype.is_nested() and vectors.are_vectors(series):
         return FrameRows(series.alias("vector").to_frame(), named=False)
-    return FrameRows(series.alias("text").to_frame(), named=False, texts=("text",))
+    texts = () if isinstance(series.dtype, pl.List | pl.Array) else ("text",)
+    return FrameRows(series.alias("text").to_frame(), named=False, texts=texts)
 
 
 def _within_limit(strings: Strings, column: Column) -> Strings:

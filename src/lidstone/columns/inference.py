@@ -203,6 +203,8 @@ def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) ->
         elif series.dtype == pl.String:
             column = replace(column, dtype="Int64" if whole else "Float64")
         return replace(column, kind=_number_kind(values, textbook))
+    if isinstance(series.dtype, pl.List | pl.Array) and not series.dtype.inner.is_nested():
+        return replace(column, kind="tokens")
     if series.dtype.is_nested() and series.dtype.base_type() != pl.List:
         return replace(column, kind="ignore", reason="its cells are nested")
     if series.dtype.base_type() in (pl.List, pl.Binary):

@@ -13,6 +13,7 @@ import polars as pl
 from lidstone.columns.categories import is_gap
 from lidstone.errors import LidstoneError, reading_column
 from lidstone.kernels.arrays import Array
+from lidstone.text.given import BETWEEN
 
 COMPLEX = "Complex data not supported. Pass real and imaginary parts apart."
 # What Polars raises at values that it cannot hold.
@@ -58,6 +59,13 @@ def as_text(series: pl.Series) -> pl.Series:
             return series.struct.json_encode()
         return (series.fill_nan(None) if series.dtype.is_float() else series).cast(pl.String)
     return _texts(series.name, series.to_list())
+
+
+def as_tokens(series: pl.Series) -> pl.Series:
+    """Each cell's tokens with `BETWEEN` between them. A string is split at its spaces."""
+    if isinstance(series.dtype, pl.List | pl.Array) and not series.dtype.inner.is_nested():
+        return series.cast(pl.List(pl.String)).list.join(BETWEEN)
+    return as_text(series).str.replace_all(r"\s+", BETWEEN)
 
 
 def float_table(rows: Sequence[Any]) -> Array | None:

@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from lidstone.columns.batch import Batch
+from lidstone.columns.label_sets import LabelSets, LabelStyle
 from lidstone.columns.labels import Labels
 from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
@@ -62,7 +63,11 @@ P = TypeVar("P", bound=Pass)
 class Corpus(ABC):
     label: str | None = None  # the name of the label's column
     groups: str | None = None  # likewise, or "" if groups are given but their column is not
+    sets: LabelSets | None = None  # of the first rows, after `preview`, if they have several labels
     preview_is_random = False  # whether `preview` is drawn from all rows
+
+    def read_labels_as(self, style: LabelStyle) -> None:  # noqa: B027
+        """For a corpus that was made before its model was known."""
 
     @abstractmethod
     def preview(self) -> Rows:
@@ -88,7 +93,7 @@ class Batches(Corpus):
                 break
         if not seen or not len(seen[-1].rows):
             raise LidstoneError("There are no rows to learn from.")
-        rows = spread(seen[-1].rows)
+        rows, self.sets = spread(seen[-1].rows), seen[-1].sets
 
         def resumed() -> Iterator[Batch]:  # the first pass need not read these again
             while seen:

@@ -27,8 +27,12 @@ class Counting(Pass):
     classes: Array | None = None
     sample: Sample | None = None
     fingerprints: Fingerprints | None = None  # of all the rows, if blank ones are given
+    weighted: bool = False  # whether the rows came with weights
 
     def take(self, batch: Batch, numbers: Array) -> None:
+        if not self.wants_unlabelled:
+            self.plan.check_labels(batch)
+        self.weighted |= batch.weights is not None
         aligned = batch._replace(rows=batch.rows.aligned(self.plan.columns))
         self.statistics.count_batch(aligned, self.settings.n_jobs)
         if self.sample_size or self.fingerprints:
@@ -43,6 +47,7 @@ class Counting(Pass):
     def merge(self, other: Self) -> None:
         super().merge(other)
         self.statistics.add(other.statistics)
+        self.weighted |= other.weighted
         if self.fingerprints and other.fingerprints:
             self.fingerprints = self.fingerprints.plus(other.fingerprints)
         if other.sample is not None:

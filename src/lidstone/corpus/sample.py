@@ -12,6 +12,7 @@ import numpy as np
 
 from lidstone.columns.batch import Batch
 from lidstone.columns.frames import stacked
+from lidstone.columns.label_sets import LabelSets
 from lidstone.columns.labels import Labels, positions, union
 from lidstone.columns.rows import Rows
 from lidstone.corpus.keys import scrambled
@@ -38,10 +39,11 @@ class Sample:
     numbers: Array  # where each row first stands in the input
     weights: Floats  # of all its copies
     copies: Floats
+    sets: LabelSets | None = None
 
     @classmethod
     def of(cls, batch: Batch, numbers: Array, fingerprints: Keys, seed: int = 0) -> "Sample":
-        rows, (classes, y), _, named, times = batch
+        rows, (classes, y), _, named, times, sets = batch
         # An empty row has the fingerprint 0. It is no copy of another, and is in no group.
         groups = keys = np.where(
             fingerprints, fingerprints, numbers.astype(np.uint64) + np.uint64(1)
@@ -50,6 +52,8 @@ class Sample:
             groups, keys = np.where(named, named, keys), keys + scrambled(named, 1)
         if times is not None:
             keys = keys + scrambled(np.ascontiguousarray(times).view(np.uint64), 2)
+        if sets is not None:
+            keys = keys + sets.keys()
         return cls(
             rows=rows,
             classes=classes,
@@ -64,18 +68,18 @@ class Sample:
             numbers=numbers,
             weights=batch.row_weights(),
             copies=np.ones(len(y)),
+            sets=sets,
         )
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, at: Array | slice) -> "Sample":
-        return replace(
-            self, rows=self.rows[at], **{name: getattr(self, name)[at] for name in _BY_ROW}
-        )
+        arrays = {name: getattr(self, name)[at] for name in _BY_ROW}
+        return replace(self, rows=self.rows[at], sets=self.sets and self.sets[at], **arrays)
 
     def batch(self) -> Batch:
-        return Batch(self.rows, Labels(self.classes, self.y), self.weights)
+        return Batch(self.rows, Labels(self.classes, self.y), self.weights, sets=self.sets)
 
     def for_classes(self, classes: Array) -> "Sample":
         places, bounds = (
@@ -91,7 +95,10 @@ class Sample:
         arrays: Any = {
             name: np.concatenate([getattr(a, name), getattr(b, name)]) for name in _BY_ROW
         }
-        arrays["named"] = a.named or b.named
+        arrays["named"], arrays["sets"] = (
+            a.named or b.named,
+            a.sets and b.sets and a.sets.joined(b.sets),
+        )
         return replace(
             a, rows=stacked(a.rows, b.rows), bounds=np.minimum(a.bounds, b.bounds), **arrays
         )

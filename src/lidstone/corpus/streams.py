@@ -10,10 +10,11 @@ import polars as pl
 import pyarrow as pa
 
 from lidstone.columns import cells
-from lidstone.columns.batch import Batch
+from lidstone.columns.batch import Batch, split
 from lidstone.columns.categories import Categories
 from lidstone.columns.column import Column
 from lidstone.columns.frames import FrameRows, as_rows, find_column, without
+from lidstone.columns.label_sets import LabelStyle, read_labels
 from lidstone.columns.labels import Labels, as_weights
 from lidstone.columns.numbers import POINT
 from lidstone.columns.pieces import rows_from
@@ -40,6 +41,7 @@ class Given(NamedTuple):
     sample_weight: Any = None
     groups: Any = None
     order: Any = None
+    style: LabelStyle = LabelStyle()
 
     @property
     def columns(self) -> list[str]:
@@ -53,10 +55,11 @@ class Given(NamedTuple):
 
 
 def corpus_of(X: Any, given: Given, labels: Callable[[], TypedLabels]) -> Corpus:
-    y, weights, groups, order = given
+    y, weights, groups, order, style = given
     if isinstance(X, list) and isinstance(y, list) and groups is None and order is None:
-        return InMemory(Batch.of(X, y, weights))
+        return InMemory(Batch.of(X, y, weights, style))
     if isinstance(X, Corpus):
+        X.read_labels_as(style)
         return X
     if isinstance(X, Source):
         return from_files(X, given._replace(y=X.label if y is None else y), labels())
@@ -69,7 +72,7 @@ def corpus_of(X: Any, given: Given, labels: Callable[[], TypedLabels]) -> Corpus
             )
         [batch] = batches_of(iter([rows.frame]), given, Labels.of)
         return given.named(InMemory(batch))
-    batch = Batch.of(X, y, weights)
+    batch = Batch.of(X, y, weights, style)
     groups, order = (
         _for_each_row(name, values, len(batch.rows))
         for name, values in (("groups", groups), ("order", order))
@@ -82,7 +85,10 @@ def corpus_for(model: Model, X: Any, given: Given) -> Corpus:
     """`corpus_of`, with labels from files read as the model's classes, and its groups."""
     if model.groups and given.groups is None:
         given = given._replace(groups=model.groups) if model.groups in _names(X) else given
-    return corpus_of(X, given, lambda: TypedLabels(model.classes, model.settings.missing))
+    if isinstance(X, list) and model.plan.is_tokens:
+        X = as_rows(X, model.plan.columns)
+    given = given._replace(style=model.label_style)
+    return corpus_of(X, given, lambda: TypedLabels(model.labels, model.settings.missing))
 
 
 def rows_of(
@@ -172,19 +178,19 @@ def _name(y: Any) -> str | None:
 def batches_of(
     frames: Iterator[pl.DataFrame],
     given: Given,
-    read_labels: Callable[[Any], Labels],
+    read: Callable[[Any], Labels],
     texts: Sequence[str] = (),
 ) -> Iterator[Batch]:
     y, start = given.y, 0
-    whole = None if isinstance(y, str) else Labels.of(y)
+    whole = None if isinstance(y, str) else split(read_labels(y, Labels.of, given.style))
     sides = {
         name: values
         if values is None or isinstance(values, str | Real)
         else as_series(name, values)
-        for name, values in zip(given._fields[1:], given[1:], strict=True)
+        for name, values in zip(given._fields[1:4], given[1:4], strict=True)
     }
     lengths = {name: len(values) for name, values in sides.items() if isinstance(values, pl.Series)}
-    lengths |= {"y": len(whole.codes)} if whole else {}
+    lengths |= {"y": len(whole[0].codes)} if whole else {}
     spellings: dict[str, str] = {}
     for frame in frames:
         named = {name: find_column(name, frame.columns) for name in given.columns}
@@ -192,11 +198,13 @@ def batches_of(
         for name, length in lengths.items():
             if start > length:
                 raise LidstoneError(f"X has more rows than the {length:,} of {name}.")
-        labels = (
-            Labels(whole.classes, whole.codes[part])
-            if whole
-            else read_labels(column_of(frame, named[y]))
-        )
+        if whole:
+            labels, sets = (
+                Labels(whole[0].classes, whole[0].codes[part]),
+                whole[1] and whole[1][part],
+            )
+        else:
+            labels, sets = split(read_labels(column_of(frame, named[y]), read, given.style))
         own: list[Any] = [
             side[part] if isinstance(side, pl.Series) else side for side in sides.values()
         ]
@@ -212,7 +220,7 @@ def batches_of(
         if frame.width == len(set(named.values())):
             raise LidstoneError("The data has no column but the label, so nothing to learn from.")
         rows = FrameRows(without(frame, named.values()), texts=texts)
-        yield Batch(rows, labels, amounts, _group_keys(groups), times)
+        yield Batch(rows, labels, amounts, _group_keys(groups), times, sets)
     for name, length in lengths.items():
         if start < length:
             raise LidstoneError(f"X has {start:,} rows but {name} has {length:,}.")

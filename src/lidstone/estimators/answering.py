@@ -9,10 +9,11 @@ import polars as pl
 from lidstone.columns.column import Column, width_of
 from lidstone.columns.frames import FrameRows, as_rows
 from lidstone.columns.pieces import rows_from
-from lidstone.corpus.streams import Given, corpus_for, frames_of
+from lidstone.corpus.streams import corpus_for, frames_of
 from lidstone.errors import LidstoneError
-from lidstone.estimators.base import Classifier, flat
+from lidstone.estimators.base import Classifier, given_of
 from lidstone.evaluation.evaluate import evaluate, summary_of
+from lidstone.evaluation.labels import evaluate_labels
 from lidstone.insight import diagnose, explain, inspect, sample
 from lidstone.kernels.arrays import Array
 from lidstone.kernels.forks import require_polars_threads
@@ -24,17 +25,27 @@ R = TypeVar("R")
 
 class Answering(Classifier):
     def predict(self, X: Any) -> Array:
-        """The class of each row: the most probable, or given `costs`, the least costly."""
+        """The class of each row: the most probable, or given `costs`, the least costly.
+
+        With several labels it is a list for each row, or a 0/1 matrix if `fit` was given one.
+        """
         return self._read(_over_batches, X, Model.predict)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The share of rows that are predicted right. "unsure" counts as wrong."""
-        done = self._read(
-            lambda m: evaluate(m, corpus_for(m, X, Given(flat(y), sample_weight)), to_prior=False)
-        )
-        if (accuracy := done.card.accuracy()) is None:
+        """The share of rows that are predicted right. "unsure" counts as wrong.
+
+        With several labels, a row is right if all of its labels are.
+        """
+
+        def accuracy(model: Model) -> float | None:
+            corpus = corpus_for(model, X, given_of(y, sample_weight))
+            if model.plan.several:
+                return evaluate_labels(model, corpus).card.summary()["accuracy"]  # type: ignore[no-any-return]
+            return evaluate(model, corpus, to_prior=False).card.accuracy()
+
+        if (share := self._read(accuracy)) is None:
             raise LidstoneError("There are no labelled rows to score.")
-        return accuracy
+        return share
 
     def evaluate(
         self,
@@ -51,9 +62,7 @@ class Answering(Classifier):
         detect, by default the later one.
         """
         return self._read(
-            lambda m: summary_of(
-                m, corpus_for(m, X, Given(flat(y), sample_weight, groups)), positive
-            )
+            lambda m: summary_of(m, corpus_for(m, X, given_of(y, sample_weight, groups)), positive)
         )
 
     def _apply(self, X: Any, finish: Finish) -> Array:
@@ -65,6 +74,9 @@ class Answering(Classifier):
         A row's lines, with its "(baseline)", sum to the log-odds of the predicted `label` against
         the runner-up, or against the class that you name. With `top`, only that many of the
         strongest are listed, and an "(other)" line holds the rest.
+
+        With several labels, each that a row is given has its own lines, which sum to its log-odds.
+        A row with none has those of its likeliest. `against` names the one label to explain.
         """
         require_polars_threads("explain")
         return self._read(
@@ -85,7 +97,7 @@ class Answering(Classifier):
         """
         require_polars_threads("diagnose")
         return self._read(
-            lambda m: diagnose.diagnose(m, corpus_for(m, X, Given(flat(y), sample_weight)))
+            lambda m: diagnose.diagnose(m, corpus_for(m, X, given_of(y, sample_weight)))
         )
 
     def sample(self, n: int, label: Any = None, random_state: Any = None) -> tuple[Any, Array]:
@@ -133,10 +145,16 @@ class Answering(Classifier):
         """accuracy, macro_f1, log_loss and ece expected on new rows, with their `intervals`.
 
         It follows the model as it changes. Where it could mislead it is None, and
-        `estimate_note_` says why.
+        `estimate_note_` says why. With several labels it has micro_f1, macro_f1 and log_loss.
         """
-        estimate = self._read(lambda model: model.estimate)
-        return estimate.to_dict() if estimate else None
+        return self._read(lambda model: model.expected)  # type: ignore[no-any-return]
+
+    @property
+    def thresholds_(self) -> Array:
+        """With several labels: for each of `classes_`, the probability from which it is given."""
+        if not self._read(lambda model: model.plan.several):
+            raise AttributeError("Only a model with several labels to a row has thresholds_.")
+        return self._read(lambda model: model.widened(model.thresholds, 1.0))  # type: ignore[no-any-return]
 
     @property
     def estimate_note_(self) -> str:

@@ -15,6 +15,7 @@ from sklearn.utils.validation import column_or_1d
 from lidstone.columns.frames import as_rows
 from lidstone.columns.labels import positions
 from lidstone.columns.rows import Rows
+from lidstone.corpus.streams import Given
 from lidstone.kernels.arrays import Array
 from lidstone.learning.change import Change
 from lidstone.learning.learner import Learner
@@ -42,6 +43,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def __lidstone_view__(self, X: Any, names: Any) -> tuple[Model, Rows]:
         """For plots: a snapshot of the model, and X as its rows. `names` are a pipeline's."""
         model = self.__lidstone_learner__().snapshot()
+        model.plan.require_one_label("Plotting")
         return model, as_rows(X).aligned(model.plan.columns)
 
     def _read(self, work: Callable[..., R], *arguments: Any) -> R:
@@ -68,7 +70,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @property
     def class_count_(self) -> Array:
         """The weight of the rows learned in each class."""
-        return self._read(lambda model: model.widened(model.statistics.class_weight.copy(), 0))  # type: ignore[no-any-return]
+        return self._read(lambda model: model.widened(model.label_weight.copy(), 0))  # type: ignore[no-any-return]
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability: a row for each row of X, in the order of `classes_`."""
@@ -104,11 +106,19 @@ def first_fit_lock(estimator: Classifier) -> Any:
     return _FIRST_FITS.setdefault(estimator, threading.RLock())
 
 
-def flat(y: Any) -> Any:
-    """A one-column table of labels as a vector, with scikit-learn's usual warning."""
+def flat(y: Any, several: bool = False) -> Any:
+    """A one-column table of labels as a vector, with scikit-learn's usual warning.
+
+    With `several`, a wider one is passed on.
+    """
     if isinstance(y, list):
         return y
     arrow = hasattr(y, "__arrow_c_array__") or hasattr(y, "__arrow_c_stream__")
     if hasattr(y, "__array__") and not hasattr(y, "shape") and not arrow:
         y = y.__array__()
-    return column_or_1d(y, warn=True) if len(getattr(y, "shape", ())) == 2 else y
+    shape: Any = getattr(y, "shape", ())
+    return column_or_1d(y, warn=True) if len(shape) == 2 and not (several and shape[1] > 1) else y
+
+
+def given_of(y: Any, *sides: Any) -> Given:
+    return Given(flat(y, several=True), *sides)

@@ -1,7 +1,7 @@
 """`NaiveBayes`: its settings, and the methods that change it."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from operator import attrgetter, is_
 from pathlib import Path
@@ -9,16 +9,18 @@ from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
 
+from lidstone.columns.frames import token_rows
+from lidstone.columns.label_sets import LabelStyle
 from lidstone.columns.labels import Labels
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.streams import Given, corpus_for, corpus_of, rows_of, unlabelled_corpus
 from lidstone.errors import LidstoneError, notices
 from lidstone.estimators.answering import Answering
-from lidstone.estimators.base import first_fit_lock, flat
+from lidstone.estimators.base import first_fit_lock, given_of
 from lidstone.insight.suggest import suggest
 from lidstone.kernels.arrays import Array
-from lidstone.learning import forget, train, update
+from lidstone.learning import edits, forget, train, update
 from lidstone.learning.change import Change
 from lidstone.learning.learner import Learner, learner_of
 from lidstone.model.model import Model
@@ -37,6 +39,8 @@ class NaiveBayes(Answering):
     X is a list or series of texts; a pandas, Polars or Arrow table; an array; a sparse matrix;
     or a stream: a Polars LazyFrame, an Arrow batch reader, or files from `lidstone.read`.
 
+    y has a label for each row. For several labels to a row, it is a list for each or a 0/1 matrix.
+
     Parameters
     ----------
     textbook : bool, default False
@@ -44,7 +48,7 @@ class NaiveBayes(Answering):
     alpha : float or "auto", default 1
         The textbook model's pseudocount. 0 is maximum likelihood; "auto" picks by leave-one-out.
     kinds : dict, optional
-        Overrides the inferred kind of columns: "text", "vector", "histogram", "gaussian",
+        Overrides the inferred kind of columns: "text", "tokens", "vector", "histogram", "gaussian",
         "categorical", "bernoulli", "poisson", "multinomial" or "ignore". {"x": "vector"} reads each
         row of an array as one vector.
     priors : dict or "uniform", optional
@@ -55,11 +59,16 @@ class NaiveBayes(Answering):
         `predict` says "unsure" where no class is at least this probable.
     refine : bool, default False
         For text: a discriminative pass on top of the counts. Such a model cannot forget or merge.
-    ngram_range : (int, int), optional
-        The shortest and longest phrase, in words: (1, 2), or (1, 1) in the textbook model.
+    ngram_range : (int, int) or False, optional
+        The shortest and longest phrase, in words: (1, 2), or (1, 1) in the textbook model. False
+        counts no words, for sequences such as DNA that `char_ngrams` reads.
     char_ngrams : (int, int) or False, optional
         Also count runs of this many characters. Unless this, `ngram_range` or `max_features` is
         given, short texts get (2, 5) if held-out rows gain by it.
+    stop_words : "english" or list, optional
+        Words to take out of texts before they are counted.
+    label_separator : str, optional
+        What stands between a row's labels in one string, such as ";" in "billing;urgent".
     encoder : str or path, optional
         A sentence encoder in ONNX form, which adds each text's meaning to its words: a name on the
         Hugging Face hub, such as "Xenova/all-MiniLM-L6-v2", or a folder. On a fitted model it may
@@ -96,9 +105,11 @@ class NaiveBayes(Answering):
         costs: Mapping[tuple[Any, Any], float] | None = None,
         min_confidence: float = 0.0,
         refine: bool = False,
-        ngram_range: tuple[int, int] | None = None,
+        ngram_range: tuple[int, int] | Literal[False] | None = None,
         char_ngrams: tuple[int, int] | Literal[False] | None = None,
+        stop_words: str | Collection[str] | None = None,
         encoder: str | os.PathLike[str] | None = None,
+        label_separator: str | None = None,
         min_df: int = 1,
         max_features: int = Settings.max_features,
         missing: Sequence[Any] = (),
@@ -111,6 +122,7 @@ class NaiveBayes(Answering):
         self.refine, self.ngram_range, self.char_ngrams = refine, ngram_range, char_ngrams
         self.min_df, self.max_features, self.missing = min_df, max_features, missing
         self.informative_missing, self.encoder = informative_missing, encoder
+        self.stop_words, self.label_separator = stop_words, label_separator
         self.n_jobs, self.random_state = n_jobs, random_state
 
     @classmethod
@@ -157,9 +169,7 @@ class NaiveBayes(Answering):
         labels them itself, and learns from them if that helps on held-out rows.
         With `like`, take that model's columns, pairs and weights, so that the two can be merged.
         """
-        return self._fit(
-            X, Given(flat(y), sample_weight, groups, order), like, unlabelled=unlabelled
-        )
+        return self._fit(X, given_of(y, sample_weight, groups, order), like, unlabelled=unlabelled)
 
     def _fit(
         self,
@@ -170,7 +180,16 @@ class NaiveBayes(Answering):
         unlabelled: Any = None,
     ) -> Self:
         settings, other = self._settings(), None if like is None else learner_of(like).snapshot()
-        classes = other.classes if other else None
+        classes = other.labels if other else None
+        style = other.label_style if other else LabelStyle()
+        given = given._replace(
+            style=style._replace(separator=self.label_separator or style.separator)
+        )
+        kinds = (other.settings if other else settings).kinds or {}
+        if isinstance(X, list | tuple) and (
+            other.plan.is_tokens if other else kinds == {"text": "tokens"}
+        ):
+            X = token_rows(X, "text")
         corpus = corpus_of(X, given, lambda: TypedLabels(classes, self.missing))
         # The new model still knows its files, and is as private as the one that it is like.
         files = self._learner.files if "_learner" in self.__dict__ else History()
@@ -212,14 +231,42 @@ class NaiveBayes(Answering):
         if "_learner" not in self.__dict__:
             with first_fit_lock(self):
                 if "_learner" not in self.__dict__:
-                    return self._fit(X, Given(flat(y), sample_weight, groups), None, classes)
-        return self._change(how, X, Given(flat(y), sample_weight, groups))
+                    return self._fit(X, given_of(y, sample_weight, groups), None, classes)
+        return self._change(how, X, given_of(y, sample_weight, groups))
 
     def forget(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
     ) -> Self:
         """Take learned rows out again. If their counts are not there, nothing changes."""
-        return self._change(forget.forget, X, Given(flat(y), sample_weight, groups))
+        return self._change(forget.forget, X, given_of(y, sample_weight, groups))
+
+    def move(self, X: Any, old: Any, new: Any, sample_weight: Any = None) -> Self:
+        """Move learned rows from the labels `old` to the labels `new`, in one step."""
+
+        def change(model: Model) -> Change:
+            corpora = (corpus_for(model, X, given_of(y, sample_weight)) for y in (old, new))
+            return edits.move(model, *corpora)
+
+        learner_of(self).change(change)
+        return self
+
+    def relabel(self, changes: Mapping[Any, Any]) -> Self:
+        """Rename classes, as in {"old": "new"}; join them, under one name; or drop them, with None.
+
+        It needs no rows. `priors` and `costs` follow the new names.
+        """
+        (learner := learner_of(self)).change(edits.relabel, changes)
+        self.priors, self.costs = learner.settings.priors, learner.settings.costs
+        return self
+
+    def fade(self, factor: float) -> Self:
+        """Let all that was learned so far count for `factor` as much, such as 0.5.
+
+        What has faded below a hundredth of a row is dropped. To `forget` a row that has faded,
+        give its present weight as `sample_weight`.
+        """
+        learner_of(self).change(edits.fade, factor)
+        return self
 
     def tune(
         self,
@@ -231,7 +278,7 @@ class NaiveBayes(Answering):
         order: Any = None,
     ) -> Self:
         """Refit the head on rows that the model has learned; given all, choose its pairs anew."""
-        return self._change(forget.retune, X, Given(flat(y), sample_weight, groups, order))
+        return self._change(forget.retune, X, given_of(y, sample_weight, groups, order))
 
     def suggest(self, X: Any, n: int) -> Array:
         """The positions of the `n` rows most worth labelling next, the best first.

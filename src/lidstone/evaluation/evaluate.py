@@ -16,6 +16,7 @@ from lidstone.corpus.keys import row_keys
 from lidstone.corpus.sample import Sample
 from lidstone.errors import CellError, LidstoneError, notices, setting
 from lidstone.evaluation.held_out import HeldOut
+from lidstone.evaluation.labels import evaluate_labels
 from lidstone.evaluation.metrics import Scorecard
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
 from lidstone.kernels.threads import slices
@@ -50,6 +51,7 @@ class Scoring(Pass):
 
     def take(self, batch: Batch, numbers: Array) -> None:
         model, weights = self.model, batch.row_weights()
+        model.plan.check_labels(batch)
         truth = batch.labels.among(model.classes)
         if model.posterior:
             some = batch.rows[np.arange(0, len(truth), 1 + len(truth) // _TRACED)]
@@ -105,7 +107,12 @@ def summary_of(
     model: Model, corpus: Corpus, positive: Any = None, to_prior: bool = True
 ) -> dict[str, Any]:
     """The metrics as plain values, with a warning about rows that could not be judged."""
-    done = evaluate(model, corpus, positive, to_prior)
+    if positive is not None:
+        model.plan.require_one_label(setting("positive", python="positive"))
+    several = model.plan.several
+    done = (
+        evaluate_labels(model, corpus) if several else evaluate(model, corpus, positive, to_prior)
+    )
     done.warn_of_unlabelled()
     if finding := repeats.describe(model, done.checked, done.seen):
         notices.warning(f"{finding} It will do worse on new rows than these figures say.")
@@ -119,8 +126,9 @@ def summary_of(
     if not summary["rows"]:
         raise LidstoneError("There are no labelled rows to evaluate on.")
     if unknown := summary["unknown_labels"]:
-        rows = f"{unknown:,} row{'s' * (unknown > 1)}"
-        notices.warning(f"Counted as wrong: {rows} whose label is no class.")
+        rows = f"{unknown:,.0f} {'label' if several else 'row'}{'s' * (unknown > 1)}"
+        cause = "that the model lacks" if several else "whose label is no class"
+        notices.warning(f"Counted as wrong: {rows} {cause}.")
     return summary
 
 

@@ -141,6 +141,14 @@ class Categorical(DiscreteFamily[list[Categories]]):
             return f"the value {value!r} of column {self.name_of(slot)!r}"
         return None
 
+    def _fade(self, factor: float, least: float) -> None:
+        super()._fade(factor, least)
+        stays = (self.counts.sum(axis=1) >= least).tolist()
+        self.known = [{v: at for v, at in known.items() if stays[at]} for known in self.known]
+        state = self.state()  # which has only the values that are known
+        self._reset(len(self.class_weight))
+        self.restore(state)
+
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.known = [dict(known) for known in source.known]
         self.counts = reindexed(source.counts[: source._size], 1, classes, n_classes)

@@ -51,6 +51,9 @@ class DiscreteFamily(Family[Data]):
     def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         """Evidence by level, class and view, with weight own[i] taken from class y[i]."""
 
+    def _fade(self, factor: float, least: float) -> None:
+        self.counts = self.counts * factor
+
     def evidence(self, data: Data, alpha: float, left_out: LeftOut | None = None) -> Floats3:
         return self._by_row(data, left_out, partial(self.level_evidence, alpha=alpha))
 

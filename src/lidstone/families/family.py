@@ -12,7 +12,7 @@ from lidstone.columns.rows import Rows
 from lidstone.errors import CellError
 from lidstone.families.counts import State, add_by_class, combined, reindexed
 from lidstone.families.profiles import FeatureCounts, Profile
-from lidstone.families.scorer import FamilyScorer
+from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.terms import Term, View
 from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints
 from lidstone.kernels.undo import NO_UNDO, UndoLog
@@ -83,6 +83,10 @@ class Family(ABC, Generic[Data]):
         """Fill blank counts from the source's, with its class k as classes[k]."""
 
     @abstractmethod
+    def _fade(self, factor: float, least: float) -> None:
+        """Multiply the counts in place. Words and categories left with under `least` rows go."""
+
+    @abstractmethod
     def state(self) -> State:
         """The counts as arrays, holding nothing of what was forgotten."""
 
@@ -121,6 +125,10 @@ class Family(ABC, Generic[Data]):
         evidence = None if alpha is None else self.evidence(data, alpha)
         self._count(data, y, weights, undo)
         return evidence
+
+    def label_contrast(self, data: Data, k: Ints, weights: Floats2) -> list[Contrast] | None:
+        """With several labels: items finer than slots, for each row's class and terms' weights."""
+        return None
 
     def prepare(self, rows: Rows, n_jobs: int | None) -> None:
         """Slow work that is best done on many rows at once, before they are read in pieces."""
@@ -183,6 +191,25 @@ class Family(ABC, Generic[Data]):
         )
         twin._copy(self, classes, n_classes)
         return twin
+
+    def regrouped(self, classes: Ints, n_classes: int) -> Self:
+        """As `relabelled`, but classes may be joined, and nothing stays of dropped ones."""
+        same, left = np.arange(len(classes), dtype=np.int32), self
+        if (classes < 0).any():
+            left = self.relabelled(same, len(same))
+            left.add(self.relabelled(np.where(classes < 0, same, -1), len(same)), -1)
+        twin, waiting = self.blank(n_classes), classes.copy()
+        while (waiting >= 0).any():  # each time, one class for each that it joins
+            places, firsts = np.unique(waiting, return_index=True)
+            (some := np.full(len(same), -1, np.int32))[firsts], waiting[firsts] = places, -1
+            twin.add(left.relabelled(some, n_classes))
+        twin.rows = round(self.rows * twin.class_weight.sum() / self.class_weight.sum())
+        return twin
+
+    def fade(self, factor: float, least: float) -> None:
+        """Rows fade as their weights do, or `unit` would take them for tiny ones."""
+        self._fade(factor, least)
+        self.class_weight, self.rows = self.class_weight * factor, int(self.rows * factor)
 
     def count(
         self, data: Data, y: Ints, weights: Floats, undo: UndoLog = NO_UNDO, alpha: Any = None

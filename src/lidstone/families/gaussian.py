@@ -107,6 +107,10 @@ class Gaussian(Family[Matrix]):
             return f"a value of column {self.name_of(j)!r}"
         return None
 
+    def _fade(self, factor: float, least: float) -> None:
+        moments.scale_sums(factor, self.sums)
+        self.noise = self.noise * factor
+
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.sums[...], self.noise = reindexed(source.sums, 0, classes, n_classes), source.noise
 

@@ -112,6 +112,10 @@ class Histogram(DiscreteFamily[Floats2]):
             return f"a value of column {self.name_of(slot)!r}"
         return None
 
+    def _fade(self, factor: float, least: float) -> None:
+        stays = self.counts.sum(axis=1) * factor >= least
+        self.counts, self.buckets = self.counts[stays] * factor, self.buckets.only(stays)
+
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.buckets, self.counts = source.buckets, reindexed(source.counts, 1, classes, n_classes)
 

@@ -26,6 +26,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "text": Kind("text", BagOfWords, NgramSet),
+    "tokens": Kind("text", BagOfWords, NgramSet),
     "vector": Kind("vector", TextbookVectors, Vectors),
     "histogram": Kind("numbers", Histogram, Histogram, crossed=True),
     "gaussian": Kind("numbers", Gaussian, Gaussian),

@@ -127,6 +127,10 @@ class LinearFamily(Family[Cells]):
             return f"a value of column {self.name_of(j)!r}"
         return None
 
+    def _fade(self, factor: float, least: float) -> None:
+        self.sums, self.all_features = self.sums * factor, self.all_features * factor
+        self.missing = self.missing if self.complete else self.missing * factor
+
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.sums = reindexed(source.sums, 0, classes, n_classes)
         self.all_features = reindexed(source.all_features, 0, classes, n_classes)

@@ -145,6 +145,16 @@ def add_sums(other: Floats3, sign: float, sums: Out[Floats3]) -> None:
 
 
 @kernel
+def scale_sums(factor: float, sums: Out[Floats3]) -> None:
+    stride = sums.shape[2]
+    for k in range(len(sums)):
+        for at in range(6 * k * stride, (6 * k + 3) * stride, LANES):
+            high, low = _times(load(sums, at), load(sums, at + 3 * stride), splat(factor))
+            store(sums, at, high)
+            store(sums, at + 3 * stride, low)
+
+
+@kernel
 def centre(sums: Floats3, out: Out[Floats3]) -> None:
     """out[class, :, column] = the weight, the mean, and the sum of squared distances from it."""
     stride, zero = sums.shape[2], splat(0.0)

@@ -10,28 +10,34 @@ from lidstone.files.part import Block, Options
 from lidstone.files.stream import File
 from lidstone.files.tidy import trim
 
+_MARK = "__label__"
 # A comma after a label is no part of its name, nor of the text.
 _LABEL = r"(?:^|\s)__label__(\S*[^\s,])(?:\s*,)*"
 
 
 class FastText(Delimited):
+    """If any line has several labels, the label of every line is a list."""
+
     label = "label"
     texts = ("text",)
 
     def __init__(self, file: File, options: Options) -> None:
         super().__init__(file, replace(options, header=False, names=None, quote=False), "lines")
-        self.schema = {"text": pl.String(), "label": pl.String()}
+        self._several = any(
+            (block.cells.to_series().str.count_matches(_MARK, literal=True) > 1).any()
+            for block in super().blocks([])
+        )
+        self.schema = {
+            "text": pl.String(),
+            "label": pl.List(pl.String) if self._several else pl.String(),
+        }
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         for block in super().blocks(columns):
-            lines = block.cells.to_series().str.replace_all(
-                ",__label__", " __label__", literal=True
-            )
-            several = (lines.str.count_matches("__label__", literal=True) > 1).arg_true()
-            if len(several):
-                row = int(block.origins[several[0]])
-                self.warn(
-                    "this line has several labels. Of each such line, the first is used.", row
-                )
-            text, label = trim(lines.str.replace_all(_LABEL, "")), lines.str.extract(_LABEL)
+            lines = block.cells.to_series().str.replace_all(f",{_MARK}", f" {_MARK}", literal=True)
+            if self._several:
+                label = lines.str.extract_all(_LABEL).list.eval(pl.element().str.extract(_LABEL))
+            else:
+                label = lines.str.extract(_LABEL)
+            text = trim(lines.str.replace_all(_LABEL, ""))
             yield block._replace(cells=pl.DataFrame({"text": text, "label": label}))

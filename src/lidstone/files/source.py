@@ -104,6 +104,8 @@ class Source:
             name: common_type(part.schema[own[name]] for part, own in self._parts)
             for name in self.columns
         }
+        if any(part.schema.get(part.label or "") == pl.List(pl.String) for part in parts):
+            self._schema[self.label or ""] = pl.List(pl.String)  # as in some of fastText's files
         # Where the latest rows came from. Keeping that for all rows would grow with the input.
         self._recent: deque[tuple[int, Part, Block]] = deque(maxlen=64)
 
@@ -193,7 +195,9 @@ class Source:
 
     def _conform(self, cells: pl.Series, name: str) -> pl.Series:
         dtype = self._schema[name]
-        if cells.dtype != dtype:
+        if cells.dtype == pl.String and dtype == pl.List(pl.String):
+            cells = cells.reshape((-1, 1)).arr.to_list().list.drop_nulls()
+        elif cells.dtype != dtype:
             nested = dtype == pl.String and cells.dtype.is_nested()
             cells = as_json(cells) if nested else cells.cast(dtype)
         return cells.alias(name)

@@ -33,6 +33,7 @@ class Examined(NamedTuple):
 def examine(model: Model, corpus: Corpus) -> Examined:
     """Sample the rows that have one of the model's labels, and score them."""
     require_rows(model.statistics)
+    model.plan.require_one_label("Diagnosing")
     blank, classes = Statistics(model.classes, {}), model.classes
     done = corpus.run(
         Counting(model.settings, model.plan, blank, sample_size(model), True, classes)

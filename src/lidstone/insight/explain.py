@@ -56,10 +56,16 @@ def _explain(
 ) -> pl.DataFrame:
     if top is not None:
         require_count("top", top)
-    rival = None if against is None else decisions.class_index(against, model.classes, "against")
-    rows, baseline = rows.aligned(model.plan.columns), model.scorer.intercept()
+    rival = None if against is None else decisions.class_index(against, model.labels, "against")
+    rows = rows.aligned(model.plan.columns)
     model.warn_of_drift(rows)
     model.statistics.prepare(rows, model.settings.n_jobs)
+    origins = np.arange(len(rows))
+    if several := model.plan.several and model.label_scorer:
+        origins, labels = _labels_to_explain(model, rows, rival, only_best=supporting)
+        rows, given, baseline = rows[origins], np.stack([labels, labels]), several.baselines()
+    else:
+        baseline = model.scorer.intercept()
     costs = decisions.cost_cells(model.settings.costs, model.classes)
     pairs = np.empty((2, len(rows)), np.int32) if given is None else given
 
@@ -67,20 +73,43 @@ def _explain(
         if given is None:
             scores = model.scorer.scores(piece, baseline)
             pairs[:, part] = _contenders(scores, costs, rival)
-        contenders = np.ascontiguousarray(pairs[:, part], np.int32)
-        parts = model.scorer.contrast(piece, contenders)
+        first, second = contenders = np.ascontiguousarray(pairs[:, part], np.int32)
+        if several:
+            parts, head_start = several.contrast(piece, first), baseline[first]
+        else:
+            parts = model.scorer.contrast(piece, contenders)
+            head_start = baseline[first] - baseline[second]
         owners, chosen, rest = strongest(parts, len(piece), top, supporting)
-        head_start = baseline[contenders[0]] - baseline[contenders[1]]
         lines = [_named(BASELINE, head_start), _described(parts, chosen)]
         lines.append(_named(OTHER, rest[rest != 0]))
         row = np.concatenate([np.arange(len(piece)), owners, np.flatnonzero(rest)]) + part.start
         return pl.concat(lines).with_columns(row=row)[np.argsort(row, kind="stable")]
 
-    pieces = map_pieces(work, rows, len(baseline) + len(model.plan.columns), model.settings.n_jobs)
+    floats = len(baseline) * (4 if several else 1) + len(model.plan.columns)
+    pieces = map_pieces(work, rows, floats, model.settings.n_jobs)
     lines = pl.concat([pl.DataFrame(schema={**_LINES, "row": pl.Int64}), *pieces])
-    classes, row = pl.Series(model.classes.tolist()), lines["row"].to_numpy()
+    classes, row = pl.Series(model.labels.tolist()), lines["row"].to_numpy()
     label, other = (classes.gather(side[row]) for side in pairs)
-    return lines.select("row", label.alias("label"), other.alias("against"), *_LINES)
+    other = other.clear(len(other)) if several else other
+    return lines.select(
+        pl.Series("row", origins[row]), label.alias("label"), other.alias("against"), *_LINES
+    )
+
+
+def _labels_to_explain(
+    model: Model, rows: Rows, wanted: int | None, only_best: bool
+) -> tuple[Longs, Longs]:
+    """Rows and labels: the one that is wanted, or those that a row is given, or its likeliest."""
+    if wanted is not None:
+        return np.arange(len(rows)), np.full(len(rows), wanted)
+    proba = model.label_scorer.map_scores(rows, decisions.probabilities)
+    said = proba >= model.thresholds
+    best = (proba + said).argmax(axis=1)
+    said &= not only_best
+    said[np.arange(len(rows)), best] = True
+    at, labels = np.nonzero(said)
+    order = np.lexsort((-proba[at, labels], at))
+    return at[order], labels[order]
 
 
 def _contenders(scores: Floats2, costs: list[tuple[int, int, float]], rival: int | None) -> Ints2:

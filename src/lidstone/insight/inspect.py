@@ -60,14 +60,17 @@ class Inspection(Readable):
     def _overview(self) -> Section:
         title = f"{'Textbook' if self.textbook else 'Tuned'} Naive Bayes, from {self.rows:,} rows"
         notes = [self.estimate_note] if self.estimate_note and not self.textbook else []
-        if not self.estimate or not self.estimate["intervals"]["accuracy"]:
+        key, name = (
+            ("micro_f1", "micro F1") if "micro_f1" in (self.estimate or ()) else ("accuracy",) * 2
+        )
+        if not self.estimate or not self.estimate["intervals"][key]:
             return Section(title, notes)
-        low, high = self.estimate["intervals"]["accuracy"]
-        accuracy = f"{self.estimate['accuracy']:.1%} ({low:.1%} to {high:.1%})"
-        return Section(title, [f"Expected accuracy on new rows: {accuracy}.", *notes])
+        low, high = self.estimate["intervals"][key]
+        figure = f"{self.estimate[key]:.1%} ({low:.1%} to {high:.1%})"
+        return Section(title, [f"Expected {name} on new rows: {figure}.", *notes])
 
     def _classes(self) -> Section:
-        words = self.columns.filter(pl.col("kind").is_in(["text", "multinomial"]))[
+        words = self.columns.filter(pl.col("kind").is_in(["text", "tokens", "multinomial"]))[
             "column"
         ].to_list()
         items: dict[Any, list[str]] = {}
@@ -104,7 +107,7 @@ def inspect(model: Model, top: int = 10) -> Inspection:
     """The model's summary, with up to `top` telling words and values for each class."""
     require_count("top", top)
     require_rows(model.statistics)
-    labels, weights = pl.Series("label", model.classes.tolist()), column_weights(model)
+    labels, weights = pl.Series("label", model.labels.tolist()), column_weights(model)
     ranked = telling.ranked_profiles(model)
     found, shares = [p for p, _ in ranked], {p.column.name: share for p, share in ranked}
     columns = [
@@ -115,10 +118,10 @@ def inspect(model: Model, top: int = 10) -> Inspection:
     return Inspection(
         rows=model.statistics.rows,
         textbook=model.plan.textbook,
-        estimate=model.estimate and model.estimate.to_dict(),
+        estimate=model.expected,
         estimate_note=model.note,
         classes=pl.DataFrame(
-            {"label": labels, "rows": model.statistics.class_weight.copy(), "prior": model.prior()}
+            {"label": labels, "rows": model.label_weight.copy(), "prior": _priors(model)}
         ),
         columns=pl.DataFrame(columns, schema, orient="row"),
         telling=_telling(model, found[:_MOST_COLUMNS], labels, top),
@@ -126,9 +129,20 @@ def inspect(model: Model, top: int = 10) -> Inspection:
     )
 
 
+def _priors(model: Model) -> Any:
+    return (
+        model.label_weight / model.statistics.class_weight[0]
+        if model.plan.several
+        else model.prior()
+    )
+
+
 def _telling(model: Model, found: list[Profile], labels: pl.Series, top: int) -> pl.DataFrame:
-    items = [item for profile in found for item in telling.of_profile(profile, top)]
-    items += [i for f in model.statistics.primary.values() for i in telling.of_family(f, top)]
+    several = model.plan.several
+    items = [item for profile in found for item in telling.of_profile(profile, top, several)]
+    items += [
+        i for f in model.statistics.primary.values() for i in telling.of_family(f, top, several)
+    ]
     # A column's further values give way to other columns, so that one does not fill the list.
     seen: Counter[tuple[int, str]] = Counter()
     ranked = []
@@ -138,7 +152,7 @@ def _telling(model: Model, found: list[Profile], labels: pl.Series, top: int) ->
     frame = pl.DataFrame(ranked, telling.Telling.__annotations__, orient="row")
     frame = frame.sort("k", -pl.col("merit"), maintain_order=True)
     frame = frame.filter(pl.int_range(pl.len()).over("k") < top)
-    return frame.drop("k", "merit").insert_column(0, labels.gather(frame["k"]))
+    return frame.drop("k", "merit").insert_column(0, labels.gather(frame["k"] - several))
 
 
 def _pairs(model: Model) -> pl.DataFrame:

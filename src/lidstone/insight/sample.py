@@ -22,7 +22,10 @@ def sample(model: Model, n: int, label: Any = None, random_state: Any = None) ->
     """Rows in the kind of container that the model was fitted on, and their labels."""
     X, y = sample_table(model, n, label, random_state)
     columns = model.plan.columns
-    if [(column.name, column.kind) for column in columns] == [("text", "text")]:
+    if [(column.name, column.kind) for column in columns] in (
+        [("text", "text")],
+        [("text", "tokens")],
+    ):
         return X.to_series().to_list(), y
     if columns[0].cells == "vector" and not columns[0].named and len(columns) == 1:
         return X.to_series().to_numpy(), y
@@ -38,6 +41,7 @@ def sample_table(
     if not (isinstance(n, Integral) and n >= 0):
         raise LidstoneError(f"n must be a whole number of rows from 0 up, not {n!r}.")
     require_rows(model.statistics)
+    model.plan.require_one_label("Sampling")
     prior, alpha, random = model.prior(), model.scorer.alpha, np.random.default_rng(random_state)
     if label is None:
         y = random.choice(len(prior), n, p=prior / prior.sum()).astype(np.int32)
@@ -69,8 +73,8 @@ def _type(column: Column) -> Any:
 
 
 def _restored(values: Any, column: Column) -> pl.Series:
-    if column.cells == "vector":
-        return pl.Series(values)
+    if column.cells == "vector" or column.kind == "tokens":
+        return pl.Series(values, dtype=pl.List(pl.String) if column.kind == "tokens" else None)
     if column.cells in ("text", "categories"):
         return _from_text(pl.Series(values, dtype=pl.String), _type(column))
     return _from_numbers(np.asarray(values, float), column)

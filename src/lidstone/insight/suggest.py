@@ -17,6 +17,7 @@ from lidstone.kernels.blas import one_blas_thread
 from lidstone.kernels.threads import slices
 from lidstone.model import repeats
 from lidstone.model.decisions import probabilities
+from lidstone.model.label_scorer import sigmoid
 from lidstone.model.model import Model
 from lidstone.model.plan import Plan
 
@@ -75,6 +76,8 @@ def suggest(model: Model, batches: Iterable[Rows], n: int) -> Picks:
 
 def _ranks(model: Model, rows: Rows, keys: Keys) -> Floats:
     def margins(scores: Floats2) -> Floats:
+        if model.plan.several:
+            return 2 * np.abs(sigmoid(scores) - model.thresholds).min(axis=1)  # type: ignore[no-any-return]
         top = np.partition(np.pad(probabilities(scores), [(0, 0), (1, 0)]), -2, axis=1)
         return top[:, -1] - top[:, -2]  # type: ignore[no-any-return]
 

@@ -47,27 +47,32 @@ def ranked_profiles(model: Model) -> list[tuple[Profile, float]]:
         for family in model.statistics.primary.values()
         for profile in family.profiles(model.scorer.alpha)
     ]
-    return sorted(((one, information(one.counts)) for one in found), key=lambda pair: -pair[1])
+    return sorted(
+        ((one, information(one.counts[:, int(model.plan.several) :])) for one in found),
+        key=lambda pair: -pair[1],
+    )
 
 
-def of_profile(profile: Profile, top: int) -> list[Telling]:
+def of_profile(profile: Profile, top: int, several: bool) -> list[Telling]:
     """For each class, a column's best values, or its one best range."""
     column, counts, values, cuts = profile
     sizes = counts.sum(axis=0)
     if cuts is None:
-        best = _rated_table(counts, sizes, sizes, top)
+        best = _rated_table(counts, sizes, sizes, top, several)
         return best.named([column.name] * len(best.k), [values[i] for i in best.item])
     spans = np.array(list(combinations(range(len(counts) + 1), 2)), int).reshape(-1, 2)
     below = np.cumsum([0 * sizes, *counts], axis=0)
-    best = _rated_table(below[spans[:, 1]] - below[spans[:, 0]], sizes, sizes, 1)
+    best = _rated_table(below[spans[:, 1]] - below[spans[:, 0]], sizes, sizes, 1, several)
     texts = [profile.range_text(*span) for span in spans[best.item].tolist()]
     return best.named([column.name] * len(texts), texts)
 
 
-def _of_features(table: FeatureCounts, sizes: Floats, unit: float, top: int) -> list[Telling]:
+def _of_features(
+    table: FeatureCounts, sizes: Floats, unit: float, top: int, several: bool
+) -> list[Telling]:
     """For each class, its best words or features. `unit` is the weight of an ordinary row."""
     counts = table.counts / unit, table.totals / unit, sizes / unit
-    best = _rated(table.feature, table.k, *counts, top * (_SPARE if table.words else 1))
+    best = _rated(table.feature, table.k, *counts, top * (_SPARE if table.words else 1), several)
     found = []
     for item in best.named(*table.describe(best.item)):
         if not table.words or " " not in item.value:
@@ -77,9 +82,11 @@ def _of_features(table: FeatureCounts, sizes: Floats, unit: float, top: int) -> 
     return found
 
 
-def of_family(family: Family[Any], top: int) -> list[Telling]:
+def of_family(family: Family[Any], top: int, several: bool) -> list[Telling]:
     tables = list(family.feature_counts())
-    found = [i for t in tables for i in _of_features(t, family.class_weight, family.unit, top)]
+    found = [
+        i for t in tables for i in _of_features(t, family.class_weight, family.unit, top, several)
+    ]
     return list(_without_repeats(found)) if any(table.words for table in tables) else found
 
 
@@ -93,19 +100,23 @@ def _without_repeats(found: list[Telling]) -> Iterator[Telling]:
             yield item
 
 
-def _rated_table(counts: Floats2, totals: Floats, rows: Floats, top: int) -> _Ratings:
+def _rated_table(
+    counts: Floats2, totals: Floats, rows: Floats, top: int, several: bool
+) -> _Ratings:
     item, k = np.nonzero(counts)
-    return _rated(item, k, counts[item, k], totals, rows, top)
+    return _rated(item, k, counts[item, k], totals, rows, top, several)
 
 
 def _rated(
-    item: Array, k: Array, counts: Floats, totals: Floats, rows: Floats, top: int
+    item: Array, k: Array, counts: Floats, totals: Floats, rows: Floats, top: int, several: bool
 ) -> _Ratings:
     """The ratio is of an item's rate in a class to its rate in all others, shrunk towards 1.
 
     Its logarithm alone would favour flukes, so it is multiplied by that of the support.
     """
-    others, share = np.bincount(item, counts)[item] - counts, totals[k] / (totals.sum() or 1)
+    # With several labels, the first class has every row.
+    whole, total = (counts * (k == 0), totals[0]) if several else (counts, totals.sum())
+    others, share = np.maximum(np.bincount(item, whole)[item] - counts, 0), totals[k] / (total or 1)
     with np.errstate(divide="ignore", invalid="ignore"):  # one class may be all there is
         log_ratio = np.log((counts / share + SHRINKAGE) / (others / (1 - share) + SHRINKAGE))
     enough = counts >= np.minimum(rows[k] / 10, 2.5)

@@ -1,9 +1,12 @@
 """How far tuning has discounted each column, as one number."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from lidstone.columns.frames import FrameRows
 from lidstone.insight.sample import sample_table
+from lidstone.kernels.arrays import Floats
 from lidstone.model.leave_out import evidence_of
 from lidstone.model.model import Model
 
@@ -16,6 +19,8 @@ def column_weights(model: Model) -> dict[str, float]:
     Numbers and texts have several terms, whose weights may cancel. So their evidence is measured,
     on rows drawn from the model.
     """
+    if model.label_head:
+        return _shared_weights(model, model.label_head.shared)
     weights: dict[str, float] = {}
     n_classes, drawn = len(model.classes), None
     for name, family in model.statistics.primary.items():
@@ -36,3 +41,12 @@ def column_weights(model: Model) -> dict[str, float]:
             ratios = now / np.where(before, before, np.inf)
         weights |= zip(names, ratios.tolist(), strict=True)
     return weights
+
+
+def _shared_weights(model: Model, shared: Floats) -> dict[str, float]:
+    """With several labels: the sum of a column's shared weights, over that before tuning."""
+    terms, sums = model.label_scorer.terms, defaultdict[str, Floats](lambda: np.zeros(2))
+    both = np.stack([shared, terms.default_weights], axis=1)[terms.groups]
+    for term, weights in zip(model.statistics.terms(), both, strict=True):
+        sums[term.column] += weights
+    return {name: float(now / before) for name, (now, before) in sums.items()}

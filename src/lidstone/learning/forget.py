@@ -25,8 +25,7 @@ def forget(model: Model, corpus: Corpus) -> Change:
     refuse_refined(model, "forget")
     model = window.summed_up(model)
     done = passes.count(model, corpus)
-    _require_learned(model, done, "forget", "Pass rows exactly as they were learned.")
-    model, gone = _without_young_crosses(*_without_late_correlations(model, done.statistics))
+    model, gone = ready_to_subtract(model, done, "forget")
     if done.fingerprints:
         model = model.replace(suggested=model.suggested.without(done.fingerprints))
 
@@ -38,7 +37,8 @@ def forget(model: Model, corpus: Corpus) -> Change:
     left = model.statistics.sizes_without(gone)
     stay = left.class_weight > 0
     if not (model.posterior and done.fingerprints and left.rows):
-        blank = {"fingerprints": Fingerprints(), "checkpoints": ()} if not left.rows else {}
+        prints = model.fingerprints.plus(done.fingerprints or Fingerprints(), -1)
+        blank = {"fingerprints": prints if left.rows else Fingerprints(), "checkpoints": ()}
         return Change(model.for_classes(model.classes[stay]).replace(**blank), edit, gone.rows)
     old = model.posterior
     model = model.replace(fingerprints=model.fingerprints.plus(done.fingerprints, -1))
@@ -56,10 +56,28 @@ def forget(model: Model, corpus: Corpus) -> Change:
     return Change(online.caught_up(model), None, gone.rows)
 
 
+def ready_to_subtract(model: Model, done: Counting, verb: str) -> tuple[Model, Statistics]:
+    """The model and the rows' counts, without the families that cannot give those up."""
+    if model.faded < 1 and not done.weighted and not _learned_since_fading(model, done):
+        raise LidstoneError(
+            f"Cannot {verb} these rows at full weight: the model may have faded since it learned "
+            f"them. Give what each weighs now with {setting('weight', python='sample_weight')}: 1 "
+            f"if it came after the last fade, and {model.faded:g} if before the first. "
+            "Nothing was changed."
+        )
+    _require_learned(model, done, verb, "Pass rows exactly as they were learned.")
+    return _without_young_crosses(*_without_late_correlations(model, done.statistics))
+
+
+def _learned_since_fading(model: Model, done: Counting) -> bool:
+    """Fading clears the fingerprints. A textbook model has none."""
+    return bool(done.fingerprints and model.fingerprints.covers(done.fingerprints))
+
+
 def _without_late_correlations(model: Model, gone: Statistics) -> tuple[Model, Statistics]:
     """If they began after these rows were learned, they cannot give them up."""
     ours, theirs = model.statistics.correlated, gone.correlated
-    if not (ours and theirs and ours.late and ours.short_of(theirs)):
+    if not (ours and theirs and ours.inexact and ours.short_of(theirs)):
         return model, gone
     notices.warning("The numbers are no longer weighed together. Tuning on all rows restores that.")
     model = model.with_terms(model.statistics.without_families(CORRELATED), MOST_LEARNING)

@@ -10,6 +10,7 @@ from lidstone.corpus.sample import Sample
 from lidstone.errors import notices, setting
 from lidstone.evaluation.held_out import HeldOut, measured, without_estimate
 from lidstone.grouping.groups import grouped, renumbered
+from lidstone.learning import labels
 from lidstone.learning.passes import recount
 from lidstone.learning.unlabelled import Pool, self_taught, with_unlabelled
 from lidstone.model.decisions import joint
@@ -41,6 +42,8 @@ def tuned(
     model: Model, pool: Sample, corpus: Corpus, choose: bool, unlabelled: Corpus | None = None
 ) -> Model:
     """Tune on a sample of the corpus. With `choose`, interactions are chosen and counted on it."""
+    if model.plan.several:
+        return labels.tuned(model, pool)
     pool, n_jobs, textbook = (
         pool.for_classes(model.classes),
         model.settings.n_jobs,

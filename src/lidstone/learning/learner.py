@@ -38,6 +38,7 @@ class Learner:
         self._commit_lock = threading.RLock()  # held to start reading, and to commit
         self._save_lock = threading.RLock()
         self._readers: set[threading.Lock] = set()  # each holds its own lock until it leaves
+        self._began_with = model.settings  # when the present change did
         self._shared = False  # whether a snapshot has these counts
         # The locks do not keep out a signal handler, which runs in the thread that holds them.
         self._changing = self._committing = False
@@ -80,7 +81,8 @@ class Learner:
                 raise LidstoneError(_REENTERED)
             try:
                 self._changing = True
-                rows = self._make(work(self._model.without_disabled_corrections(), *arguments))
+                self._began_with = (model := self._model.without_disabled_corrections()).settings
+                rows = self._make(work(model, *arguments))
                 self._changing = False  # an interrupt may come on the way into `finally`
                 return rows
             finally:
@@ -107,7 +109,7 @@ class Learner:
 
     def _commit(self, model: Model, edit: Edit | None) -> None:
         old, undo = self._model, UndoLog()
-        if model.settings is not old.settings:  # they were set while the change was worked out
+        if old.settings is not self._began_with:  # they were set while the change was worked out
             model = model.replace(settings=old.settings)
         undo.step(self._go_back_to, old)
         try:

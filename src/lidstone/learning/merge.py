@@ -10,9 +10,11 @@ import numpy as np
 from lidstone.columns.labels import union
 from lidstone.columns.lookalikes import warn_of_lookalikes
 from lidstone.errors import LidstoneError, setting
+from lidstone.learning import labels
 from lidstone.learning.forget import refuse_refined
 from lidstone.learning.learner import Learner
 from lidstone.learning.matching import matched
+from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import Model
 from lidstone.model.suggested import Suggested
 from lidstone.storage.history import History
@@ -44,9 +46,13 @@ def merge(learners: Sequence[Learner]) -> Learner:
         largest.head,
         label=first.label,
         groups=first.groups,
+        faded=min(model.faded for model in models),
         shard=all(model.shard for model in models),
         suggested=reduce(Suggested.joined, (model.suggested for model in models)),
     )
+    if largest.label_head:
+        prints = reduce(Fingerprints.plus, (model.fingerprints for model in models))
+        merged = labels.merged(merged.replace(fingerprints=prints), models, rows)
     if largest.posterior:
         merged = online.merged(merged.replace(posterior=largest.posterior), models, rows)
     for model in models:

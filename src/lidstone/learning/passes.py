@@ -17,7 +17,7 @@ def count(model: Model, corpus: Corpus, sample_size: int = 0) -> Counting:
     """Count rows apart from the model, under its plan."""
     blank, prints = (
         model.statistics.blank(model.classes),
-        Fingerprints() if sample_size or model.posterior else None,
+        Fingerprints() if sample_size or not model.plan.textbook else None,
     )
     done = corpus.run(Counting(model.settings, model.plan, blank, sample_size, fingerprints=prints))
     warn_of_losses(done)

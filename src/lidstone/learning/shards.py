@@ -28,6 +28,7 @@ def train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
         "kinds",
         "ngram_range",
         "char_ngrams",
+        "stop_words",
         "encoder",
         "min_df",
         "max_features",
@@ -41,12 +42,17 @@ def train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
     like = with_candidates(like, now=True)
     if settings.encoder:  # the same one, perhaps in another place
         like, kept["encoder"] = like.with_settings(encoder=settings.encoder), settings.encoder
+    kept["label_separator"] = settings.label_separator or like.settings.label_separator
     settings, blank = replace(settings, **kept, alpha=alpha), like.statistics.blank(NO_CLASSES)
     size = CHECK_ROWS * bool(like.posterior)
     done = require_rows(
         corpus.run(
             Counting(
-                settings, like.plan, blank, size, fingerprints=Fingerprints() if size else None
+                settings,
+                like.plan,
+                blank,
+                size,
+                fingerprints=None if like.plan.textbook else Fingerprints(),
             )
         )
     )
@@ -63,6 +69,8 @@ def train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
         groups=corpus.groups,
         shard=True,
         fingerprints=prints,
+        label_head=renumbered.label_head and renumbered.label_head._replace(model_rows=0),
+        declared=like.declared if like.plan.label_matrix else None,
     )
     if done.sample is None:
         return model

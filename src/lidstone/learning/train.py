@@ -53,7 +53,14 @@ def train(
     if like:
         return train_like(settings, corpus, like)
     preview, streamed = corpus.preview(), not corpus.preview_is_random
-    plan = Plan.infer(settings, preview)
+    plan = Plan.infer(settings, preview, corpus.sets)
+    for name, asked in {
+        "textbook": settings.textbook,
+        "refine": settings.refine,
+        "unlabelled": unlabelled,
+    }.items():
+        if asked:
+            plan.require_one_label(setting(name))
     if settings.refine and not ngram_sets(plan.families(0)):
         raise LidstoneError("refine improves text, and no column is text. Leave it off.")
     tuning = not settings.textbook or settings.alpha == "auto"
@@ -75,7 +82,7 @@ def train(
         # The plan was drafted from the first rows. Counting again is only needed if it was wrong.
         drafted, preview = len(preview), _with_copies(done.sample)
         if done.statistics.rows > drafted and _differs(
-            plan, whole := Plan.infer(settings, preview)
+            plan, whole := Plan.infer(settings, preview, corpus.sets)
         ):
             plan, done = whole, first_pass(whole)
     if (
@@ -102,7 +109,9 @@ def train(
         model = fitted(plan, done)
     if model is None:
         raise review.no_columns(plan)
-    if isinstance(corpus, InMemory) and len(named := corpus.batch.labels.classes) > len(
+    if corpus.sets and corpus.sets.matrix:
+        model = model.declaring(corpus.sets.classes)
+    elif isinstance(corpus, InMemory) and len(named := corpus.batch.labels.classes) > len(
         model.classes
     ):
         model = model.declaring(
@@ -112,7 +121,7 @@ def train(
     if unlabelled is corpus:  # they were not skipped
         done.unlabelled = 0
     warn_of_losses(done)
-    warn_of_lookalikes(model.classes, model.statistics.class_weight)
+    warn_of_lookalikes(model.labels, model.label_weight)
     smoothed = plan.textbook or any(f.uses_alpha for f in model.statistics.families.values())
     if settings.alpha not in (1, "auto") and not smoothed:
         notices.warning("alpha has no effect: only the textbook model takes its smoothing from it.")

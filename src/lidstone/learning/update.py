@@ -14,7 +14,7 @@ from lidstone.corpus.sample import Sample
 from lidstone.families.counts import reindexed
 from lidstone.kernels.arrays import Array, Floats, Ints, Keys
 from lidstone.kernels.undo import UndoLog
-from lidstone.learning import checkpoints, heads, passes
+from lidstone.learning import checkpoints, heads, labels, passes
 from lidstone.learning.change import Change, Edit
 from lidstone.learning.replan import replanned
 from lidstone.model.model import Model
@@ -22,7 +22,7 @@ from lidstone.model.posterior import Pending
 from lidstone.model.statistics import INTERACTIONS, Sizes, Statistics
 from lidstone.tuning import online, window
 from lidstone.tuning.candidates import with_candidates
-from lidstone.tuning.constants import MOST_LEARNING, TABLE_ROWS, WINDOW
+from lidstone.tuning.constants import LABEL_ROWS, MOST_LEARNING, TABLE_ROWS, WINDOW
 from lidstone.tuning.verdict import class_mix_overlap
 from lidstone.tuning.window import Arrival
 
@@ -32,9 +32,15 @@ _NO_GROUPS, _ONE = np.zeros(_FEW_ROWS, np.uint64), np.ones(1)
 
 
 def update(model: Model, corpus: Corpus) -> Change:
+    if model.plan.several:
+        return _with_several_labels(model, corpus)
     if model.plan.unsettled or not model.plan.text_like:
         model = with_candidates(replanned(model, corpus))
-    if isinstance(corpus, InMemory) and (change := _few_rows(model, corpus.batch)):
+    if (
+        isinstance(corpus, InMemory)
+        and corpus.batch.sets is None
+        and (change := _few_rows(model, corpus.batch))
+    ):
         return change
     model, old = window.summed_up(model), model.statistics
     tuned = bool(model.posterior) or model.settings.alpha == "auto"
@@ -70,6 +76,21 @@ def update(model: Model, corpus: Corpus) -> Change:
     return Change(
         _with_old_crosses(model, heads.tuned(model, sample, corpus, not model.shard)), None, rows
     )
+
+
+def _with_several_labels(model: Model, corpus: Corpus) -> Change:
+    done = passes.count(model, corpus, LABEL_ROWS)
+    if not (done.sample and done.fingerprints):
+        return Change(model)
+    (edit, classes, _), rows = _adding(model.statistics, done.statistics), done.statistics.rows
+    prints = model.fingerprints.plus(done.fingerprints)
+    if not labels.is_large(model, done):
+        model = labels.before_small_update(model, done.sample) if len(model.labels) else model
+        return Change(model.for_classes(classes).replace(fingerprints=prints), edit, rows)
+    both = model.statistics.copy(classes)
+    both.add(done.statistics)
+    after = model.for_classes(classes).replace(statistics=both, fingerprints=prints)
+    return Change(labels.after_large_update(model, after, done), None, rows)
 
 
 def declaring(classes: Array, model: Model, corpus: Corpus) -> Change:

@@ -44,6 +44,11 @@ class Fingerprints(NamedTuple):
         at = np.searchsorted(self.keys, short).clip(max=len(self.keys) - 1)
         return short <= self.limit, self.counts[at] * (self.keys[at] == short)
 
+    def covers(self, other: "Fingerprints") -> bool:
+        """Whether it has every one of the other's rows that it can check."""
+        wanted = (other.keys <= self.limit) & (other.keys % np.uint64(2) == 0)
+        return bool(np.isin(other.keys[wanted], self.keys).all())
+
     @property
     def copies(self) -> Array:
         """How often each of the rows that are kept was learned."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from lidstone.columns.label_sets import LabelStyle
 from lidstone.columns.labels import positions, union
 from lidstone.columns.rows import Rows
 from lidstone.errors import CellError, LidstoneError, notices, setting
@@ -18,6 +19,9 @@ from lidstone.model import decisions
 from lidstone.model.estimate import Estimate, Outcomes
 from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.head import Head
+from lidstone.model.label_head import LabelHead, LabelRows
+from lidstone.model.label_scorer import LabelScorer
+from lidstone.model.label_terms import LabelTerms
 from lidstone.model.plan import Plan
 from lidstone.model.posterior import Checkpoint, Pending, Posterior
 from lidstone.model.scorer import Finish, Scorer
@@ -28,7 +32,7 @@ from lidstone.text.encoder import EncoderId
 
 RENEW = "To get one, tune the model on its rows, or evaluate it on new ones."
 _DRIFT_ROWS = 32  # are looked at; fewer may be unusual by chance
-_SCORED_FROM = frozenset({"settings", "statistics", "head", "corrections"})
+_SCORED_FROM = frozenset({"settings", "statistics", "head", "corrections", "label_head"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,9 @@ class Model:
     pending: tuple[Pending, ...] = ()
     unsummed: int = 0  # the rows in `pending`
     suggested: Suggested = field(default_factory=Suggested)
+    label_head: LabelHead | None = None  # in place of the head, if a row has several labels
+    label_window: tuple[LabelRows, ...] = ()  # rows that wait to move it. They are not saved
+    faded: float = 1.0  # the product of the factors that it has faded by
     warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
 
     def replace(self, **changes: Any) -> "Model":
@@ -81,7 +88,10 @@ class Model:
 
     def for_classes(self, classes: Array) -> "Model":
         """With all but the statistics renumbered for other classes."""
-        places, size = positions(self.classes, classes), len(classes)
+        return self.renumbered(positions(self.classes, classes), len(classes))
+
+    def renumbered(self, places: Ints, size: int) -> "Model":
+        """Likewise, with class k as places[k], or without it if that is -1."""
         if places.tolist() == list(range(size)):
             return self
         terms, old = np.arange(len(self.head.flat) if self.posterior else 0), self.posterior
@@ -90,6 +100,9 @@ class Model:
             posterior=old and old.reindexed(terms, old.free, places, size),
             corrections={n: c.relabelled(places, size) for n, c in self.corrections.items()},
             outcomes=self.outcomes.relabelled(places),
+            label_head=self.label_head
+            and self.label_head.relabelled(places[1:] - 1, max(size - 1, 0)),
+            label_window=(),
             checkpoints=tuple(
                 c._replace(head=c.head.relabelled(places, size)) for c in self.checkpoints
             ),
@@ -120,7 +133,12 @@ class Model:
                 places, np.sort(free[free >= 0][:most_free]), classes, len(classes)
             )
         checkpoints = tuple(c._replace(head=mapped(c.head)) for c in self.checkpoints)
+        if (label_head := self.label_head) and places.tolist() != list(range(len(index))):
+            label_head = LabelHead.untuned(
+                LabelTerms(statistics, 1.0).default_weights, len(self.labels)
+            )
         return self.replace(
+            label_head=label_head,
             statistics=statistics,
             head=mapped(self.head),
             posterior=posterior,
@@ -140,7 +158,9 @@ class Model:
         return self.replace(corrections={}, last_estimate=None) if unused else self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_scorer"}
+        return {name: value for name, value in self.__dict__.items() if name != "_scorer"} | {
+            "label_window": ()
+        }
 
     @property
     def scorer(self) -> Scorer:
@@ -166,6 +186,35 @@ class Model:
         return self.statistics.classes
 
     @property
+    def labels(self) -> Array:
+        """The classes as users know them: without that of all rows, if a row has several."""
+        return self.classes[int(self.plan.several) :]
+
+    @property
+    def label_weight(self) -> Floats:
+        return self.statistics.class_weight[int(self.plan.several) :]
+
+    @property
+    def label_style(self) -> LabelStyle:
+        plan = self.plan
+        return LabelStyle(
+            self.settings.label_separator, plan.several, plan.several and not plan.label_matrix
+        )
+
+    @property
+    def label_scorer(self) -> LabelScorer:
+        assert self.label_head
+        return LabelScorer(
+            self.statistics, self.label_head, self.alpha or 1.0, self.settings.n_jobs
+        )
+
+    @property
+    def thresholds(self) -> Floats:
+        """With several labels: the probability from which each is given."""
+        assert self.label_head
+        return np.maximum(self.label_head.thresholds, self.settings.min_confidence)
+
+    @property
     def alpha(self) -> Any:
         """The pseudocount that the user set, or that was chosen."""
         return (
@@ -182,9 +231,20 @@ class Model:
         return last if last and last.holds_for(self.statistics.sizes) else None
 
     @property
+    def expected(self) -> dict[str, Any] | None:
+        """The estimate as users get it."""
+        if self.label_head:
+            return self.label_head.estimate(self.statistics.rows)
+        return self.estimate.to_dict() if self.estimate else None
+
+    @property
     def note(self) -> str:
         """What the estimate is for, or why there is none and what to do."""
-        if self.estimate or (self.estimate_note and not self.last_estimate):
+        if self.label_head and not self.expected:
+            return (
+                f"There is no estimate, as too few rows were held out at about this size. {RENEW}"
+            )
+        if self.expected or (self.estimate_note and not self.last_estimate):
             return self.estimate_note
         if self.plan.textbook and not self.last_estimate:
             return f"A textbook model has an estimate only with {setting('alpha', 'auto')}."
@@ -200,6 +260,8 @@ class Model:
 
     def check_decisions(self) -> None:
         """Refuse priors and costs that do not fit the classes."""
+        if self.settings.priors is not None or self.settings.costs:
+            self.plan.require_one_label(f"Setting {setting('priors')} or {setting('costs')}")
         self.prior()
         self.decider()
 
@@ -207,7 +269,9 @@ class Model:
         """The rows' scores, passed through `finish`: a function of `decisions`."""
         rows = rows.aligned(self.plan.columns)
         self.warn_of_drift(rows)
-        return self.scorer.map_scores(rows, finish)
+        if self.plan.several:
+            self.check_decisions()
+        return (self.label_scorer if self.plan.several else self.scorer).map_scores(rows, finish)
 
     def declaring(self, classes: Array) -> "Model":
         union(self.classes, classes)  # which refuses labels of another type
@@ -217,14 +281,14 @@ class Model:
 
     @property
     def all_classes(self) -> Array:
-        return self.classes if self.declared is None else union(self.classes, self.declared)
+        return self.labels if self.declared is None else union(self.labels, self.declared)
 
     def widened(self, by_class: Array, filler: float) -> Array:
         """With a column for each of `all_classes`."""
         if self.declared is None:
             return by_class
         wide = np.full((*by_class.shape[:-1], len(classes := self.all_classes)), filler)
-        wide[..., positions(self.classes, classes)] = by_class
+        wide[..., positions(self.labels, classes)] = by_class
         return wide
 
     def apply_to_declared(self, rows: Rows, finish: Finish) -> Array:
@@ -232,6 +296,11 @@ class Model:
         return self.widened(self.apply(rows, finish), impossible)
 
     def predict(self, rows: Rows) -> Array:
+        if self.plan.several:
+            said = self.apply(rows, decisions.probabilities) >= self.thresholds
+            if self.plan.label_matrix:
+                return self.widened(said, 0).astype(int)
+            return np.fromiter((self.labels[row].tolist() for row in said), object, len(said))
         if not self.settings.costs and not self.settings.min_confidence:
             return self.classes.take(self.apply(rows, decisions.likeliest))
         decide = self.decider()

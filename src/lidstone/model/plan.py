@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from lidstone.columns import inference
+from lidstone.columns.batch import Batch
 from lidstone.columns.column import Column
+from lidstone.columns.label_sets import LabelSets
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError, setting
 from lidstone.families.family import Family
 from lidstone.families.kinds import KINDS, cells_by_kind
 from lidstone.families.text.gaps import NgramSetWithGaps
+from lidstone.families.text.labelled import LabelledFeatures, LabelledNgrams
 from lidstone.families.text.ngram_set import FeatureSet
 from lidstone.families.vectors.encoded import Encoded
 from lidstone.model.settings import Settings
@@ -28,9 +31,11 @@ class Plan:
     grams: Grams
     candidates: bool = False  # whether crosses are counted that have not earned a weight
     encoder: EncoderId | None = None
+    several: bool = False  # whether a row has any number of labels. The first class has all rows
+    label_matrix: bool = False  # whether those came as a 0/1 matrix, as answers then do
 
     @classmethod
-    def infer(cls, settings: Settings, sample: Rows) -> "Plan":
+    def infer(cls, settings: Settings, sample: Rows, sets: LabelSets | None = None) -> "Plan":
         missing = [str(value) for value in settings.missing]
         columns = inference.infer(
             sample, settings.textbook, settings.kinds or {}, missing, cells_by_kind()
@@ -51,7 +56,15 @@ class Plan:
                 f"the column of text with {setting('kinds')}."
             )
         encoder = EncoderId.of(settings.encoder) if settings.encoder else None
-        return cls(bool(settings.textbook), tuple(columns), settings.grams, encoder=encoder)
+        return cls(
+            bool(settings.textbook),
+            tuple(columns),
+            settings.grams,
+            False,
+            encoder,
+            bool(sets),
+            bool(sets and sets.matrix),
+        )
 
     @cached_property
     def unsettled(self) -> bool:
@@ -82,9 +95,27 @@ class Plan:
         return self.is_matrix and self.columns[0].cells != "vector"
 
     @cached_property
+    def is_tokens(self) -> bool:
+        """Whether the input is just a list of tokens for each row."""
+        return [column.kind for column in self.columns] == ["tokens"]
+
+    @cached_property
     def text_like(self) -> bool:
         """Whether all evidence is from words, or from a matrix or vectors that stand for them."""
         return self.is_matrix or all(column.cells in ("text", "vector") for column in self.used)
+
+    def check_labels(self, batch: Batch) -> None:
+        if batch.sets is not None and not self.several:
+            raise LidstoneError(
+                "These rows have lists of labels, and the model gives each row one class. Give one "
+                "label for each row, or train a new model on lists."
+            )
+
+    def require_one_label(self, job: str) -> None:
+        if self.several:
+            raise LidstoneError(
+                f"{job} is for a model with one class to a row, not several labels."
+            )
 
     def given_kinds(self, settings: Settings) -> set[str]:
         """The columns whose kinds the user named."""
@@ -98,7 +129,11 @@ class Plan:
         """Blank families: one for each column of texts or vectors, and one for each other kind."""
         if self.is_sparse and not self.textbook:
             grams = Grams(min_df=self.grams.min_df, max_features=self.grams.max_features)
-            return {"presence": FeatureSet(self.columns, n_classes, grams)}
+            return {
+                "presence": (LabelledFeatures if self.several else FeatureSet)(
+                    self.columns, n_classes, grams
+                )
+            }
         by_kind = defaultdict(list)
         for column in self.used:
             by_kind[column.stage, column.kind].append(column)
@@ -110,11 +145,12 @@ class Plan:
             if KINDS[name].cells == "text":
                 for column in columns:
                     family = NgramSetWithGaps if column.informative_missing else make
+                    family = LabelledNgrams if self.several else family
                     texts.append(family([column], n_classes, self.grams_of(column)))
                     if self.encoder and not column.is_code:
                         vectors.append(Encoded([column], n_classes, self.encoder))
-                        views = texts[-1].views
-                        texts[-1].views = [v._replace(default=_WORDS * v.default) for v in views]
+                        share, views = 1 if self.several else _WORDS, texts[-1].views
+                        texts[-1].views = [v._replace(default=share * v.default) for v in views]
             elif KINDS[name].cells == "vector":
                 vectors += [make([column], n_classes) for column in columns]
             else:
@@ -126,8 +162,10 @@ class Plan:
         """Why the two plans' statistics cannot be added, in words; None if they can."""
         if self.textbook != other.textbook:
             return "one is a textbook model and the other is not"
-        if self.texts and self.grams[:3] != other.grams[:3]:
-            return "their n-gram or min_df settings differ"
+        if self.several != other.several:
+            return "one gives a row several labels and the other does not"
+        if self.texts and self.grams != other.grams._replace(max_features=self.grams.max_features):
+            return "their n-gram, stop word or min_df settings differ"
         if (self.encoder and self.encoder.sha256) != (other.encoder and other.encoder.sha256):
             return "their encoders differ"
         mine, theirs = self.used, other.used

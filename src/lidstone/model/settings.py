@@ -1,13 +1,14 @@
 """What the user asks of a model. `NaiveBayes` documents each setting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Literal
 
 from lidstone.errors import LidstoneError
-from lidstone.text.lexicon import Grams
+from lidstone.text.lexicon import NO_WORDS, Grams
+from lidstone.text.stop_words import ENGLISH
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,11 @@ class Settings:
     costs: Mapping[tuple[Any, Any], float] | None = None
     min_confidence: float = 0.0
     refine: bool = False
-    ngram_range: tuple[int, int] | None = None
+    ngram_range: tuple[int, int] | Literal[False] | None = None
     char_ngrams: tuple[int, int] | Literal[False] | None = None
+    stop_words: str | Collection[str] | None = None
     encoder: Any = None
+    label_separator: str | None = None
     min_df: int = 1
     max_features: int = Grams().max_features
     missing: Sequence[Any] = ()
@@ -41,10 +44,18 @@ class Settings:
                 self.refine in (False, not self.textbook),
                 "True or False, and False for a textbook model",
             ),
-            "ngram_range": (_is_range(self.ngram_range, 5), "a pair such as (1, 2), up to 5"),
+            "ngram_range": (
+                _is_range(self.ngram_range, 5) or (self.ngram_range is False and self.char_ngrams),
+                "a pair such as (1, 2), up to 5, or False beside runs of characters",
+            ),
+            "stop_words": (_are_stop_words(self.stop_words), "'english', or a list of words"),
+            "label_separator": (
+                isinstance(self.label_separator, str | None) and self.label_separator != "",
+                "a string such as ';'",
+            ),
             "char_ngrams": (
-                self.char_ngrams is False or _is_range(self.char_ngrams, 8),
-                "a pair such as (3, 5), up to 8, or False",
+                self.char_ngrams is False or _is_range(self.char_ngrams, 32),
+                "a pair such as (3, 5), up to 32, or False",
             ),
             "encoder": (
                 self.encoder is None
@@ -77,16 +88,23 @@ class Settings:
     @property
     def grams(self) -> Grams:
         shortest, longest = self.ngram_range or (1, 1 if self.textbook else 2)
+        words = NO_WORDS if self.ngram_range is False else (int(shortest), int(longest))
+        stop_words = ENGLISH if isinstance(self.stop_words, str) else self.stop_words or ()
         characters = (
             (int(self.char_ngrams[0]), int(self.char_ngrams[1])) if self.char_ngrams else None
         )
-        return Grams(
-            (int(shortest), int(longest)), characters, int(self.min_df), int(self.max_features)
-        )
+        limits = int(self.min_df), int(self.max_features)
+        return Grams(words, characters, *limits, tuple(sorted({*stop_words})))
 
 
 def _within(value: Any, kind: type, low: float, high: float) -> bool:
     return isinstance(value, kind) and bool(low <= value <= high)  # type: ignore[operator]
+
+
+def _are_stop_words(words: Any) -> bool:
+    if isinstance(words, list | tuple | set | frozenset):
+        return all(isinstance(word, str) for word in words)
+    return words is None or (isinstance(words, str) and words == "english")
 
 
 def _is_range(pair: Any, highest: int) -> bool:

@@ -127,9 +127,19 @@ class Statistics:
         twin.class_weight, twin.rows = reindexed(self.class_weight, 0, places, size), self.rows
         return twin
 
+    def regrouped(self, classes: Array, places: Ints, of_rows: bool) -> "Statistics":
+        """With class k in places[k], or dropped if that is -1: `of_rows`, along with its rows."""
+        twin = Statistics(
+            classes, {n: f.regrouped(places, len(classes)) for n, f in self.families.items()}
+        )
+        twin.class_weight = np.bincount(places + 1, self.class_weight)[1:].astype(float)
+        share = twin.class_weight.sum() / self.class_weight.sum() if of_rows else 1
+        twin.rows = _rows_left(round(self.rows * share), twin.class_weight)
+        return twin
+
     def of_batch(self, batch: Batch, n_jobs: int | None) -> "Statistics":
         """The statistics of the batch alone, over these classes and the batch's."""
-        alone = self.blank(union(self.classes, batch.labels.classes))
+        alone = self.blank(self.classes)
         alone.count_batch(batch, n_jobs)
         return alone
 
@@ -158,6 +168,7 @@ class Statistics:
 
     def count_batch(self, batch: Batch, n_jobs: int | None) -> None:
         """Add any number of rows, in threads. If it fails, these statistics are of no more use."""
+        rows_after, batch = self.rows + len(batch.rows), batch.by_class(self.classes)
         self._set_classes(union(self.classes, batch.labels.classes))
         y, weights, rows = batch.labels.among(self.classes), batch.weights, batch.rows
         self.prepare(rows, n_jobs)
@@ -179,6 +190,7 @@ class Statistics:
             pairs = list(zip(parts[::2], parts[1::2], strict=False))
             in_parallel(lambda pair: pair[0].add(pair[1]), pairs, n_jobs)
             parts = parts[::2]
+        self.rows = rows_after  # a row with several labels was counted several times
 
     def add(self, other: "Statistics", undo: UndoLog = NO_UNDO) -> None:
         """Add other statistics, which must not be used again: these may take over their arrays."""
@@ -194,6 +206,12 @@ class Statistics:
         """Subtract statistics over the same classes, unchecked. Emptied classes stay."""
         undo.attributes(self)
         self._combine(other, -1, undo)
+
+    def fade(self, factor: float, least: float) -> None:
+        for family in self.families.values():
+            family.fade(factor, least)
+        self.class_weight = self.class_weight * factor
+        self.rows = _rows_left(int(self.rows * factor), self.class_weight)
 
     def subtraction_error(self, other: "Statistics") -> str | None:
         """Something in `other` that is not counted here, in words; None if it all is."""

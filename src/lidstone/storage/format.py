@@ -17,6 +17,8 @@ from lidstone.families.vectors.correlated import Correlated
 from lidstone.model.estimate import OUTCOME_TYPES, Estimate, Outcomes
 from lidstone.model.fingerprints import KEYS, Fingerprints
 from lidstone.model.head import Head, biases
+from lidstone.model.label_head import LabelHead
+from lidstone.model.label_terms import LabelTerms
 from lidstone.model.missing import MissingCells, Surrogate
 from lidstone.model.model import Model
 from lidstone.model.plan import Plan
@@ -26,7 +28,7 @@ from lidstone.model.statistics import CORRELATED, INTERACTIONS, Statistics, unde
 from lidstone.model.suggested import Suggested
 from lidstone.storage.migrations import Description
 from lidstone.text.encoder import EncoderId
-from lidstone.text.lexicon import Grams
+from lidstone.text.lexicon import NO_WORDS, Grams
 
 _COUNTERS = "taught", "surplus", "changed", "clock"
 
@@ -51,8 +53,13 @@ def disassemble(model: Model) -> tuple[Description, State]:
             learning |= {f"{name}.slope": slope, f"{name}.curvature": np.triu(curvature)}
         arrays |= {f"posterior/{name}": array for name, array in learning.items()}
         arrays |= {f"outcomes/{name}": array for name, array in model.outcomes._asdict().items()}
+    if not model.plan.textbook:
         arrays["fingerprints/keys"] = np.diff(model.fingerprints.keys, prepend=np.uint64(0))
         arrays["fingerprints/counts"] = model.fingerprints.counts
+    if model.label_head:
+        arrays |= {
+            f"labels/{name}": np.atleast_1d(a) for name, a in model.label_head._asdict().items()
+        }
     for family, corrections in model.corrections.items():
         arrays |= {f"corrections/{family}/{name}": a for name, a in corrections.state().items()}
     arrays["suggested"], correlated = model.suggested.rows.keys, statistics.correlated
@@ -67,6 +74,8 @@ def disassemble(model: Model) -> tuple[Description, State]:
         "correlated": [c.position for c in correlated.columns] if correlated else [],
         "unlabelled": statistics.twinned,
         "suggested": [model.suggested.rows.limit, model.suggested.share],
+        "labels": [model.plan.several, model.plan.label_matrix],
+        "faded": model.faded,
         "classes": stored(statistics.classes)[0],
         "class_type": stored(statistics.classes)[1],
         "corrections": list(model.corrections),
@@ -107,13 +116,38 @@ def assemble(description: Description, arrays: State) -> Model:
         corrections=corrections,
         label=description["label"],
         groups=description["groups"] and str(description["groups"]),
+        faded=float(description["faded"]),
         shard=bool(description["shard"]),
         estimate_note=str(description["estimate_note"]),
         suggested=_suggested(arrays, *description["suggested"]),
     )
     if (declared := description["declared"]) is not None:
         model = model.declaring(Labels.of(restored(*declared)).classes)
-    return model if plan.textbook else _with_tuning(model, description, arrays)
+    if plan.textbook:
+        return model
+    model = model.replace(
+        fingerprints=_fingerprints(arrays, *map(int, description["fingerprints"]))
+    )
+    if plan.several:
+        return model.replace(label_head=_label_head(model, under("labels", arrays)))
+    return _with_tuning(model, description, arrays)
+
+
+def _fingerprints(arrays: State, limit: int, digest: int) -> Fingerprints:
+    keys = np.cumsum(checked(arrays, "fingerprints/keys", np.uint64, -1))
+    counts = checked(arrays, "fingerprints/counts", np.int64, len(keys), below=1 << 62)
+    require(0 <= limit < KEYS, "fingerprints")
+    return Fingerprints(keys, counts, limit, digest)
+
+
+def _label_head(model: Model, state: State) -> LabelHead:
+    blank = LabelHead.untuned(LabelTerms(model.statistics, 1.0).default_weights, len(model.labels))
+    arrays: Any = {
+        name: _finite(state, name, *np.shape(a))
+        for name, a in blank._asdict().items()
+        if name != "model_rows"
+    }
+    return LabelHead(**arrays, model_rows=int(_finite(state, "model_rows", 1)[0]))
 
 
 def _suggested(arrays: State, limit: int, share: float) -> Suggested:
@@ -149,15 +183,10 @@ def _with_tuning(model: Model, description: Description, arrays: State) -> Model
     blank = model.head._replace(missing=missing)
     head, *earlier = map(blank.with_flat, weights, _finite(arrays, "head/bias", count, n_classes))
     checkpoints = zip(earlier, description["checkpoints"], strict=True)
-    keys = np.cumsum(checked(arrays, "fingerprints/keys", np.uint64, -1))
-    counts = checked(arrays, "fingerprints/counts", np.int64, len(keys), below=1 << 62)
-    limit, digest = map(int, description["fingerprints"])
-    require(0 <= limit < KEYS, "fingerprints")
     return model.replace(
         head=head,
         posterior=_posterior(under("posterior", arrays), head, description["posterior"]),
         outcomes=_outcomes(under("outcomes", arrays), n_classes),
-        fingerprints=Fingerprints(keys, counts, limit, digest),
         checkpoints=tuple(
             Checkpoint(one, _estimate(e), *map(int, rest)) for one, (e, *rest) in checkpoints
         ),
@@ -170,7 +199,7 @@ def _as_json(setting: Any) -> Any:
         return {"pairs": list(setting.items())}
     if isinstance(setting, os.PathLike):
         return os.fspath(setting)
-    return list(setting) if isinstance(setting, set) else setting
+    return list(setting) if isinstance(setting, set | frozenset) else setting
 
 
 def _from_json(setting: Any) -> Any:
@@ -195,13 +224,22 @@ def _plan(description: Description) -> Plan:
         for j, c in enumerate(columns)
     )
     require(columns and all(sound) and len({c.name for c in columns}) == len(columns), "columns")
-    words, characters, min_df, most = Grams(*description["grams"])
-    limits = Settings(ngram_range=words, char_ngrams=characters, min_df=min_df, max_features=most)
+    words, characters, min_df, most, stop_words = Grams(*description["grams"])
+    phrases: Any = tuple(words) != NO_WORDS and words
+    limits = Settings(
+        ngram_range=phrases,
+        char_ngrams=characters,
+        min_df=min_df,
+        max_features=most,
+        stop_words=stop_words,
+    )
     if encoder := description["encoder"]:
         encoder = EncoderId(str(encoder[0]), str(encoder[1]), int(encoder[2]))
         require(0 < encoder.size <= LONGEST, "encoder")
     textbook, candidates = bool(description["textbook"]), bool(description["candidates"])
-    return Plan(textbook, columns, limits.grams, candidates, encoder)
+    return Plan(
+        textbook, columns, limits.grams, candidates, encoder, *map(bool, description["labels"])
+    )
 
 
 def _statistics(plan: Plan, description: Description, arrays: State) -> Statistics:

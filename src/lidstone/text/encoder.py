@@ -14,6 +14,7 @@ from lidstone.files.progress import progress
 from lidstone.kernels.arrays import Array, Floats2
 from lidstone.kernels.strings import Strings
 from lidstone.kernels.threads import in_parallel, slices
+from lidstone.text.given import BETWEEN
 
 MOST_TOKENS = 128  # of a text are read. Its words are counted to the end
 _MOST_BYTES = 32 * MOST_TOKENS  # so that a long text costs no more to tokenise
@@ -106,7 +107,8 @@ class Encoder:
 
         with progress("Encoding" if len(out) > 100 else "", lambda: len(done) / len(out)):
             for chunk in slices(len(out), _CHUNK):
-                starts, by_length = texts.take(chunk).starts(_MOST_BYTES), defaultdict(list)
+                starts = [t.replace(BETWEEN, " ") for t in texts.take(chunk).starts(_MOST_BYTES)]
+                by_length = defaultdict(list)
                 for row, ids in enumerate(self._token_ids(starts)):
                     if ids and starts[row].strip():
                         by_length[len(ids)].append((chunk.start + row, ids))

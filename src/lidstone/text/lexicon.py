@@ -15,6 +15,8 @@ from lidstone.text.vocabulary import Vocabulary, extended, phrase_keys, phrase_p
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
+NO_WORDS = (2, 1)  # as the shortest and longest phrase
+
 
 class Grams(NamedTuple):
     """Which features a text has."""
@@ -23,6 +25,7 @@ class Grams(NamedTuple):
     characters: tuple[int, int] | None = None
     min_df: int = 1
     max_features: int = 20_000_000
+    stop_words: tuple[str, ...] = ()
 
 
 Features = tuple[Longs, Ints]  # where each row's features start, and their ids or -1
@@ -50,7 +53,7 @@ class Lexicon:
 
     def features(self, tokens: Tokens, admit: bool) -> list[Features]:
         """The ids at each level. Unknown features get new ones if `admit`, and else -1."""
-        words = ids = _ids(self.words, tokens, admit)
+        words = ids = _ids(self.words, tokens, admit and self.grams.words != NO_WORDS)
         levels = [(tokens.offsets, words)]
         for length, index in enumerate(self.phrases, 2):
             keys = extended(tokens.offsets, ids, words, length)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidstone.kernels.arrays import Bytes, Bytes2, Ints, Ints2, Keys, Longs, Longs2, Out
+from lidstone.kernels.arrays import Bytes, Bytes2, Ints, Ints2, Keys, Longs, Longs2, Out, offsets_of
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import (
     bits_above,
@@ -33,6 +33,11 @@ class Tokens(NamedTuple):
     spans: Ints2  # where tokens start in the text, and in a second row where they end
     keys: Keys  # one for each token; equal tokens have equal keys
     offsets: Longs  # where each row's tokens start
+
+    def without(self, unwanted: Keys) -> "Tokens":
+        kept = ~np.isin(self.keys, unwanted)
+        spans = np.ascontiguousarray(self.spans[:, : len(kept)][:, kept])
+        return Tokens(self.text, spans, self.keys[kept], offsets_of(kept)[self.offsets])
 
     def spellings(self) -> list[str]:
         """The tokens as people write them, with accents and syllables composed again."""

@@ -37,7 +37,11 @@ def with_characters(plan: Plan, settings: Settings, sample: Sample, all_rows: in
     needed, columns = c.CHARACTER_GAIN * math.sqrt(all_rows / c.CHARACTER_ROWS), [*plan.columns]
     for old in plan.texts:
         new = replace(old, characters=WORD_RUNS)
-        if not old.characters and _gain(plan, new, sample, settings.n_jobs) > needed:
+        if (
+            old.kind == "text"
+            and not old.characters
+            and _gain(plan, new, sample, settings.n_jobs) > needed
+        ):
             columns[old.position] = new
     return plan if tuple(columns) == plan.columns else replace(plan, columns=tuple(columns))
 

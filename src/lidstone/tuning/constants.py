@@ -50,6 +50,11 @@ UNLABELLED_WEIGHT = 0.2  # of such a row, beside a labelled one
 UNLABELLED_GAIN, UNLABELLED_NATS = 0.005, 1.5  # the held-out log loss to save: a share, and more
 HARDER = 3.0  # standard errors by which labelled rows are less sure, if they were picked as hard
 
+# Several labels.
+LABEL_ROWS, LABEL_CELLS = 12_000, 30_000_000  # the sample's rows, and its rows × labels × terms
+LABEL_FOLDS = 10
+LABEL_POOLING = 0.7  # the prior precision with which a label's weights are the shared ones
+
 # Updates.
 WINDOW, MOST_WINDOW = 8, 512  # the head moves once an eighth of the rows have changed, or so many
 MOSTLY_UNTAUGHT = 0.7  # the share of the rows from which stand-ins are used; growth leaves half

@@ -22,7 +22,9 @@ from lidstone.families.profiles import FeatureCounts, Profile
 from lidstone.families.scorer import Contrast
 from lidstone.kernels.arrays import ROUNDING, Array, Floats, Ints, Longs, offsets_of, owners_of
 from lidstone.kernels.sets import distinct
+from lidstone.kernels.strings import Strings
 from lidstone.kernels.undo import UndoLog
+from lidstone.text.given import as_given
 from lidstone.text.lexicon import Features, Grams, Lexicon
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens, tokenise
@@ -36,6 +38,9 @@ class TextFamily(Family[Tokens]):
     def __init__(self, columns: Sequence[Column], n_classes: int, grams: Grams) -> None:
         self.grams = grams
         super().__init__(columns, n_classes)
+        self._stop_keys = (
+            self._cut(Strings.of_list(grams.stop_words)).keys if grams.stop_words else None
+        )
 
     def _reset(self, n_classes: int) -> None:
         self.lexicon, self.pruned = Lexicon(self.grams), False
@@ -50,7 +55,16 @@ class TextFamily(Family[Tokens]):
         self.lengths = np.zeros((self.lexicon.counted.stop, n_classes))
 
     def read(self, rows: Rows) -> Tokens:
-        return tokenise(rows.texts(self.columns[0]), self.punctuation, not self.columns[0].format_1)
+        tokens = self._cut(rows.texts(self.columns[0]))
+        return tokens.without(self._stop_keys) if self._stop_keys is not None else tokens
+
+    def _cut(self, texts: Strings) -> Tokens:
+        column = self.columns[0]
+        return (
+            as_given(texts)
+            if column.kind == "tokens"
+            else tokenise(texts, self.punctuation, not column.format_1)
+        )
 
     @property
     def slots(self) -> int:
@@ -160,11 +174,15 @@ class TextFamily(Family[Tokens]):
             pooled = np.concatenate(sizes)
             half = self.grams.max_features // 2
             pooled[np.argpartition(-pooled, half)[half:]] = 0
-            before = [self.tallies["counts", level].totals.sum() for level in self.lexicon.counted]
-            self._keep(np.split(pooled, offsets_of(np.array(list(map(len, sizes))))[1:-1]))
-            for level, total in zip(self.lexicon.counted, before, strict=True):
-                self.lengths[level] *= self.tallies["counts", level].totals.sum() / (total or 1)
+            self._drop(np.split(pooled, offsets_of(np.array(list(map(len, sizes))))[1:-1]))
             self.pruned = True
+
+    def _drop(self, sizes: list[Floats]) -> None:
+        """`_keep`, for features that may still have counts."""
+        before = [self.tallies["counts", level].totals.sum() for level in self.lexicon.counted]
+        self._keep(sizes)
+        for level, total in zip(self.lexicon.counted, before, strict=True):
+            self.lengths[level] *= self.tallies["counts", level].totals.sum() / (total or 1)
 
     def subtraction_error(self, other: Self) -> str | None:
         if self.pruned:  # what is not there may have been pruned
@@ -178,6 +196,16 @@ class TextFamily(Family[Tokens]):
             if (emptied & exceeds(tally.totals, theirs.totals)).any():
                 return f"these texts as the last of their class in column {name!r}"
         return None
+
+    def _fade(self, factor: float, least: float) -> None:
+        for tally in self.tallies.values():
+            tally.counts, tally.totals = tally.counts * factor, tally.totals * factor
+        self.lengths, sizes, had = self.lengths * factor, self._sizes(), self.size
+        for level in self.lexicon.counted:  # the default model counts a word for less than a row
+            rows = sizes[level] * (self.lengths[level].sum() / (sizes[level].sum() or 1))
+            sizes[level] *= rows >= least
+        self._drop(sizes)
+        self.pruned = self.pruned or self.size < had
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.lexicon, same = copy.deepcopy(source.lexicon), classes.tolist() == [*range(n_classes)]
@@ -241,7 +269,7 @@ class TextFamily(Family[Tokens]):
         def describe(level: int, ids: Array) -> tuple[list[str], list[str]]:
             return [self.name_of(0)] * len(ids), self.spell(level, ids.astype(np.int32)).to_list()
 
-        for level in range(self.grams.words[0] - 1, self.grams.words[1]):
+        for level in range(self.grams.words[0] - 1, self.grams.words[1]) or self.lexicon.counted:
             tally = self.tallies["counts", level]
             offsets, k, counts = tally.cells(self._all(level))
             # The default model counts a word for less in a longer text. This restores about 1.
@@ -266,4 +294,5 @@ class TextFamily(Family[Tokens]):
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         offsets, ids = self._drawn(y, alpha, random)
         words = self.spell(self.lexicon.counted[0], ids).to_list()
-        return [[" ".join(words[start:stop]) for start, stop in pairwise(offsets.tolist())]]
+        texts = [words[start:stop] for start, stop in pairwise(offsets.tolist())]
+        return [texts if self.columns[0].kind == "tokens" else list(map(" ".join, texts))]

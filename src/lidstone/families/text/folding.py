@@ -11,7 +11,9 @@ from lidstone.families.scorer import Contrast
 from lidstone.families.text.base import TextFamily
 from lidstone.kernels.arrays import Array, Floats, owners_of
 from lidstone.kernels.sets import distinct, first_places
+from lidstone.text.lexicon import NO_WORDS
 from lidstone.text.tokens import Tokens, character_grams
+from lidstone.text.vocabulary import spelled_spans
 from lidstone.text.words import Words
 
 Spell = Callable[[Array, Array], pl.Series]  # from first and last tokens to text
@@ -25,6 +27,17 @@ def folded(
     `evidence` is by counted level, for each row's distinct known features.
     """
     words, count, known = Words(data), len(data.keys), text.known(data)
+    if text.grams.words == NO_WORDS:  # as in DNA, where the runs are what people want to see
+        runs = character_grams(data, *text.grams.characters or ())
+        first_places(*known[1], *distinct(*known[1]), at := np.empty(len(evidence[0]), np.int64))
+        by_run = np.bincount(at, evidence[0], len(runs.keys)).astype(float)
+        return [
+            Contrast(
+                runs.offsets,
+                by_run,
+                lambda i: (text.name_of(0), spelled_spans(runs.text, runs.spans.take(i, 1))),
+            )
+        ]
     by_length = np.zeros((text.grams.words[1], count))
     for level, amounts in zip(text.lexicon.counted, evidence, strict=True):
         first_places(

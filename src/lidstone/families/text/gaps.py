@@ -49,6 +49,10 @@ class NgramSetWithGaps(NgramSet):
         left.empty = combined(self.empty, other.empty, -1)
         return left
 
+    def _fade(self, factor: float, least: float) -> None:
+        super()._fade(factor, least)
+        self.empty = self.empty * factor
+
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         super()._copy(source, classes, n_classes)
         self.empty = reindexed(source.empty, 0, classes, n_classes)

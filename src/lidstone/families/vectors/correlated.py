@@ -7,7 +7,7 @@ import numpy as np
 
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
-from lidstone.families.counts import State, checked, require
+from lidstone.families.counts import State, require
 from lidstone.families.numeric import measurements
 from lidstone.families.scorer import FamilyScorer
 from lidstone.families.terms import View
@@ -71,37 +71,22 @@ class Correlated(Vectors):
         x[np.abs(x) > _WILD] = np.nan
         return x
 
-    def _reset(self, n_classes: int) -> None:
-        super()._reset(n_classes)
-        self.late = False  # whether it began after some rows were learned, which it lacks
-
-    def mark_late(self, late: bool) -> None:
-        self.late = late
-
     def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
         """The other may have been standardised otherwise, if it is from another model."""
         old, stretch = other.counts, other.scales / self.scales
         means = old.means * stretch + (other.centres - self.centres) / self.scales
         theirs = Scatter(old.weight, means, old.within * np.outer(stretch, stretch))
-        self.counts, self.late = self.counts.plus(theirs, sign), self.late or other.late
+        self.counts, self.inexact = self.counts.plus(theirs, sign), self.inexact or other.inexact
 
-    def subtraction_error(self, other: Self) -> str | None:
-        return None if self.late else self.short_of(other)
-
-    def short_of(self, other: Self) -> str | None:
-        return super().subtraction_error(other) and "this combination of numbers"
-
-    def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
-        super()._copy(source, classes, n_classes)
-        self.late = source.late
+    def mark_late(self, late: bool) -> None:
+        self.inexact = late
 
     def state(self) -> State:
-        scaling, late = np.stack([self.centres, self.scales]), np.array([self.late], np.uint8)
-        return super().state() | {"scaling": scaling, "late": late}
+        return super().state() | {"scaling": np.stack([self.centres, self.scales])}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         super().restore(state)
-        scaling, self.late = state["scaling"], bool(checked(state, "late", bool, 1)[0])
+        scaling = state["scaling"]
         sound = scaling.shape == (2, self.size) and np.isfinite(scaling).all()
         require(sound and (scaling[1] > 0).all(), "scales")
         self.centres, self.scales = np.array(scaling, float)

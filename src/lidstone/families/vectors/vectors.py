@@ -65,6 +65,7 @@ class Vectors(Family[Floats2]):
 
     def _reset(self, n_classes: int) -> None:
         self.counts = Scatter.none(n_classes, self.size)
+        self.inexact = False  # whether the scatter is not of just the model's rows
 
     def _count(self, data: Floats2, y: Ints, weights: Floats, undo: UndoLog) -> None:
         if not (whole := _whole(data)).all():
@@ -72,10 +73,26 @@ class Vectors(Family[Floats2]):
         self.counts = self.counts.plus(Scatter.of(data, y, weights, len(self.class_weight)))
 
     def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
-        self.counts = self.counts.plus(other.counts, sign)
+        self.counts, self.inexact = (
+            self.counts.plus(other.counts, sign),
+            self.inexact or other.inexact,
+        )
+
+    def _fade(self, factor: float, least: float) -> None:
+        old = self.counts
+        self.counts = Scatter(old.weight * factor, old.means, old.within * factor)
+
+    def regrouped(self, classes: Ints, n_classes: int) -> Self:
+        """The scatter is pooled, so a dropped class takes only its share of the rows away."""
+        twin = super().regrouped(classes, n_classes)
+        twin.inexact = self.inexact or bool(self.counts.weight[classes < 0].any())
+        return twin
+
+    def subtraction_error(self, other: Self) -> str | None:
+        return None if self.inexact else self.short_of(other)
 
     @one_blas_thread()
-    def subtraction_error(self, other: Self) -> str | None:
+    def short_of(self, other: Self) -> str | None:
         """No set of rows has a negative scatter along any axis, and a class's last has its mean."""
         ours, theirs = self.counts, other.counts
         left, slack = ours.plus(theirs, -1), _SLACK * ours.spread + ours.rounding
@@ -83,19 +100,30 @@ class Vectors(Family[Floats2]):
         if exceeds(theirs.weight, ours.weight).any() or (
             max(apart, -np.linalg.eigvalsh(left.within)[0]) > slack
         ):
-            return f"these values of {self.name_of(0)!r}"
+            return (
+                f"these values of column {self.columns[0].name!r}{' and others' * (self.width > 1)}"
+            )
         return None
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         old = source.counts
         weight, means = (reindexed(a, 0, classes, n_classes) for a in (old.weight, old.means))
         same = classes.tolist() == list(range(n_classes))
-        self.counts = old if same else Scatter(weight, means, old.within)
+        share = weight.sum() / (old.weight.sum() or 1)
+        self.counts, self.inexact = (
+            old if same else Scatter(weight, means, old.within * share),
+            source.inexact,
+        )
 
     def state(self) -> State:
         counts = self.counts
         within = counts.within[np.triu_indices(self.size)]
-        return {"weight": counts.weight, "means": counts.means, "scatter": within}
+        return {
+            "weight": counts.weight,
+            "means": counts.means,
+            "scatter": within,
+            "inexact": np.array([self.inexact], np.uint8),
+        }
 
     def restore(self, state: Mapping[str, Array]) -> None:
         means, scatter, upper = state["means"], state["scatter"], np.triu_indices(self.size)
@@ -107,6 +135,7 @@ class Vectors(Family[Floats2]):
         within[upper] = within.T[upper] = scatter
         weight = checked(state, "weight", float, len(means))
         self.counts = Scatter(weight, np.array(means, float), within)
+        self.inexact = bool(checked(state, "inexact", bool, 1)[0])
 
     def discriminants(self) -> list[Discriminant]:
         return [Discriminant(self.counts, ridge * self.unit, self.robust) for ridge in self._ridges]
