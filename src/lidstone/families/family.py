@@ -206,10 +206,10 @@ class Family(ABC, Generic[Data]):
         twin.rows = round(self.rows * twin.class_weight.sum() / self.class_weight.sum())
         return twin
 
-    def fade(self, factor: float, least: float) -> None:
-        """Rows fade as their weights do, or `unit` would take them for tiny ones."""
+    def fade(self, factor: float, least: float, rows: float) -> None:
+        """`rows` is the share of the rows that still tell as much as a whole one does."""
         self._fade(factor, least)
-        self.class_weight, self.rows = self.class_weight * factor, int(self.rows * factor)
+        self.class_weight, self.rows = self.class_weight * factor, round(self.rows * rows)
 
     def count(
         self, data: Data, y: Ints, weights: Floats, undo: UndoLog = NO_UNDO, alpha: Any = None

@@ -23,10 +23,10 @@ from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import RENEW, Model
 from lidstone.model.scorer import require_rows
 from lidstone.model.settings import Settings
-from lidstone.tuning import online, window
+from lidstone.tuning import edited, window
 
 NOTHING = 0.01  # of a row: a word, category or class that has faded below this is dropped
-_MUCH = 0.1  # the share of the rows whose class may change before the estimate no longer holds
+_MUCH = 0.05  # the share of the rows whose class may change before the estimate no longer holds
 
 
 def relabel(model: Model, changes: Mapping[Any, Any]) -> Change:
@@ -73,7 +73,8 @@ def _regrouped(model: Model, classes: Array, places: Ints) -> Model:
         statistics=old.regrouped(classes, places, of_rows=not model.plan.several),
         outcomes=model.outcomes.relabelled(places),
     )
-    changed = float(old.sizes.mix()[heirs < 0].sum())
+    joined = np.bincount(places + 1)[places + 1] > 1
+    changed = float(old.sizes.mix()[joined | ~kept].sum())
     if not changed or not renamed.posterior:
         estimate = model.last_estimate
         mix = np.round(renamed.statistics.sizes.mix(), 3).tolist()
@@ -83,7 +84,7 @@ def _regrouped(model: Model, classes: Array, places: Ints) -> Model:
     prints = (
         model.fingerprints if kept.all() else Fingerprints()
     )  # whose rows they are is not known
-    renamed = online.regrouped(model, renamed.replace(fingerprints=prints, checkpoints=()), places)
+    renamed = edited.regrouped(model, renamed.replace(fingerprints=prints, checkpoints=()), places)
     return (
         _without_estimate(renamed, "classes were joined or dropped") if changed > _MUCH else renamed
     )
@@ -142,11 +143,20 @@ def fade(model: Model, factor: float) -> Change:
         model = _regrouped(
             model, counts.classes[stays], positions(counts.classes, counts.classes[stays])
         )
-    (counts := model.statistics.copy()).fade(float(factor), least)
-    model = model.replace(
-        statistics=counts, faded=model.faded * factor, fingerprints=Fingerprints(), checkpoints=()
+    # Smoothing goes by the effective number of rows (Kish's). One fade leaves that as it is, and
+    # steady fading brings it to about twice their weight.
+    counts, rows = model.statistics.copy(), model.statistics.rows
+    effective = (
+        2 * float(counts.class_weight[: 1 if model.plan.several else None].sum()) / counts.rows
     )
-    return Change(online.faded(model, float(factor)))
+    counts.fade(float(factor), least, min(max(effective, factor**2), 1) if model.faded < 1 else 1)
+    model = model.replace(
+        statistics=counts,
+        faded=max(model.faded * factor, 1e-300),
+        fingerprints=Fingerprints(),
+        checkpoints=(),
+    )
+    return Change(edited.faded(model, float(factor), rows))
 
 
 def move(model: Model, old: Corpus, new: Corpus) -> Change:

@@ -207,11 +207,11 @@ class Statistics:
         undo.attributes(self)
         self._combine(other, -1, undo)
 
-    def fade(self, factor: float, least: float) -> None:
+    def fade(self, factor: float, least: float, rows: float) -> None:
         for family in self.families.values():
-            family.fade(factor, least)
+            family.fade(factor, least, rows)
         self.class_weight = self.class_weight * factor
-        self.rows = _rows_left(int(self.rows * factor), self.class_weight)
+        self.rows = _rows_left(round(self.rows * rows), self.class_weight)
 
     def subtraction_error(self, other: "Statistics") -> str | None:
         """Something in `other` that is not counted here, in words; None if it all is."""

@@ -4,6 +4,7 @@ When a window closes, the head moves to the least loss of all the rows that have
 rows that could not, such as a run of one class, the counts stand in.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from lidstone.corpus.sample import Sample
 from lidstone.evaluation.held_out import followed
 from lidstone.families.interactions import INTERACTION
-from lidstone.kernels.arrays import Array, Floats, Ints
+from lidstone.kernels.arrays import Array, Floats
 from lidstone.model.estimate import Outcomes
 from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.head import biases
@@ -76,65 +77,13 @@ def merged(model: Model, parts: list[Model], rows: Floats) -> Model:
     return stepped(model, None, sizes) if sizes.rows else model
 
 
-def regrouped(before: Model, model: Model, places: Ints) -> Model:
-    """For a model whose class k was joined into places[k], or dropped: a head that suits that."""
-    old, sizes = model.posterior, model.statistics.sizes
-    assert old
-    largest = np.zeros(len(model.classes))
-    np.maximum.at(largest, places[places >= 0], before.statistics.class_weight[places >= 0])
-    kept = float(largest.sum() / before.statistics.class_weight.sum())
-    posterior = Posterior.start(
-        old.free,
-        old.earlier.scaled(kept),
-        kept * sizes.rows,
-        sizes.class_weight,
-        old.clock + old.changed,
-    )
-    model = model.replace(posterior=posterior)
-    if stand_ins.can_centre(model, 1 - kept):
-        offsets = np.zeros(len(model.classes))
-        np.add.at(
-            offsets,
-            places[places >= 0],
-            ((before.head.bias - stand_ins.centred_bias(before)) * before.statistics.class_weight)[
-                places >= 0
-            ],
-        )
-        model = model.replace(
-            head=model.head._replace(
-                bias=stand_ins.centred_bias(model) + offsets / sizes.class_weight
-            )
-        )
-    return stepped(settled(model), None, sizes)
-
-
-def faded(model: Model, factor: float) -> Model:
-    """For a model whose counts have faded: what its rows taught the head fades too."""
-    sizes, estimate, head = model.statistics.sizes, model.last_estimate, model.label_head
-    model = model.replace(
-        # The same rows, though they count for less, are about as accurate as before.
-        last_estimate=estimate
-        and estimate._replace(model_rows=round(estimate.model_rows * factor)),
-        outcomes=model.outcomes._replace(size=(model.outcomes.size * factor).astype(np.int64)),
-        label_head=head and head.faded(factor)._replace(model_rows=round(head.model_rows * factor)),
-    )
-    if not (old := model.posterior):
-        return model
-    posterior = Posterior.start(
-        old.free,
-        old.earlier.scaled(factor),
-        old.taught * factor,
-        sizes.class_weight,
-        old.clock + old.changed,
-    )
-    return settled(model.replace(posterior=posterior))
-
-
 def _size(posterior: Posterior, sizes: Sizes) -> float:
     return max(float(posterior.class_weight.sum() / (sizes.class_weight.sum() or 1)), 1e-9)
 
 
-def stepped(model: Model, problem: Problem | None, sizes: Sizes) -> Model:
+def stepped(
+    model: Model, problem: Problem | None, sizes: Sizes, made_up: Sequence[Problem] = ()
+) -> Model:
     """Close the window: a new head and estimate. `problem` has rows that are not in its sums."""
     old = model.posterior
     assert old
@@ -152,7 +101,7 @@ def stepped(model: Model, problem: Problem | None, sizes: Sizes) -> Model:
         model = _recentred(model, old.offsets)
     else:
         rows = [problem._replace(importance=problem.importance * verdict.worth)] if problem else []
-        model = _fitted(model, rows, untaught, sizes)
+        model = _fitted(model, [*rows, *made_up], untaught, sizes)
     return model if model.refined and model.estimate else followed(model, sizes, clock)
 
 

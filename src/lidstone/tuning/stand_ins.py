@@ -27,6 +27,38 @@ def made_up_rows(model: Model, untaught: float) -> list[Problem]:
     return [problem_of(model, evidence, y, np.full(len(y), untaught), np.bincount(y) / len(y))]
 
 
+def rows_of_parts(before: Model, model: Model, places: Ints) -> list[Problem]:
+    """Rows of a table, drawn class by class before class k was joined into places[k].
+
+    They show the head how uneven a joined class is.
+    """
+    if (
+        _texts(model)
+        or model.plan.text_like
+        or model.statistics.correlated
+        or len(model.classes) < 2
+    ):
+        return []
+    cells = len(model.classes) * len(model.head.flat)
+    rows, y = replayed(
+        before, min(before.statistics.rows, c.REPLAY_ROWS, c.EVIDENCE_CELLS // cells)
+    )
+    rows, y = rows[np.flatnonzero(places[y] >= 0)], places[y][places[y] >= 0]
+    left_out = LeftOut(y, np.full(len(y), next(iter(model.statistics.families.values())).unit))
+    evidence = evidence_of(
+        model.statistics, rows, left_out, model.scorer.alpha, model.settings.n_jobs
+    )
+    return [
+        problem_of(
+            model,
+            evidence,
+            y,
+            np.ones(len(y)),
+            model.statistics.sizes.mix(),
+        )
+    ]
+
+
 def typical_head(model: Model, untaught: float) -> Quadratic:
     """A pull towards the head that tuning tends to find for a single text."""
     posterior, statistics = model.posterior, model.statistics
