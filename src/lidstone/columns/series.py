@@ -64,7 +64,8 @@ def as_text(series: pl.Series) -> pl.Series:
 def as_tokens(series: pl.Series) -> pl.Series:
     """Each cell's tokens with `BETWEEN` between them. A string is split at its spaces."""
     if isinstance(series.dtype, pl.List | pl.Array) and not series.dtype.inner.is_nested():
-        return series.cast(pl.List(pl.String)).list.join(BETWEEN)
+        with suppress(pl.exceptions.PolarsError):  # it has no text for durations
+            return series.cast(pl.List(pl.String)).list.join(BETWEEN)
     return as_text(series).str.replace_all(r"\s+", BETWEEN)
 
 

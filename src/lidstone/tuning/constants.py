@@ -59,6 +59,7 @@ LABEL_POOLING = 0.7  # the prior precision with which a label's weights are the 
 WINDOW, MOST_WINDOW = 8, 512  # the head moves once an eighth of the rows have changed, or so many
 MOSTLY_UNTAUGHT = 0.7  # the share of the rows from which stand-ins are used; growth leaves half
 TYPICAL_PULL = 10.0  # the prior precision with which a text's head is then taken to be typical
+CHARACTER_PULL = 10.0  # times that, for the weights of runs of characters
 CANDIDATE_ROWS = 50  # before this, the columns cannot be cut into bins
 MOST_CANDIDATES, CANDIDATE_CELLS = 1600, 1_500_000  # crosses, and their cells × classes: 12 MB
 MOST_LEARNING = 480  # terms that go on learning, candidates included

@@ -67,8 +67,11 @@ def typical_head(model: Model, untaught: float) -> Quadratic:
         return Quadratic.flat(len(posterior.earlier.slope))
     weights, bias = _texts(model)[0].typical_head()
     away = posterior.parameters(model.head) - np.append(weights, bias[: biases(len(bias))])
-    precision = c.TYPICAL_PULL * untaught**4
-    return Quadratic(precision * away, precision * np.eye(len(away)))
+    # Runs of characters are many, so their evidence is large and a few odd rows would sway it.
+    firm = [view.name.startswith("characters") for view in _texts(model)[0].views]
+    precision = np.full(len(away), c.TYPICAL_PULL * untaught**4)
+    precision[np.flatnonzero(firm)] *= c.CHARACTER_PULL
+    return Quadratic(precision * away, np.diag(precision))
 
 
 def can_centre(model: Model, untaught: float) -> bool:

@@ -41,6 +41,11 @@ _TYPICAL = (
     ((-0.12, -0.99, 1.33, 0.34, 0.18, -0.4), (-0.2, -0.11, 0.8, 0.1, 0.17, -0.12), 0.24),
     ((0.81, -0.34, -0.34, 0.01, 2.39, 0.39), (0.16, 0.17, -0.03, -0.13, 0.44, -0.07), -0.66),
 )
+# Likewise for runs of characters beside them, on three sets of each kind.
+_TYPICAL_CHARACTERS = (
+    (-0.3, -0.49, 1.39, -0.86, -0.08, 0.09),
+    (0.25, -0.13, -0.12, 0.2, 0.66, -0.09),
+)
 _NO_COPIES = _NO_SIZES = np.zeros((0, 0))
 
 
@@ -120,6 +125,8 @@ class NgramSet(TextFamily):
         first, others, prior_share = _TYPICAL[len(self.class_weight) > 2]
         sizes = np.log(self.class_weight + ROUNDING)
         weights = np.append(first, np.tile(others, len(self.lexicon.counted) - 1))
+        if self.grams.characters and len(self.lexicon.counted) > 1:
+            weights[-len(VIEWS) :] = _TYPICAL_CHARACTERS[len(self.class_weight) > 2]
         weights = np.append(weights, self.default_weights()[len(weights) :])
         return weights, prior_share * (sizes - sizes.mean())
 
