@@ -82,7 +82,10 @@ def relabelling(model: Model, renames: list[str], drops: list[str]) -> dict[Any,
         new.lstrip("-").isdecimal() for new in changes.values()
     ):
         changes = {old: int(new) for old, new in changes.items()}  # type: ignore[misc]
-    return changes | dict.fromkeys(_class(name, model, "--drop") for name in drops)
+    dropped = dict.fromkeys(_class(name, model, "--drop") for name in drops)
+    for label in changes.keys() & dropped.keys():
+        raise LidstoneError(f"Give {label!r} to --relabel or to --drop, not both.")
+    return changes | dropped
 
 
 def _class(name: str, model: Model, option: str) -> Any:

@@ -204,7 +204,7 @@ def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) ->
             column = replace(column, dtype="Int64" if whole else "Float64")
         return replace(column, kind=_number_kind(values, textbook))
     if isinstance(series.dtype, pl.List | pl.Array) and not series.dtype.inner.is_nested():
-        return replace(column, kind="tokens")
+        return replace(column, kind="text" if _are_sentences(series) else "tokens")
     if series.dtype.is_nested() and series.dtype.base_type() != pl.List:
         return replace(column, kind="ignore", reason="its cells are nested")
     if series.dtype.base_type() in (pl.List, pl.Binary):
@@ -213,6 +213,14 @@ def _describe(column: Column, series: pl.Series, textbook: bool, alone: bool) ->
     return replace(
         column, kind="categorical" if declared and kind == "text" else kind, reason=reason
     )
+
+
+def _are_sentences(lists: pl.Series) -> bool:
+    """Whether the items are too long to be tokens, as the messages of a chat are."""
+    items = [
+        item for row in lists.head(200).to_list() for item in row or () if isinstance(item, str)
+    ]
+    return sum(item.count(" ") for item in items) > 2 * len(items)
 
 
 def _readable(series: pl.Series, column: Column) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Several labels to a row: as lists, a 0/1 matrix, or cells such as "billing;urgent"."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -80,12 +80,14 @@ def class_of_all(labels: Array) -> Array:
 
 def read_labels(y: Any, read: Callable[[Any], Labels], style: LabelStyle) -> Labels | LabelSets:
     """`read` takes a flat series or list of labels."""
-    if type(y) is list and y and type(y[0]) is str and not (style.several or style.separator):
+    if type(y) is list and not (style.several or style.separator) and {*map(type, y)} == {str}:
         return read(y)
+    if isinstance(y, Iterator):
+        y = list(y)
+    elif is_arrow(y) and len(getattr(y, "shape", ())) < 2 and not hasattr(y, "iloc"):
+        y = y if isinstance(y, pl.Series) else as_series("y", y)
     if (matrix := _as_matrix(y, style)) is not None:
         return _of_matrix(matrix)
-    if is_arrow(y) and not hasattr(y, "iloc") and not isinstance(y, pl.Series):
-        y = as_series("y", y)
     if isinstance(y, pl.Series) and isinstance(y.dtype, pl.List | pl.Array):
         return _of_lists(y.cast(pl.List(y.dtype.inner)), read)
     if not isinstance(y, pl.Series) and (lists := _as_lists(y, style)) is not None:
@@ -99,19 +101,27 @@ def read_labels(y: Any, read: Callable[[Any], Labels], style: LabelStyle) -> Lab
         )
     labels = read(y)
     ones = np.ones(len(labels.codes), int)
-    return _of_flat(labels, ones, labels.codes >= 0) if style.several else labels
+    known = (labels.codes >= 0) | isinstance(y, pl.Series)  # in a file, an empty cell is no label
+    return _of_flat(labels, ones, known) if style.several else labels
 
 
 def _as_matrix(y: Any, style: LabelStyle) -> Any:
     if is_sparse(y):
         return y
-    if isinstance(y, list | tuple):
-        if style.lists or not (y and isinstance(y[0], list | np.ndarray) and len(y[0]) > 1):
-            return None
-        alike = all(isinstance(row, _LISTS) and len(row) == len(y[0]) for row in y)
-        return np.array(y) if alike and {*chain.from_iterable(y)} <= {0, 1} else None
     shape: Any = getattr(y, "shape", ())
-    return np.asarray(y) if len(shape) == 2 and shape[1] > 1 else None
+    if len(shape) == 2:
+        return np.asarray(y) if shape[-1] > 1 else None
+    rows = isinstance(y, list | tuple) or len(shape) == 1
+    first = next(iter(y), None) if rows and not style.lists else None
+    if not (
+        isinstance(first, list | tuple | np.ndarray | pl.Series)
+        and len(first) > 1
+        and {*first} <= {0, 1}
+    ):
+        return None
+    lists = y.to_list() if isinstance(y, pl.Series) else list(y)
+    alike = all(isinstance(row, _LISTS) and len(row) == len(first) for row in lists)
+    return np.array(lists) if alike and {*chain.from_iterable(lists)} <= {0, 1} else None
 
 
 def _of_matrix(matrix: Any) -> LabelSets:
@@ -129,16 +139,14 @@ def _of_matrix(matrix: Any) -> LabelSets:
 
 
 def _as_lists(y: Any, style: LabelStyle) -> list[list[Any] | None] | None:
-    """None unless the cells are lists. One label in each is a column of labels."""
-    if not (isinstance(y, list | tuple) or (getattr(y, "ndim", 0) == 1 and y.dtype.kind == "O")):
+    """None unless some cells are lists. One number in each is a column, as in scikit-learn."""
+    if not (isinstance(y, list | tuple) or (getattr(y, "ndim", 0) == 1 and y.dtype == object)):
         return None
-    if not isinstance(
-        next((row for row in y if isinstance(row, _LISTS) or not is_gap(row)), None), _LISTS
-    ):
+    if not any(issubclass(kind, _LISTS) for kind in {*map(type, y)}):
         return None
     lists = [[*row] if isinstance(row, _LISTS) else None if is_gap(row) else [row] for row in y]
-    column = isinstance(y, list | tuple) and all(row and len(row) == 1 for row in lists)
-    return None if column and not style.several and not isinstance(y[0], set) else lists
+    column = all(row and len(row) == 1 and not isinstance(row[0], str) for row in lists)
+    return None if column and isinstance(y, list | tuple) and not style.several else lists
 
 
 def _of_lists(lists: pl.Series, read: Callable[[Any], Labels]) -> LabelSets:

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from lidstone.errors import notices
+from lidstone.errors import notices, setting
 from lidstone.kernels.arrays import Array, Floats
 
 _MOST_CLASSES = 200  # among more, some names are bound to be close
@@ -27,3 +27,18 @@ def warn_of_lookalikes(classes: Array, weights: Floats) -> None:
         notices.warning(
             f"These count as different classes: {listed}. Spell alike any that are one."
         )
+
+
+def warn_of_lists(classes: Array) -> None:
+    """Name a class that seems to be several labels in one cell."""
+    names = {label for label in classes.tolist() if isinstance(label, str)}
+    for name in sorted(names):
+        mark = next((mark for mark in ";|," if mark in name), None)
+        if re.fullmatch(r"\[['\"].+['\"], ?['\"].+['\"]\]", name):
+            remedy = f"Write such a cell as a;b, and give {setting('label_separator', ';')}"
+        elif mark and names.issuperset(map(str.strip, name.split(mark))):
+            remedy = f"Give {setting('label_separator', mark)}"
+        else:
+            continue
+        notices.warning(f"The label {name[:60]!r} counts as one class. Is it several? {remedy}.")
+        return

@@ -85,10 +85,13 @@ def corpus_for(model: Model, X: Any, given: Given) -> Corpus:
     """`corpus_of`, with labels from files read as the model's classes, and its groups."""
     if model.groups and given.groups is None:
         given = given._replace(groups=model.groups) if model.groups in _names(X) else given
-    if isinstance(X, list) and model.plan.is_tokens:
+    if model.plan.is_tokens and isinstance(X, list | tuple | np.ndarray):
         X = as_rows(X, model.plan.columns)
     given = given._replace(style=model.label_style)
-    return corpus_of(X, given, lambda: TypedLabels(model.labels, model.settings.missing))
+    corpus = corpus_of(X, given, lambda: TypedLabels(model.labels, model.settings.missing))
+    if model.plan.several and isinstance(corpus, InMemory):
+        model.check_label_sets(corpus.batch.sets)
+    return corpus
 
 
 def rows_of(

@@ -241,7 +241,10 @@ class NaiveBayes(Answering):
         return self._change(forget.forget, X, given_of(y, sample_weight, groups))
 
     def move(self, X: Any, old: Any, new: Any, sample_weight: Any = None) -> Self:
-        """Move learned rows from the labels `old` to the labels `new`, in one step."""
+        """Move learned rows from the labels `old` to the labels `new`, in one step.
+
+        Each is as `y` is: a label for each row, all of a row's labels, or a column's name.
+        """
 
         def change(model: Model) -> Change:
             corpora = (corpus_for(model, X, given_of(y, sample_weight)) for y in (old, new))

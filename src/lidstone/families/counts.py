@@ -53,6 +53,12 @@ def checked(
     return np.array(array, dtype, order="C")
 
 
+def finite(state: Mapping[str, Array], name: str, *shape: int) -> Any:
+    """A saved array of numbers of either sign."""
+    require(state[name].shape == shape and (np.abs(state[name]) < 1e30).all(), name)
+    return np.array(state[name], float)
+
+
 def require(condition: object, what: str) -> None:
     if not condition:
         raise LidstoneError(f"its {what} are inconsistent")

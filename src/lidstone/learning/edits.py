@@ -23,7 +23,7 @@ from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import RENEW, Model
 from lidstone.model.scorer import require_rows
 from lidstone.model.settings import Settings
-from lidstone.tuning import edited, window
+from lidstone.tuning import edited, online, window
 
 NOTHING = 0.01  # of a row: a word, category or class that has faded below this is dropped
 _MUCH = 0.05  # the share of the rows whose class may change before the estimate no longer holds
@@ -36,8 +36,10 @@ def relabel(model: Model, changes: Mapping[Any, Any]) -> Change:
         raise LidstoneError('relabel takes a dict, such as {"old": "new", "gone": None}.')
     names = dict(zip(known := model.all_classes.tolist(), known, strict=True))
     for old, new in changes.items():
-        if isinstance(new, str) and not new.strip():
+        if new != new or (isinstance(new, str) and not new.strip()):
             raise LidstoneError(f"relabel: {old!r} needs a name. To drop it, give None.")
+        if isinstance(new, str) and (model.settings.label_separator or "\0") in new:
+            raise LidstoneError(f"relabel: {new!r} has the separator of labels in it. Rename it.")
         names[known[class_index(old, model.all_classes, "relabel")]] = new
     classes, places = Labels.of([names[label] for label in model.labels.tolist()])
     if not len(classes):
@@ -45,9 +47,11 @@ def relabel(model: Model, changes: Mapping[Any, Any]) -> Change:
     joins = len(classes) < np.count_nonzero(places >= 0)
     if joins:
         refuse_refined(model, "join classes")
-        model.plan.require_one_label(
-            "Joining classes without their rows, some of which may have both,"
-        )
+        if model.plan.several:
+            raise LidstoneError(
+                "Labels cannot be joined without their rows, since a row may have both. Join them "
+                "in the data, and train again."
+            )
     if model.plan.label_matrix:
         raise LidstoneError(
             "A matrix's labels are its columns' positions. Train on lists to name them."
@@ -135,7 +139,9 @@ def fade(model: Model, factor: float) -> Change:
     refuse_refined(model, "fade")
     if factor == 1 or not model.statistics.rows:
         return Change(model)
-    model, counts = window.summed_up(model), model.statistics
+    if model.posterior and (model.posterior.changed or model.pending):
+        model = online.caught_up(model)  # or else steady fading would never let a window close
+    counts = model.statistics
     least = NOTHING * next(iter(counts.families.values())).unit
     if not (stays := counts.class_weight * factor >= least).any():
         raise LidstoneError(f"Fading by {factor:g} would leave nothing. Train a new model instead.")
@@ -156,7 +162,12 @@ def fade(model: Model, factor: float) -> Change:
         fingerprints=Fingerprints(),
         checkpoints=(),
     )
-    return Change(edited.faded(model, float(factor), rows))
+    model = edited.faded(model, float(factor), rows)
+    return Change(
+        _without_estimate(model, "rare words and values faded away")
+        if factor < 3 * NOTHING
+        else model
+    )
 
 
 def move(model: Model, old: Corpus, new: Corpus) -> Change:

@@ -9,6 +9,7 @@ from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.counting import Counting
 from lidstone.corpus.sample import Sample
 from lidstone.errors import LidstoneError, notices, setting
+from lidstone.families.counts import exceeds
 from lidstone.families.interactions import Interactions
 from lidstone.kernels.undo import NO_UNDO, UndoLog
 from lidstone.learning import checkpoints, heads, passes
@@ -38,7 +39,11 @@ def forget(model: Model, corpus: Corpus) -> Change:
     stay = left.class_weight > 0
     if not (model.posterior and done.fingerprints and left.rows):
         prints = model.fingerprints.plus(done.fingerprints or Fingerprints(), -1)
-        blank = {"fingerprints": prints if left.rows else Fingerprints(), "checkpoints": ()}
+        blank = {
+            "fingerprints": prints if left.rows else Fingerprints(),
+            "checkpoints": (),
+            "label_window": (),
+        }
         return Change(model.for_classes(model.classes[stay]).replace(**blank), edit, gone.rows)
     old = model.posterior
     model = model.replace(fingerprints=model.fingerprints.plus(done.fingerprints, -1))
@@ -141,9 +146,14 @@ def _with_characters(model: Model, sample: Sample, corpus: Corpus) -> Model:
 
 
 def _require_learned(model: Model, done: Counting, verb: str, remedy: str) -> None:
-    if lacking := model.statistics.subtraction_error(done.statistics):
+    lacking = model.statistics.subtraction_error(done.statistics)
+    if model.plan.several and not lacking:
+        left = model.statistics.sizes_without(done.statistics).class_weight
+        lacking = "these rows with so few labels" if exceeds(left[1:], left[:1]).any() else None
+    if lacking:
+        where = "" if model.plan.several else " under that label"
         raise LidstoneError(
-            f"Cannot {verb} these rows: the model has not learned {lacking} under that label. "
+            f"Cannot {verb} these rows: the model has not learned {lacking}{where}. "
             f"{remedy} Nothing was changed."
         )
 

@@ -82,7 +82,7 @@ def before_small_update(model: Model, sample: Sample) -> Model:
     count, learned = sum(len(part.truth) for part in window), model.statistics.rows
     if count < max(min(learned // c.WINDOW, c.MOST_WINDOW, _size(model)), _FEWEST):
         return model.replace(label_window=tuple(window))
-    rows, head = labels.joined(window), model.label_head
+    rows, head = LabelRows.joined(window), model.label_head
     if _is_usual(rows.truth.sum(axis=0), model) and not _are_corrections(head, rows):
         head = labels.taught(model, head.faded(learned / (learned + 2 * count)), rows)
     return model.replace(label_head=head, label_window=())

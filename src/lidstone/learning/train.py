@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from lidstone.columns import inference
-from lidstone.columns.lookalikes import warn_of_lookalikes
+from lidstone.columns.lookalikes import warn_of_lists, warn_of_lookalikes
 from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Corpus, InMemory, spread
 from lidstone.corpus.counting import Counting
@@ -122,6 +122,7 @@ def train(
         done.unlabelled = 0
     warn_of_losses(done)
     warn_of_lookalikes(model.labels, model.label_weight)
+    warn_of_lists(model.labels)
     smoothed = plan.textbook or any(f.uses_alpha for f in model.statistics.families.values())
     if settings.alpha not in (1, "auto") and not smoothed:
         notices.warning("alpha has no effect: only the textbook model takes its smoothing from it.")

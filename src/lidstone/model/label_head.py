@@ -1,5 +1,6 @@
 """The head of a model with several labels: for each, a logistic regression on a few terms."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,10 @@ class LabelRows(NamedTuple):
     truth: Array
     importance: Floats
     blocks: Array
+
+    @classmethod
+    def joined(cls, parts: Sequence["LabelRows"]) -> "LabelRows":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class LabelHead(NamedTuple):

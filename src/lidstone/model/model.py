@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lidstone.columns.label_sets import LabelStyle
+from lidstone.columns.label_sets import LabelSets, LabelStyle
 from lidstone.columns.labels import positions, union
 from lidstone.columns.rows import Rows
 from lidstone.errors import CellError, LidstoneError, notices, setting
@@ -58,7 +58,7 @@ class Model:
     unsummed: int = 0  # the rows in `pending`
     suggested: Suggested = field(default_factory=Suggested)
     label_head: LabelHead | None = None  # in place of the head, if a row has several labels
-    label_window: tuple[LabelRows, ...] = ()  # rows that wait to move it. They are not saved
+    label_window: tuple[LabelRows, ...] = ()  # rows that wait to move it
     faded: float = 1.0  # the product of the factors that it has faded by
     warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
 
@@ -158,9 +158,7 @@ class Model:
         return self.replace(corrections={}, last_estimate=None) if unused else self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_scorer"} | {
-            "label_window": ()
-        }
+        return {name: value for name, value in self.__dict__.items() if name != "_scorer"}
 
     @property
     def scorer(self) -> Scorer:
@@ -272,6 +270,15 @@ class Model:
         if self.plan.several:
             self.check_decisions()
         return (self.label_scorer if self.plan.several else self.scorer).map_scores(rows, finish)
+
+    def check_label_sets(self, sets: LabelSets | None) -> None:
+        """Refuse a matrix that is not like the model's, since only positions name its labels."""
+        width = len(self.all_classes) if self.plan.label_matrix else 0
+        if self.plan.several and sets and sets.matrix and len(sets.classes) != width:
+            wanted = f"a matrix of {width:,} columns" if width else "a list of labels for each row"
+            raise LidstoneError(
+                f"y is a matrix of {len(sets.classes):,} columns. Give {wanted}, as in training."
+            )
 
     def declaring(self, classes: Array) -> "Model":
         union(self.classes, classes)  # which refuses labels of another type

@@ -9,7 +9,7 @@ import numpy as np
 from lidstone.columns.column import CODE_RUNS, WORD_RUNS, Column
 from lidstone.columns.labels import Labels, restored, stored
 from lidstone.columns.vectors import LONGEST
-from lidstone.families.counts import State, checked, require
+from lidstone.families.counts import State, checked, finite, require
 from lidstone.families.interactions import MOST_PARTS, Axis, Interactions
 from lidstone.families.kinds import cells_by_kind
 from lidstone.families.text.corrections import Corrections, ngram_sets
@@ -17,8 +17,6 @@ from lidstone.families.vectors.correlated import Correlated
 from lidstone.model.estimate import OUTCOME_TYPES, Estimate, Outcomes
 from lidstone.model.fingerprints import KEYS, Fingerprints
 from lidstone.model.head import Head, biases
-from lidstone.model.label_head import LabelHead
-from lidstone.model.label_terms import LabelTerms
 from lidstone.model.missing import MissingCells, Surrogate
 from lidstone.model.model import Model
 from lidstone.model.plan import Plan
@@ -26,6 +24,7 @@ from lidstone.model.posterior import Checkpoint, Posterior, Quadratic
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import CORRELATED, INTERACTIONS, Statistics, under
 from lidstone.model.suggested import Suggested
+from lidstone.storage import labels
 from lidstone.storage.migrations import Description
 from lidstone.text.encoder import EncoderId
 from lidstone.text.lexicon import NO_WORDS, Grams
@@ -56,10 +55,7 @@ def disassemble(model: Model) -> tuple[Description, State]:
     if not model.plan.textbook:
         arrays["fingerprints/keys"] = np.diff(model.fingerprints.keys, prepend=np.uint64(0))
         arrays["fingerprints/counts"] = model.fingerprints.counts
-    if model.label_head:
-        arrays |= {
-            f"labels/{name}": np.atleast_1d(a) for name, a in model.label_head._asdict().items()
-        }
+    arrays |= labels.disassemble(model)
     for family, corrections in model.corrections.items():
         arrays |= {f"corrections/{family}/{name}": a for name, a in corrections.state().items()}
     arrays["suggested"], correlated = model.suggested.rows.keys, statistics.correlated
@@ -129,7 +125,7 @@ def assemble(description: Description, arrays: State) -> Model:
         fingerprints=_fingerprints(arrays, *map(int, description["fingerprints"]))
     )
     if plan.several:
-        return model.replace(label_head=_label_head(model, under("labels", arrays)))
+        return labels.assemble(model, arrays)
     return _with_tuning(model, description, arrays)
 
 
@@ -138,16 +134,6 @@ def _fingerprints(arrays: State, limit: int, digest: int) -> Fingerprints:
     counts = checked(arrays, "fingerprints/counts", np.int64, len(keys), below=1 << 62)
     require(0 <= limit < KEYS, "fingerprints")
     return Fingerprints(keys, counts, limit, digest)
-
-
-def _label_head(model: Model, state: State) -> LabelHead:
-    blank = LabelHead.untuned(LabelTerms(model.statistics, 1.0).default_weights, len(model.labels))
-    arrays: Any = {
-        name: _finite(state, name, *np.shape(a))
-        for name, a in blank._asdict().items()
-        if name != "model_rows"
-    }
-    return LabelHead(**arrays, model_rows=int(_finite(state, "model_rows", 1)[0]))
 
 
 def _suggested(arrays: State, limit: int, share: float) -> Suggested:
@@ -162,7 +148,7 @@ def _estimate(saved: Any) -> Estimate | None:
 
 def _with_tuning(model: Model, description: Description, arrays: State) -> Model:
     count, n_classes = 1 + len(description["checkpoints"]), len(model.classes)
-    weights = _finite(arrays, "head/weights", count, len(model.head.flat))
+    weights = finite(arrays, "head/weights", count, len(model.head.flat))
     shares, surrogates = description["missing"]
     missing = MissingCells(
         {name: float(share) for name, share in shares.items()},
@@ -181,7 +167,7 @@ def _with_tuning(model: Model, description: Description, arrays: State) -> Model
         "missing cells",
     )
     blank = model.head._replace(missing=missing)
-    head, *earlier = map(blank.with_flat, weights, _finite(arrays, "head/bias", count, n_classes))
+    head, *earlier = map(blank.with_flat, weights, finite(arrays, "head/bias", count, n_classes))
     checkpoints = zip(earlier, description["checkpoints"], strict=True)
     return model.replace(
         head=head,
@@ -269,16 +255,16 @@ def _posterior(state: State, head: Head, counters: Description) -> Posterior:
     free, n_classes = checked(state, "free", np.int64, -1, below=len(head.flat)), len(head.bias)
     size, losses = len(free) + biases(n_classes), []
     for name in ("earlier", "window"):
-        curvature = _finite(state, f"{name}.curvature", size, size)
+        curvature = finite(state, f"{name}.curvature", size, size)
         curvature = np.triu(curvature) + np.triu(curvature, 1).T
         require((curvature.diagonal() >= 0).all(), "curvature")
-        losses.append(Quadratic(_finite(state, f"{name}.slope", size), curvature))
+        losses.append(Quadratic(finite(state, f"{name}.slope", size), curvature))
     then, arrived = (
         checked(state, name, float, n_classes, below=1e30) for name in ("class_weight", "arrived")
     )
     taught, surplus, changed, clock = (counters[name] for name in _COUNTERS)
     require(all(abs(number) < 1 << 62 for number in (taught, surplus, changed, clock)), "counters")
-    offsets = _finite(state, "offsets", n_classes * bool(len(state["offsets"])))
+    offsets = finite(state, "offsets", n_classes * bool(len(state["offsets"])))
     window = losses[1], arrived, surplus, int(changed)
     return Posterior(free, losses[0], taught, then, *window, int(clock), offsets)
 
@@ -290,8 +276,3 @@ def _outcomes(state: State, n_classes: int) -> Outcomes:
     return Outcomes(
         *(checked(state, name, dtype, size, below=most) for name, dtype, most in fields)
     )
-
-
-def _finite(state: State, name: str, *shape: int) -> Any:
-    require(state[name].shape == shape and (np.abs(state[name]) < 1e30).all(), name)
-    return np.array(state[name], float)

@@ -51,11 +51,9 @@ def left_out(model: Model, sample: Sample) -> LabelRows:
         rest.class_weight = counts.sizes_without(theirs).class_weight
         return scored(model, rest, held, 1)._replace(importance=importance[at])
 
-    return joined(in_parallel(fold, [np.flatnonzero(folds == f) for f in np.unique(folds)], n_jobs))
-
-
-def joined(parts: list[LabelRows]) -> LabelRows:
-    return LabelRows(*map(np.concatenate, zip(*parts, strict=True)))
+    return LabelRows.joined(
+        in_parallel(fold, [np.flatnonzero(folds == f) for f in np.unique(folds)], n_jobs)
+    )
 
 
 @one_blas_thread()

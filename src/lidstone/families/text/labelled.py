@@ -6,11 +6,12 @@ towards 1. A label that never came with it gets none, so only the counted cells 
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from lidstone.columns.column import Column
+from lidstone.families.counts import exceeds
 from lidstone.families.family import LeftOut
 from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.terms import View
@@ -69,6 +70,16 @@ class LabelledNgrams(NgramSet):
             arrays = self.tallies["counts", level].arrays
             _fill_lifts(*sets, *arrays, *self._rates(level), len(_VIEWS) * i, out)
         return out
+
+    def subtraction_error(self, other: Self) -> str | None:
+        """Also if a label would be left with more of a feature than all rows have."""
+        if (error := super().subtraction_error(other)) or self.pruned:
+            return error
+        left, level = self.remainder(other), self.lexicon.counted[0]
+        tally = left.tallies["counts", level]
+        offsets, _, counts = tally.cells(ids := other._all(level))
+        everyone = tally.at(ids, np.zeros(len(ids)))[owners_of(offsets)]
+        return "these texts with so few labels" if exceeds(counts, everyone).any() else None
 
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return FamilyScorer(self, weights, alpha)
