@@ -37,17 +37,20 @@ def report(
     """
     from lidstone.cli import inputs, models
     from lidstone.report.page import render
-    from lidstone.report.review import Review
+    from lidstone.report.review import Review, review_of
 
     model, piped = models.load(model_file, decisions, jobs, data.encoder), str(output) == "-"
     with atomic("/dev/stdout" if piped else output) as file:
         with inputs.opened(data, model, "Reporting", labelling) as rows:
             refuse_overwrite(output, [model_file, *rows.source.paths])
-            found = Review(model, rows.corpus(), positive, mistakes, rows.source)
+            found = review_of(model, rows.corpus(), positive, mistakes, rows.source)
             names = listed([path.name for path in rows.source.paths], 3)
             page = render(found, title or f"Report on {model_file.name}", names)
         file.write(page.encode())
-    if found.left_out:
+    if not isinstance(found, Review):
+        if found.learned:
+            notices.warning(f"{found.learned} The figures on them flatter it.")
+    elif found.left_out:
         notices.warning("These look like the training rows, so each is scored as if left out.")
     if not piped:
         notices.info(f"Wrote {shown(output, 1000)}.")

@@ -1,12 +1,15 @@
 """How good a model with several labels is on labelled rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from lidstone.columns.batch import Batch
+from lidstone.columns.label_sets import LabelSets
 from lidstone.columns.pieces import rows_from
+from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Corpus, Pass
 from lidstone.corpus.keys import row_keys
 from lidstone.errors import LidstoneError
@@ -91,10 +94,23 @@ def _rates(hits: float, alarms: float, misses: float) -> dict[str, float | None]
     return {name: float(hits / total) if total else None for name, total in totals.items()}
 
 
+class LabelAnswers(NamedTuple):
+    """A model's answers on some labelled rows."""
+
+    rows: Rows
+    numbers: Array  # where each row stands in the input
+    sets: LabelSets
+    scores: Floats2  # log-odds, by row and label
+
+
+Watch = Callable[[LabelAnswers], None]
+
+
 @dataclass
 class LabelScoring(Pass):
     model: Model
     card: LabelScorecard
+    watch: Watch | None = None  # is shown each batch of answers
     checked: int = 0  # rows that were looked for among the learned ones
     seen: int = 0  # and found
 
@@ -105,6 +121,8 @@ class LabelScoring(Pass):
             with rows_from(part.start):
                 scores = model.apply(rows := batch.rows[part].aligned(model.plan.columns), joint)
             self.card.add(batch.sets[part].table(model.labels), scores, batch.row_weights()[part])
+            if self.watch:
+                self.watch(LabelAnswers(rows, numbers[part], batch.sets[part], scores))
             checked, times = repeats.times_learned(model, row_keys(rows, model.plan))
             self.checked, self.seen = (
                 self.checked + int(checked.sum()),
@@ -117,8 +135,8 @@ class LabelScoring(Pass):
         self.checked, self.seen = self.checked + other.checked, self.seen + other.seen
 
 
-def evaluate_labels(model: Model, corpus: Corpus) -> LabelScoring:
-    done = corpus.run(LabelScoring(model, LabelScorecard(model.labels, model.thresholds)))
+def evaluate_labels(model: Model, corpus: Corpus, watch: Watch | None = None) -> LabelScoring:
+    done = corpus.run(LabelScoring(model, LabelScorecard(model.labels, model.thresholds), watch))
     if not done.card.rows:
         raise LidstoneError("There are no labelled rows to evaluate on.")
     return done

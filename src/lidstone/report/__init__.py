@@ -16,7 +16,7 @@ from lidstone.corpus.streams import Given, corpus_for
 from lidstone.files import Source, atomic, refuse_overwrite
 from lidstone.learning.learner import learner_of
 from lidstone.report.page import render
-from lidstone.report.review import Review
+from lidstone.report.review import review_of
 
 if TYPE_CHECKING:
     from lidstone.estimators.naive_bayes import NaiveBayes
@@ -52,7 +52,7 @@ def write(
     core, files = learner_of(model).snapshot(), X if isinstance(X, Source) else None
     refuse_overwrite(Path(path), files.paths if files else ())
     with atomic(path) as file:
-        found = Review(
+        found = review_of(
             core, corpus_for(core, X, Given(y, sample_weight, groups)), positive, mistakes, files
         )
         file.write(render(found, title).encode())

@@ -9,6 +9,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lidstone.errors import LidstoneError
@@ -18,7 +19,7 @@ from lidstone.plot.quality import draw_confusion, draw_reliability
 from lidstone.plot.spread import draw_distributions
 from lidstone.plot.thresholds import draw_cost, draw_roc
 from lidstone.plot.variable import Variable
-from lidstone.report.review import Review
+from lidstone.report.review import LabelReview, Review
 
 _WIDTH = 4.3  # in inches: two fit across the page, and one is legible on a phone
 _CLASSES = 12
@@ -35,6 +36,15 @@ def confusion(found: Review) -> Markup:
 
 def reliability(found: Review) -> Markup:
     return _svg("Accuracy against confidence", (_WIDTH, 3.7), draw_reliability, found.summary)
+
+
+def label_reliability(found: LabelReview) -> Markup:
+    def draw(ax: Axes) -> None:
+        answers = found.summary["rows"] * len(found.model.labels)  # one for each row and label
+        draw_reliability(found.summary | {"rows": answers}, ax)
+        ax.set(xlabel="Probability given to a label", ylabel="How often the row had it")
+
+    return _svg("Labels that were true, against their probability", (_WIDTH, 3.7), draw)
 
 
 def roc(found: Review) -> Markup:

@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 
 from lidstone.corpus.corpus import Corpus
-from lidstone.errors import LidstoneError, require_count
+from lidstone.errors import LidstoneError, require_count, setting
 from lidstone.evaluation.evaluate import Answers, Scoring, evaluate, scorecard
+from lidstone.evaluation.labels import evaluate_labels
 from lidstone.evaluation.metrics import design_effect
 from lidstone.files import Source
 from lidstone.insight.diagnose import diagnosis_of
 from lidstone.insight.examined import examine
 from lidstone.insight.explain import BASELINE, explain
+from lidstone.model import repeats
 from lidstone.model.leave_out import has_learned
 from lidstone.model.model import Model
 from lidstone.report.mistakes import Mistakes
@@ -35,7 +37,6 @@ class Review:
         source: Source | None = None,
     ) -> None:
         """If the corpus is read from a `source`, that says where rows are."""
-        require_count("mistakes", mistakes)
         if len(model.classes) < 2:
             raise LidstoneError("The model knows only one class, so there is nothing to report on.")
         scoring = Scoring(model, scorecard(model, positive), self._watch)
@@ -99,6 +100,30 @@ class Review:
         some = np.random.default_rng(0).permutation(len(sample))[:_TRACED, None]
         words = statistics.with_families(texts)
         return float(np.mean([has_learned(words, sample.take(row).batch()) for row in some]))
+
+
+class LabelReview:
+    """For a model with several labels to a row. Learned rows are scored as any others are."""
+
+    def __init__(
+        self, model: Model, corpus: Corpus, mistakes: int, source: Source | None = None
+    ) -> None:
+        self.model, self.worst = model, Mistakes(model, mistakes, partial(_place, source))
+        scoring = evaluate_labels(model, corpus, self.worst.offer_labels if mistakes else None)
+        self.card, self.unlabelled = scoring.card, scoring.unlabelled
+        self.summary = self.card.summary()
+        self.learned = repeats.describe(model, scoring.checked, scoring.seen)
+
+
+def review_of(
+    model: Model, corpus: Corpus, positive: Any, mistakes: int, source: Source | None = None
+) -> Review | LabelReview:
+    require_count("mistakes", mistakes)
+    if positive is not None:
+        model.plan.require_one_label(setting("positive", python="positive"))
+    if model.plan.several:
+        return LabelReview(model, corpus, mistakes, source)
+    return Review(model, corpus, positive, mistakes, source)
 
 
 def _place(source: Source | None, row: int) -> str:

@@ -7,11 +7,12 @@ import numpy as np
 
 from lidstone.evaluation.metrics import effective_rows, labels_of, supports
 from lidstone.insight.reweighting import reweighting
+from lidstone.kernels.arrays import Floats2
 from lidstone.model.model import Model
 from lidstone.report.review import Review
 from lidstone.report.wording import interval, percent, quoted, rows
 
-_FEW_ROWS, _FEW_OF_A_CLASS = 100, 5
+FEW_ROWS, FEW_OF_A_CLASS = 100, 5
 _SURE = 0.9
 _FAMILIAR = 0.4  # fewer rows than this can be short, or ordinary repeats
 _TELLING = 0.75  # a ROC AUC at which some threshold is of use
@@ -37,12 +38,20 @@ class Verdict(NamedTuple):
     calibration: Point
     estimated: bool  # whether the headline is training's estimate, and not measured here
 
+    @classmethod
+    def of(
+        cls, plain: str, figures: list[Figure], points: list[Point], trust: Point, estimated: bool
+    ) -> "Verdict":
+        """Bad news comes first, and takes the headline."""
+        points = sorted(points, key=lambda point: ("bad", "good", "warn", "note").index(point.tone))
+        headline = points[0].lead if points[0].tone == "bad" else plain
+        return cls(headline, figures, points, trust, estimated)
+
 
 def verdict(found: Review) -> Verdict:
     accuracy, trust = _accuracy(found), _calibration(found)
     points = [*_leaks(found), _gain(found, accuracy), trust, *_weakest(found.summary)]
     points += [*_shift(found, accuracy), *_cautions(found)]
-    points.sort(key=lambda point: ("bad", "good", "warn", "note").index(point.tone))
     right = percent(accuracy.value)
     plain = f"The model is right on {right} of rows."
     if _estimate(found):
@@ -52,8 +61,7 @@ def verdict(found: Review) -> Verdict:
         plain = (
             f"At the prior given, the model is right on {right} of rows, and guessing on {guess}."
         )
-    headline = points[0].lead if points[0].tone == "bad" else plain
-    return Verdict(headline, [accuracy, *_figures(found)], points, trust, bool(_estimate(found)))
+    return Verdict.of(plain, [accuracy, *_figures(found)], points, trust, bool(_estimate(found)))
 
 
 def _estimate(found: Review) -> dict[str, Any] | None:
@@ -141,20 +149,33 @@ def _gain(found: Review, accuracy: Figure) -> Point:
 
 def _calibration(found: Review) -> Point:
     summary = found.summary
-    stated, right, weight = np.array([list(bin.values()) for bin in summary["reliability"]]).T
+    bins, size = bins_of(summary), effective_rows(summary, supports(summary))
+    detail = "On average its first choice is {} sure, and {} right."
+    return calibration(summary, bins, size, detail, found.diagnosis.calibration["overconfident"])
+
+
+def bins_of(summary: dict[str, Any]) -> Floats2:
+    """For each bin: the probability stated, the share that was right, and the weight."""
+    return np.array([list(bin.values()) for bin in summary["reliability"]])
+
+
+def calibration(
+    summary: dict[str, Any], bins: Floats2, size: float, detail: str, overconfident: bool = False
+) -> Point:
+    """The bins hold `size` answers. `detail` has places for how sure and how right those are."""
+    stated, right, weight = bins.T
     share = weight / weight.sum()
     # The gap that chance alone would open in these bins, if every probability were true.
-    size = effective_rows(summary, supports(summary))
     noise = np.sqrt(share * stated * (1 - stated) * 2 / np.pi / size).sum()
-    sure, accuracy, gap = share @ stated, share @ right, summary["ece"]
-    detail = f"On average its first choice is {percent(sure)} sure, and {percent(accuracy)} right."
-    if found.diagnosis.calibration["overconfident"]:
+    sure, accuracy, gap = share @ stated, share @ right, share @ np.abs(stated - right)
+    detail = detail.format(percent(sure), percent(accuracy))
+    if overconfident:
         return Point("warn", "It is surer than it should be.", detail)
     if gap > max(2 * noise, noise + _CLOSE):
         side = "surer than it should be" if sure > accuracy else "less sure than it could be"
         uneven = abs(sure - accuracy) < gap / 2
         return Point("warn", "Its probabilities are rough." if uneven else f"It is {side}.", detail)
-    if summary["rows"] < _FEW_ROWS:
+    if summary["rows"] < FEW_ROWS:
         return Point("note", "There are too few rows to check its probabilities.", detail)
     if noise > _CLOSE:
         lead = f"Its probabilities look honest, as far as {rows(summary['rows'])} can tell."
@@ -167,7 +188,7 @@ def _weakest(summary: dict[str, Any]) -> Iterator[Point]:
     given = zip(
         summary["per_class"], supports(summary) / np.where(factors, factors, 1), strict=True
     )
-    classes = [row | {"support": size} for row, size in given if size >= _FEW_OF_A_CLASS]
+    classes = [row | {"support": size} for row, size in given if size >= FEW_OF_A_CLASS]
     weakest = min(classes, key=lambda row: row["recall"], default=None)
     if weakest and weakest["recall"] < min(0.9, summary["accuracy"] - 0.05):
         missed = weakest["support"] * (1 - weakest["recall"])
@@ -201,7 +222,7 @@ def _cautions(found: Review) -> Iterator[Point]:
     if unknown := summary["unknown_labels"]:
         lead = f"The model does not know the label of {rows(unknown)}."
         yield Point("warn", lead, "They count as wrong.")
-    if summary["rows"] < _FEW_ROWS:
+    if summary["rows"] < FEW_ROWS:
         yield Point("warn", f"This rests on only {rows(summary['rows'])}.", "Mind the wide ranges.")
     if "reweighted" in summary:
         yield Point("note", "The model was told how common each class is.", reweighting(summary))
