@@ -1,15 +1,17 @@
 """What the accuracy suite must show, and whether it does."""
 
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks import data, encoding, few_labels, markdown, measure
+from benchmarks import data, encoding, few_labels, markdown, measure, several_labels
 from benchmarks.few_labels import ALL_ROWS, BOTH, CHOSEN_ROWS, ENCODED, FEW_ROWS, UNLABELLED
 from benchmarks.quality import DEFAULT, REFINED, is_peer
 from benchmarks.run import Figures, Run
-from benchmarks.scores import MEAN, METRICS, Scores, merit, shown
+from benchmarks.scores import LABEL_METRICS, MEAN, METRICS, Scores, merit, shown
+from benchmarks.several_labels import FASTTEXT, SVM
 from lidstone import NaiveBayes
 
 Row = dict[str, str]
@@ -34,9 +36,11 @@ TARGETS = (
 LEAST_GAIN = -0.01  # from unlabelled rows, on any set
 LEAST_WINS = 3  # sets on which `suggest` beats random choice
 LEAST_SPEED_UP = 5
+# With several labels: the least lead over the SVM, the lead that is the aim, and the aim in speed.
+LEAST_LEADS, AIMED_LEAD, AIMED_SPEED_UP = {"micro_f1": 0, "macro_f1": -0.01}, 0.02, 10
 
 
-def table(run: Run, scores: dict[str, Scores]) -> str:
+def table(run: Run, scores: dict[str, Scores], several: Scores, times: Scores) -> str:
     rows = [_score(scores, *target) for target in TARGETS]
     gains = _gains(scores[FEW_ROWS], UNLABELLED, DEFAULT)
     figure = f"{FEW_ROWS}: least gain from unlabelled rows, points"
@@ -45,7 +49,31 @@ def table(run: Run, scores: dict[str, Scores]) -> str:
     wins = sum(gain > 0 for gain in gains) if gains else None
     figure = f"{CHOSEN_ROWS}: sets on which it beats random choice"
     rows.append(_at_least(figure, few_labels.SUGGESTED, wins, LEAST_WINS, "{}"))
-    return markdown.table(rows + _speeds(run))
+    return markdown.table(rows + _speeds(run) + _several_labels(several) + [_label_speed(times)])
+
+
+def _several_labels(scores: Scores) -> list[Row]:
+    """The targets follow the SVM's figures. The aim is also to be no lower than fastText."""
+    rows = []
+    for (name, models), (metric, lead) in product(scores.items(), LEAST_LEADS.items()):
+        values = {m: figures[metric] for m, figures in models.items() if figures}
+        least = aim = None
+        if SVM in values:
+            least, aim = values[SVM] + lead, max(values[SVM] + AIMED_LEAD, values.get(FASTTEXT, 0))
+        figure = f"{several_labels.TITLE}, {name}: {LABEL_METRICS[metric]}"
+        rows.append(_beside_peers(figure, values, DEFAULT, metric, least, aim))
+    return rows
+
+
+def _label_speed(times: Scores) -> Row:
+    ours, theirs = (times[several_labels.TIMED_ON][model] for model in (DEFAULT, SVM))
+    figure = f"{several_labels.TITLE}, {several_labels.TIMED_ON}: times as fast as the SVM"
+    row = {"Figure": figure, "Model": DEFAULT, "Aim": f"{AIMED_SPEED_UP:.1f}×"}
+    if ours and theirs:
+        ratio = theirs["seconds"] / ours["seconds"]
+        row["Ours"] = f"{ratio:.1f}× ({markdown.duration(ours['seconds'])})"
+        row["Best peer"] = markdown.duration(theirs["seconds"])
+    return row
 
 
 def _score(
@@ -55,11 +83,18 @@ def _score(
     values = {m: figures[metric] for m, figures in scores[field][name].items() if metric in figures}
     if model not in (ENCODED, BOTH):
         values.pop(encoding.LOGISTIC.name, None)
+    figure = f"{field}, {name.lower()}: {METRICS[metric]}"
+    return _beside_peers(figure, values, model, metric, *bars)
+
+
+def _beside_peers(
+    figure: str, values: Figures, model: str, metric: str, *bars: float | None
+) -> Row:
     ours, (least, aim) = values.get(model), bars
     peer = max(filter(is_peer, values), key=lambda m: merit(metric, values[m]), default=None)
-    met = None if ours is None else merit(metric, ours) >= merit(metric, least)
+    met = None if ours is None or least is None else merit(metric, ours) >= merit(metric, least)
     return {
-        "Figure": f"{field}, {name.lower()}: {METRICS[metric]}",
+        "Figure": figure,
         "Model": model,
         "Ours": shown(metric, ours),
         "Best peer": f"{shown(metric, values[peer])} ({peer})" if peer else "",

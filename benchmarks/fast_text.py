@@ -7,11 +7,14 @@ from typing import Self
 
 import fasttext
 import numpy as np
+from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
 _TOKEN = re.compile(r"[一-鿿]|[^\W一-鿿]+|\S")  # a Chinese character, a word or a mark
 _LABEL = "__label__"
 _DEFAULT_BUDGET = 300  # seconds: fastText's own
+_EPOCHS, _THRESHOLDS = (5, 25, 100, 400), (0.001, 0.01, 0.02, *np.arange(1, 19) / 20)
+_MOST_LINES = 5_000_000  # rows times epochs: only a small set gains by more epochs
 
 
 def _line(text: str) -> str:
@@ -51,11 +54,15 @@ class FastText:
         return self.prepare(texts, y).train()
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
+        proba = self._outputs(texts)
+        return proba / proba.sum(axis=1, keepdims=True)
+
+    def _outputs(self, texts: Sequence[str]) -> np.ndarray:
         proba = np.zeros((len(texts), len(self.classes_)))
         answers = self.model.predict([_line(text) for text in texts], k=-1)
         for row, names, values in zip(proba, *answers, strict=True):
             row[[int(name.removeprefix(_LABEL)) for name in names]] = values
-        return proba / proba.sum(axis=1, keepdims=True)
+        return proba
 
     def predict(self, texts: Sequence[str]) -> np.ndarray:
         names, _ = self.model.predict([_line(text) for text in texts])
@@ -64,3 +71,36 @@ class FastText:
     def _write(self, name: str, lines: list[str]) -> str:
         (self.folder / name).write_text("".join(lines), encoding="utf-8")
         return str(self.folder / name)
+
+
+class OneAgainstAll(FastText):
+    """For a 0/1 matrix of labels. Held-out rows choose the epochs and the threshold by micro F1."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.options |= {"loss": "ova", "dim": 50, "bucket": 200_000}
+
+    def fit(self, texts: Sequence[str], y: np.ndarray) -> Self:
+        some, held_out, y_some, truth = train_test_split(texts, y, test_size=0.1, random_state=0)
+        f1 = {}
+        for epochs in (n for n in _EPOCHS if n * len(some) <= _MOST_LINES):
+            proba = self._learn(some, y_some, epochs).predict_proba(held_out)
+            f1 |= {(epochs, t): f1_score(truth, proba >= t, average="micro") for t in _THRESHOLDS}
+        epochs, self.threshold = max(f1, key=f1.get)
+        return self._learn(texts, y, epochs)
+
+    def _learn(self, texts: Sequence[str], y: np.ndarray, epochs: int) -> Self:
+        self.classes_ = np.arange(y.shape[1])
+        lines = [
+            "".join(f"{_LABEL}{code} " for code in np.flatnonzero(row)) + f"{_line(text)}\n"
+            for row, text in zip(y, texts, strict=True)
+        ]
+        np.random.default_rng(0).shuffle(lines)
+        self.options |= {"input": self._write("train.txt", lines), "epoch": epochs}
+        return self.train()
+
+    def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
+        return self._outputs(texts)
+
+    def predict(self, texts: Sequence[str]) -> np.ndarray:
+        return (self._outputs(texts) >= self.threshold).astype(int)

@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
@@ -53,6 +54,19 @@ def text_logistic(analyzer: str = "word") -> Peer:
         "TF-IDF + logistic regression",
         lambda: make_pipeline(_tfidf(analyzer), LogisticRegression(C=100, max_iter=1000)),
     )
+
+
+def _for_each_label(svc: Peer) -> Peer:
+    def make() -> Pipeline:
+        features, model = svc.make()
+        return make_pipeline(
+            features, OneVsRestClassifier(model.set_params(class_weight="balanced"))
+        )
+
+    return Peer(svc.name.replace("+ ", "+ one-vs-rest "), make)
+
+
+BALANCED_SVC, BALANCED_CHARACTER_SVC = map(_for_each_label, (linear_svc(), character_svc()))
 
 
 def _encoded(*on_numbers: Any) -> ColumnTransformer:

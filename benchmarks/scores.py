@@ -9,14 +9,20 @@ Scores = dict[str, dict[str, Figures]]  # by data set, then by model
 
 MEAN = "Mean"
 METRICS = {"accuracy": "accuracy, %", "log_loss": "log loss", "ece": "calibration error"}
+LABEL_METRICS = {
+    "micro_f1": "micro F1, %",
+    "macro_f1": "macro F1, %",
+    "precision_at_1": "precision at 1, %",
+}
+_SHARES = ("accuracy", *LABEL_METRICS)  # shown as percentages; the others are losses
 
 
 def shown(metric: str, value: float | None) -> str:
-    return "" if value is None else f"{100 * value:.1f}" if metric == "accuracy" else f"{value:.3f}"
+    return "" if value is None else f"{100 * value:.1f}" if metric in _SHARES else f"{value:.3f}"
 
 
 def merit(metric: str, value: float) -> float:
-    return value if metric == "accuracy" else -value
+    return value if metric in _SHARES else -value
 
 
 def per_set(scores: Scores, metric: str) -> str:

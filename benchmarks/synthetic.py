@@ -58,3 +58,18 @@ def parquet(run: Run, split: Split) -> Path:
     path = run.scratch / "numbers.parquet"
     frame(split.X).with_columns(label=split.y).write_parquet(path)
     return path
+
+
+def tagged(run: Run, rows: int, labels: int, words: int = 30) -> Split:
+    """Texts with up to three labels each. A tenth as many are predicted as are learned.
+
+    Words and labels follow Zipf's law, but a row's first label is any, so that all occur. Each
+    label gives the text two of its own ten words.
+    """
+    random, first = _start(run, rows, labels)
+    tags = np.column_stack([first, (labels ** random.random((len(first), 2))).astype(int) - 1])
+    own = 10 * tags.repeat(2, axis=1) + random.integers(0, 10, (len(tags), 6))
+    common = 10 * labels + (50_000 ** random.random((len(tags), words - 6))).astype(int)
+    drawn = random.permuted(np.hstack([own, common]), axis=1)
+    X, y = [" ".join(f"w{word}" for word in row) for row in drawn.tolist()], tags.tolist()
+    return Split(X, y, X[: len(X) // 10], y[: len(X) // 10])

@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks import accuracy_targets, chart, few_labels, markdown, measure, quality, tabular
+from benchmarks import (
+    accuracy_targets,
+    chart,
+    few_labels,
+    markdown,
+    measure,
+    quality,
+    several_labels,
+    tabular,
+)
 from benchmarks.data import Split
 from benchmarks.quality import DEFAULT, Field, is_peer, score
 from benchmarks.run import Figures, Run
@@ -21,12 +30,14 @@ TIMED_ON = {"Text": "20newsgroups", "Tables": "adult"}
 def report(run: Run) -> str:
     fields = (*quality.fields(run), *few_labels.fields(run))
     scores = _scores(run, fields)
-    sections = {"Targets": accuracy_targets.table(run, scores)}
+    several = several_labels.scores(run), several_labels.times(run)
+    sections = {"Targets": accuracy_targets.table(run, scores, *several)}
     for title, by_set in scores.items():
         for metric, label in METRICS.items():
             if metric != "ece" or title in TIMED_ON:
                 sections[f"{title}: {label}"] = per_set(by_set, metric)
     sections["Text and columns together"] = markdown.table(list(_together(run)))
+    sections |= several_labels.sections(*several)
     panels = [_panel(run, f, scores[f.title][MEAN]) for f in fields if f.title in TIMED_ON]
     if all({point.peer for point in panel.points.values()} == {False, True} for panel in panels):
         chart.draw(panels, (markdown.DOCS if run.write else run.scratch) / "speed-accuracy.svg")
