@@ -51,7 +51,7 @@ UNLABELLED_GAIN, UNLABELLED_NATS = 0.005, 1.5  # the held-out log loss to save: 
 HARDER = 3.0  # standard errors by which labelled rows are less sure, if they were picked as hard
 
 # Several labels.
-LABEL_ROWS, LABEL_CELLS = 12_000, 30_000_000  # the sample's rows, and its rows × labels × terms
+LABEL_ROWS, LABEL_CELLS = 12_000, 16_000_000  # the sample's rows, and its rows × labels × terms
 LABEL_FOLDS = 10
 LABEL_POOLING = 0.7  # the prior precision with which a label's weights are the shared ones
 
