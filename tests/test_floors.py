@@ -106,3 +106,13 @@ def test_accuracy_and_log_loss(data, name):
 def test_refining_improves_the_answers_on_new_texts(data, name):
     refined, plain = (measured(text_splits(data / name), refine=on) for on in (True, False))
     assert refined[0] > plain[0] and refined[1] < 0.96 * plain[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "micro", "macro"), [("goemotions", 56.2, 45.0), ("nlupp", 85.0, 86.7)]
+)
+def test_f1_with_several_labels(data, name, micro, macro):
+    train, test = (pl.read_parquet(data / name / f"{part}.parquet") for part in ("train", "test"))
+    model = NaiveBayes().fit(train["text"], train["label"])
+    found = model.evaluate(test["text"], test["label"])
+    assert 100 * found["micro_f1"] >= micro and 100 * found["macro_f1"] >= macro

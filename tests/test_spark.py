@@ -336,3 +336,17 @@ def test_vectors_equal_one_machine(spark, textbook):
     assert_same_statistics(model, clone(model).fit(table, "label"))
     answers = pl.from_arrow(lidstone.spark.predict(model, distributed(spark, table)).toArrow())
     np.testing.assert_allclose(answers["probability"], model.predict_proba(answers).max(axis=1))
+
+
+def test_several_labels_equal_one_machine(spark):
+    table = tickets(600).select("body", "region", "label")
+    tags = [["late"] * k + ["north"] * (region == "north") for _, region, k in table.iter_rows()]
+    table = table.with_columns(label=pl.Series(tags))
+    model = lidstone.spark.fit(NaiveBayes(), frame := distributed(spark, table), "label")
+    local = NaiveBayes().fit(table, "label")
+    assert model.classes_.tolist() == ["late", "north"]
+    assert model.class_count_.tolist() == local.class_count_.tolist()
+    assert model.score(table, "label") == pytest.approx(local.score(table, "label"), abs=0.05)
+    result = pl.DataFrame(lidstone.spark.predict(model, frame).toArrow())
+    expected = model.predict(result["body", "region"]).tolist()
+    assert result["prediction"].list.sort().to_list() == expected  # Spark's likeliest is first

@@ -37,6 +37,7 @@ CELLS = {
     "poisson": COUNTS,
     "multinomial": COUNTS,
     "text": TEXTS,
+    "tokens": [["C++"], ["C++", "C++", "c"], ["v1.2.3", "new york"], ["免费", "c"], [], None],
     "vector": [
         [0.0, 1.0, 2.0],
         [0.5, -1.0, 2.0],
@@ -47,7 +48,8 @@ CELLS = {
     ],
 }
 
-TYPES = {"text": str, "categorical": str, "vector": pl.List(pl.Float64)}
+TYPES = {"text": str, "categorical": str, "tokens": pl.List(str), "vector": pl.List(pl.Float64)}
+NOVEL = {"text": "brand new", "categorical": "new", "tokens": ["brand", "new"]}
 
 
 @dataclass
@@ -139,6 +141,29 @@ class Together(Subject):
         return [(i, j, self.labels[k], 1.0) for i, j, k in zip(a, b, y, strict=True)]
 
 
+class Several(Subject):
+    """A row's label is a tuple of labels, which may be empty."""
+
+    def many(self, size):
+        random, labels = np.random.default_rng(1), self.labels
+        rows, shapes = super().many(size), random.random(size)
+        others = random.integers(self.n_classes, size=size)
+        return [
+            (a, b, () if shape < 0.1 else (label, labels[k]) if shape > 0.6 else (label,), weight)
+            for (a, b, label, weight), shape, k in zip(rows, shapes, others, strict=True)
+        ]
+
+    def rows(self, weights=(1.0,), min_size=1):
+        sets = st.lists(st.sampled_from(self.labels), max_size=3).map(tuple)
+        first, second = (st.sampled_from(CELLS[kind]) for kind in self.kinds)
+        row = st.tuples(first, second, sets, st.sampled_from(weights))
+        drawn = st.lists(row, min_size=min_size, max_size=12)
+        return drawn.filter(lambda rows: any(row[2] for row in rows))
+
+    def data(self, rows):
+        return super().data(rows) | {"y": [list(row[2]) for row in rows]}
+
+
 def _subjects():
     phrases = {"ngram_range": (2, 3), "char_ngrams": (2, 3)}
     for mode, settings in {"textbook": {"textbook": True}, "default": {}}.items():
@@ -160,4 +185,15 @@ WIDE = {
     for size in (9, 40)
     for name, subject in SUBJECTS.items()
     if name != "encoded"  # which is slow, and counts as the subjects of vectors do
+}
+SEVERAL = {
+    subject.name: subject
+    for subject in [
+        Several("several-text", ("text", "tokens")),
+        Several("several-text-40", ("text", "text"), n_classes=40),
+        Several("several-sparse", ("multinomial", "multinomial"), width=300),
+        Several("several-table", ("categorical", "histogram")),
+        Several("several-counts", ("gaussian", "poisson")),
+        Several("several-vectors", ("vector", "bernoulli")),
+    ]
 }

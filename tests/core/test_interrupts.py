@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from core.subjects import NOVEL
 from scipy import sparse
 
 import lidstone
@@ -61,7 +62,7 @@ def assert_all_or_nothing(start, change, probe, tries=25):
 @pytest.mark.parametrize("route", ["few rows", "batch", "new class", "forget", "forget a class"])
 def test_every_family(subject, route):
     rows = subject.many(700)
-    cells = [{"text": "brand new", "categorical": "new"}.get(kind, 55.5) for kind in subject.kinds]
+    cells = [NOVEL.get(kind, 55.5) for kind in subject.kinds]
     novel, other = (*cells, rows[0][2], 1.0), (*cells, "other", 1.0)
     verb, given, known = {
         "few rows": ("partial_fit", [novel, *rows[:3]], []),

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from core.subjects import CELLS, SUBJECTS, WIDE
+from core.subjects import CELLS, SEVERAL, SUBJECTS, WIDE
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -49,7 +49,8 @@ def concrete(family):
 
 
 def test_every_family_has_a_subject():
-    covered = {type(f) for subject in SUBJECTS.values() for f in subject.families(subject.plan)}
+    subjects = (SUBJECTS | SEVERAL).values()
+    covered = {type(f) for subject in subjects for f in subject.families(subject.plan)}
     covered |= {type(family_of(make().fit([[0], [1]], [0, 1]))) for make in DROP_INS}
     assert covered == concrete(Family)
 

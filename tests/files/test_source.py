@@ -92,9 +92,15 @@ def test_json_lines_count_blank_lines(make):
 def test_fasttext(make, caplog):
     lines = "__label__x a b\nc __label__y\n__label__p __label__q d, e\nplain\n"
     source = read(make(lines, "train.txt"))
-    assert source.collect().rows() == [("a b", "x"), ("c", "y"), ("d, e", "p"), ("plain", None)]
+    rows = [("a b", ["x"]), ("c", ["y"]), ("d, e", ["p", "q"]), ("plain", [])]
+    assert source.collect().rows() == rows
     assert (source.label, source.texts) == ("label", ["text"])
-    assert "row 3: this line has several labels" in caplog.text
+    assert not caplog.text
+
+
+def test_fasttext_with_one_label_to_a_line(make):
+    source = read(make("__label__x a b\nc __label__y\nplain\n", "train.txt"))
+    assert source.collect().rows() == [("a b", "x"), ("c", "y"), ("plain", None)]
 
 
 @pytest.fixture
