@@ -36,6 +36,9 @@ class Sign(Family):
     def _add(self, other, sign, undo):
         self.counts = combined(self.counts, other.counts, sign)
 
+    def _fade(self, factor, least):
+        self.counts = self.counts * factor
+
     def subtraction_error(self, other):
         return "such signs" if exceeds(other.counts, self.counts).any() else None
 

@@ -84,7 +84,7 @@ def test_merging_with_a_model_that_has_none_and_tuning_again(model):
     other = NaiveBayes(kinds=model.kinds_).fit(few, labels)
     assert not statistics(other).correlated
     both = merge([other, model])
-    assert statistics(both).correlated.late
+    assert statistics(both).correlated.inexact
     assert both.score(NEW, TRUTH) > 0.93
     both.tune(pl.concat([X, few]), np.append(y, labels))
     assert statistics(both).correlated.counts.weight.sum() == 404

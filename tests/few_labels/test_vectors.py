@@ -67,7 +67,7 @@ def test_an_array_is_one_vector_if_it_looks_like_embeddings_or_on_request():
 
 def test_whole_numbers_in_lists_of_several_lengths_are_tags():
     tags = pl.DataFrame({"tags": [[1, 2], [3], [1, 4, 5], [3, 6]] * 10})
-    assert NaiveBayes().fit(tags, [0, 1] * 20).kinds_ == {"tags": "text"}
+    assert NaiveBayes().fit(tags, [0, 1] * 20).kinds_ == {"tags": "tokens"}
 
 
 def test_gaps_are_integrated_out():

@@ -147,9 +147,11 @@ def test_other_formats_are_refused_by_name(make, content, name):
 
 
 def test_commas_after_fasttext_labels(load):
-    assert set(read(SAMPLES / "fasttext_comma.txt").collect()["label"]) == {"1", "2"}
+    labels = read(SAMPLES / "fasttext_comma.txt").collect()["label"].to_list()
+    assert labels[:3] == [["1", "news"], ["2"], ["2", "news"]]
     lines = "__label__1 , a, b\n__label__2,__label__3, c\nd __label__x,y\n"
-    assert load(lines, "a.txt") == {"text": ["a, b", "c", "d"], "label": ["1", "2", "x,y"]}
+    labels = [["1"], ["2", "3"], ["x,y"]]
+    assert load(lines, "a.txt") == {"text": ["a, b", "c", "d"], "label": labels}
 
 
 def test_pythons_nan_in_json_lines(load):
