@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from lidstone.columns.categories import is_gap
+from lidstone.columns.frames import find_column
 from lidstone.columns.labels import Labels, positions, union
 from lidstone.columns.rows import is_sparse
 from lidstone.columns.series import as_series, is_arrow
@@ -25,6 +26,7 @@ class LabelStyle(NamedTuple):
     separator: str | None = None
     several: bool = False  # whether even one label stands for a set of one
     lists: bool = False  # whether lists of 0 and 1 are labels, and no matrix
+    columns: tuple[str, ...] = ()  # of the matrix that the model learned from, if it had names
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class LabelSets:
     codes: Ints  # in order within a row, and each once
     known: Array  # False for a row that is not labelled, unlike one that has no label
     matrix: bool = False  # whether they came as one
+    columns: tuple[str, ...] = ()  # its columns' names, if it was a table
 
     def __len__(self) -> int:
         return len(self.known)
@@ -86,8 +89,12 @@ def read_labels(y: Any, read: Callable[[Any], Labels], style: LabelStyle) -> Lab
         y = list(y)
     elif is_arrow(y) and len(getattr(y, "shape", ())) < 2 and not hasattr(y, "iloc"):
         y = y if isinstance(y, pl.Series) else as_series("y", y)
+    names = [*getattr(y, "columns", ())]
+    names = names if all(isinstance(name, str) for name in names) else []
+    if names and style.columns:
+        y = y[[find_column(name, names) for name in style.columns]]
     if (matrix := _as_matrix(y, style)) is not None:
-        return _of_matrix(matrix)
+        return replace(_of_matrix(matrix), columns=tuple(names))
     if isinstance(y, pl.Series) and isinstance(y.dtype, pl.List | pl.Array):
         return _of_lists(y.cast(pl.List(y.dtype.inner)), read)
     if not isinstance(y, pl.Series) and (lists := _as_lists(y, style)) is not None:

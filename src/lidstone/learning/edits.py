@@ -177,10 +177,10 @@ def move(model: Model, old: Corpus, new: Corpus) -> Change:
     """
     refuse_refined(model, "move rows")
     model, gone = ready_to_subtract(
-        model := window.summed_up(model), passes.count(model, old), "move"
+        window.summed_up(model), left := passes.count(model, old), "move"
     )
-    added = passes.count(model, new).statistics
-    if added.rows != gone.rows:
+    added = (arrived := passes.count(model, new)).statistics
+    if left.unlabelled or arrived.unlabelled:
         raise LidstoneError("Each row needs both its old and its new label. Nothing was changed.")
     gone, before = gone.copy(added.classes), model.statistics.blank(added.classes).class_weight
     before[positions(model.classes, added.classes)] = model.statistics.class_weight

@@ -196,7 +196,10 @@ class Model:
     def label_style(self) -> LabelStyle:
         plan = self.plan
         return LabelStyle(
-            self.settings.label_separator, plan.several, plan.several and not plan.label_matrix
+            self.settings.label_separator,
+            plan.several,
+            plan.several and not plan.label_matrix,
+            plan.label_columns,
         )
 
     @property

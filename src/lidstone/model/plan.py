@@ -33,6 +33,7 @@ class Plan:
     encoder: EncoderId | None = None
     several: bool = False  # whether a row has any number of labels. The first class has all rows
     label_matrix: bool = False  # whether those came as a 0/1 matrix, as answers then do
+    label_columns: tuple[str, ...] = ()  # that matrix's, if it was a table with names
 
     @classmethod
     def infer(cls, settings: Settings, sample: Rows, sets: LabelSets | None = None) -> "Plan":
@@ -56,15 +57,10 @@ class Plan:
                 f"the column of text with {setting('kinds')}."
             )
         encoder = EncoderId.of(settings.encoder) if settings.encoder else None
-        return cls(
-            bool(settings.textbook),
-            tuple(columns),
-            settings.grams,
-            False,
-            encoder,
-            bool(sets),
-            bool(sets and sets.matrix),
-        )
+        plan = cls(bool(settings.textbook), tuple(columns), settings.grams, encoder=encoder)
+        if sets is None:
+            return plan
+        return replace(plan, several=True, label_matrix=sets.matrix, label_columns=sets.columns)
 
     @cached_property
     def unsettled(self) -> bool:

@@ -70,7 +70,7 @@ def disassemble(model: Model) -> tuple[Description, State]:
         "correlated": [c.position for c in correlated.columns] if correlated else [],
         "unlabelled": statistics.twinned,
         "suggested": [model.suggested.rows.limit, model.suggested.share],
-        "labels": [model.plan.several, model.plan.label_matrix],
+        "labels": [model.plan.several, model.plan.label_matrix, model.plan.label_columns],
         "faded": model.faded,
         "classes": stored(statistics.classes)[0],
         "class_type": stored(statistics.classes)[1],
@@ -222,9 +222,17 @@ def _plan(description: Description) -> Plan:
     if encoder := description["encoder"]:
         encoder = EncoderId(str(encoder[0]), str(encoder[1]), int(encoder[2]))
         require(0 < encoder.size <= LONGEST, "encoder")
+    several, matrix, names = description["labels"]
     textbook, candidates = bool(description["textbook"]), bool(description["candidates"])
     return Plan(
-        textbook, columns, limits.grams, candidates, encoder, *map(bool, description["labels"])
+        textbook,
+        columns,
+        limits.grams,
+        candidates,
+        encoder,
+        bool(several),
+        bool(matrix),
+        tuple(map(str, names)),
     )
 
 
