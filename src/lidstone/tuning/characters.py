@@ -9,6 +9,7 @@ from lidstone.columns.column import WORD_RUNS, Column
 from lidstone.corpus.sample import Sample
 from lidstone.families.text.ngram_set import NgramSet
 from lidstone.families.text.views import VIEWS
+from lidstone.kernels.arrays import owners_of
 from lidstone.model.leave_out import evidence_of
 from lidstone.model.plan import Plan
 from lidstone.model.settings import Settings
@@ -31,6 +32,7 @@ def with_characters(plan: Plan, settings: Settings, sample: Sample, all_rows: in
     rows = sample.rows.aligned(plan.columns)
     if sum(rows.texts(column).size for column in plan.texts) > c.SHORT_TEXT * len(sample):
         return plan
+    sample = _by_commonest_label(sample)
     # With many classes, some stand for all, so that each has rows enough to be told apart.
     some = np.flatnonzero(sample.y % math.ceil(len(sample.classes) / c.CHARACTER_CLASSES) == 0)
     sample = replace(sample, rows=rows).take(some).thinned(c.CHARACTER_ROWS)
@@ -44,6 +46,17 @@ def with_characters(plan: Plan, settings: Settings, sample: Sample, all_rows: in
         ):
             columns[old.position] = new
     return plan if tuple(columns) == plan.columns else replace(plan, columns=tuple(columns))
+
+
+def _by_commonest_label(sample: Sample) -> Sample:
+    """With several labels, one stands for a row's all. Rows with none are a class too."""
+    if not (sets := sample.sets):
+        return sample
+    ranks = np.argsort(np.argsort(np.bincount(sets.codes), kind="stable")).astype(np.int32)
+    y = np.zeros(len(sample), np.int32)
+    np.maximum.at(y, owners_of(sets.offsets), ranks[sets.codes] + 1)
+    classes = np.arange(len(ranks) + 1)
+    return replace(sample, y=y, classes=classes, bounds=sample.bounds[0 * classes], sets=None)
 
 
 def _gain(plan: Plan, column: Column, sample: Sample, n_jobs: int | None) -> float:
