@@ -156,7 +156,7 @@ def test_a_renamed_label_keeps_its_answers(subject):
 
 def test_labels_are_not_joined_without_their_rows(subject):
     model = subject.fit(rows := subject.many(30))
-    with pytest.raises(LidstoneError, match="Joining"):
+    with pytest.raises(LidstoneError, match="cannot be joined"):
         model.relabel(dict.fromkeys(model.classes_.tolist()[:2], "both"))
     assert_same(subject, model, subject.fit(rows))
 

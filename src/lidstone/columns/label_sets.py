@@ -147,7 +147,7 @@ def _of_matrix(matrix: Any) -> LabelSets:
 
 def _as_lists(y: Any, style: LabelStyle) -> list[list[Any] | None] | None:
     """None unless some cells are lists. One number in each is a column, as in scikit-learn."""
-    if not (isinstance(y, list | tuple) or (getattr(y, "ndim", 0) == 1 and y.dtype == object)):
+    if not (isinstance(y, list | tuple) or (getattr(y, "ndim", 0) == 1 and y.dtype.kind == "O")):
         return None
     if not any(issubclass(kind, _LISTS) for kind in {*map(type, y)}):
         return None

@@ -223,6 +223,7 @@ def _plan(description: Description) -> Plan:
         encoder = EncoderId(str(encoder[0]), str(encoder[1]), int(encoder[2]))
         require(0 < encoder.size <= LONGEST, "encoder")
     several, matrix, names = description["labels"]
+    require(not (several and description["textbook"]), "labels")
     textbook, candidates = bool(description["textbook"]), bool(description["candidates"])
     return Plan(
         textbook,
