@@ -218,11 +218,9 @@ def _columns_for(model: Model, names: list[str]) -> list[str]:
 
 
 def _answers(model: Model, table: pa.Table) -> pa.StructArray:
-    proba = model.apply(FrameRows(frame_of(table)), decisions.probabilities)
-    columns = answers(model, proba)
-    if model.classes.dtype.kind == "i" and not (
-        model.settings.min_confidence or model.plan.several
-    ):
+    proba = model.apply(rows := FrameRows(frame_of(table)), decisions.probabilities)
+    columns = answers(model, rows, proba)
+    if model.classes.dtype.kind == "i" and not (model.settings.abstains or model.plan.several):
         columns["prediction"] = columns["prediction"].cast(pl.Series(model.classes).dtype)
     return pl.DataFrame(columns).to_struct().to_arrow()
 

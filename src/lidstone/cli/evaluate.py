@@ -1,9 +1,7 @@
 """`lidstone evaluate`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Option
+from typing import TYPE_CHECKING, Any
 
 from lidstone.cli.options import AsJson, Data, Decisions, Jobs, Labelling, ModelFile
 from lidstone.cli.summary import HEADLINE
@@ -13,10 +11,6 @@ from lidstone.errors import notices
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-Positive = Annotated[
-    str | None,
-    Option(metavar="LABEL", help="Of two classes, the one to detect. By default the later one."),
-]
 Summary = dict[str, Any]
 _WIDEST, _MOST_MISTAKES = 130, 15
 
@@ -26,7 +20,6 @@ def evaluate(
     data: Data,
     labelling: Labelling,
     decisions: Decisions,
-    positive: Positive = None,
     as_json: AsJson = False,
     jobs: Jobs = None,
 ) -> None:
@@ -44,7 +37,7 @@ def evaluate(
 
     model = models.load(model_file, decisions, jobs, data.encoder)
     with inputs.opened(data, model, "Evaluating", labelling) as found:
-        summary = summary_of(model, found.corpus_to_score(), positive)
+        summary = summary_of(model, found.corpus_to_score())
     if "reweighted" in summary:
         notices.info(reweighting(summary))
     if as_json:

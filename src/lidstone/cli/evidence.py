@@ -51,7 +51,9 @@ def pictures(
         if model.plan.several:
             lead = "Given: " if p >= model.thresholds[labels.index(label)] else "Not given: "
         else:
-            lead = "Unsure, leaning to " * bool(proba.max() < model.settings.min_confidence)
+            lead = "Unsure, leaning to " * bool(
+                model.decide(rows[row : row + 1], proba[None])[0] < 0
+            )
         yield row, Group(_verdict(sides, lead), Padding(Group(*parts), (0, 0, 0, 2), expand=False))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lidstone.cli.options import Decisions
-from lidstone.errors import LidstoneError
+from lidstone.errors import LidstoneError, notices
 from lidstone.files import refuse_overwrite
 from lidstone.model.decisions import class_index
 from lidstone.model.model import Model
@@ -25,7 +25,12 @@ def load(
     """A model to read. Nothing else in a command has it, so it needs no `Learner`."""
     model = history.load(path)[0]
     model = model.with_settings(n_jobs=jobs, encoder=encoder or model.settings.encoder)
-    return decided(model, decisions) if decisions else model
+    if not decisions:
+        return model
+    decider = (model := decided(model, decisions)).decider()
+    if decider.target and decider.target.cut is not None:
+        notices.info(decider.describe())
+    return model
 
 
 def load_learner(
@@ -47,8 +52,14 @@ def decided(model: Model, decisions: Decisions) -> Model:
         changes["priors"] = _priors(decisions, model)
     if decisions.costs:
         changes["costs"] = _costs(decisions, model)
-    if decisions.min_confidence is not None:
-        changes["min_confidence"] = decisions.min_confidence
+    if decisions.min_precision or decisions.min_sensitivity:  # in place of the model's target
+        changes |= {"min_precision": 0.0, "min_sensitivity": 0.0}
+    for name in ("min_confidence", "min_precision", "min_sensitivity", "min_typicality"):
+        if getattr(decisions, name) is not None:
+            changes[name] = getattr(decisions, name)
+    if decisions.positive is not None:
+        model.plan.require_one_label("--positive")
+        changes["positive"] = _class(decisions.positive, model, "--positive")
     if changes:
         (model := model.with_settings(**changes)).check_decisions()
     return model

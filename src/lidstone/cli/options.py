@@ -11,6 +11,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from lidstone.cli.terminal import flag
 from lidstone.errors import LidstoneError
 
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
@@ -187,8 +188,39 @@ class Decisions:
         float | None,
         _decisions(metavar="P", min=0, max=1, help="Answer unsure if no class is this probable."),
     ] = None
+    min_precision: Annotated[
+        float | None,
+        _decisions(
+            metavar="P",
+            help="Answer unsure for as few rows as leave this share of the answers right.",
+        ),
+    ] = None
+    min_sensitivity: Annotated[
+        float | None,
+        _decisions(metavar="P", help="Of two classes: find this share of the positive rows."),
+    ] = None
+    positive: Annotated[
+        str | None,
+        _decisions(
+            metavar="LABEL", help="Of two classes, the one to detect. By default the later one."
+        ),
+    ] = None
+    min_typicality: Annotated[
+        float | None,
+        _decisions(
+            metavar="P",
+            help="Answer unsure for a row whose typicality is below this.",
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
+        for name in ("min_precision", "min_sensitivity", "min_typicality"):
+            if not 0 <= (getattr(self, name) or 0) < 1:
+                raise LidstoneError(
+                    f"{flag(name)} must be from 0 to below 1, such as 0.95 or 0.05."
+                )
+        if self.min_precision and self.min_sensitivity:
+            raise LidstoneError("Give --min-precision or --min-sensitivity, not both.")
         # A slip is better refused before training than after.
         self.shares()
         self.mistakes()

@@ -34,6 +34,9 @@ class Extras:
         int | None,
         _columns(metavar="K", min=1, help="The likeliest classes, as label_1, probability_1, ..."),
     ] = None
+    typicality: Annotated[
+        bool, _columns("--typicality", help="How like the learned rows each is, from 0 to 1.")
+    ] = False
     reasons: Annotated[
         int | None, _columns(metavar="N", min=1, help="The strongest evidence for the prediction.")
     ] = None
@@ -97,7 +100,7 @@ def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str
 
     rows, every = FrameRows(frame), np.arange(frame.height)
     proba = model.apply(rows, decisions.probabilities)
-    classes, columns = pl.Series(model.labels.tolist()), answers(model, proba)
+    classes, columns = pl.Series(model.labels.tolist()), answers(model, rows, proba)
     if separator := model.plan.several and model.settings.label_separator:
         columns = {n: c.cast(pl.List(pl.String)).list.join(separator) for n, c in columns.items()}
     if extras.top:
@@ -107,6 +110,8 @@ def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str
             columns[f"probability_{rank}"] = pl.Series(proba[every, at])
     if extras.probabilities:
         columns |= {f"p_{c}": pl.Series(p) for c, p in zip(classes, proba.T, strict=True)}
+    if extras.typicality:
+        columns["typicality"] = pl.Series(model.typicality(rows))
     if extras.reasons:
         from lidstone.insight.explain import reasons
 

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from lidstone.cli.evaluate import Positive
 from lidstone.cli.options import Data, Decisions, Jobs, Labelling, ModelFile
 from lidstone.cli.terminal import listed, shown
 from lidstone.errors import notices
@@ -20,7 +19,6 @@ def report(
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The page, or - for standard output.")
     ] = Path("report.html"),
-    positive: Positive = None,
     title: Annotated[
         str | None, Option(metavar="TEXT", help="The heading. By default the model's file name.")
     ] = None,
@@ -43,7 +41,7 @@ def report(
     with atomic("/dev/stdout" if piped else output) as file:
         with inputs.opened(data, model, "Reporting", labelling) as rows:
             refuse_overwrite(output, [model_file, *rows.source.paths])
-            found = review_of(model, rows.corpus(), positive, mistakes, rows.source)
+            found = review_of(model, rows.corpus(), None, mistakes, rows.source)
             names = listed([path.name for path in rows.source.paths], 3)
             page = render(found, title or f"Report on {model_file.name}", names)
         file.write(page.encode())

@@ -32,6 +32,12 @@ def summarise(model: "Model", path: Path) -> None:
             print("The model is not clearly more accurate than the baseline.")
     if not model.plan.textbook and (not estimate or "%" not in model.note) and model.note:
         print(model.note)
+    if (
+        model.statistics.rows
+        and (decider := model.decider()).target
+        and decider.target.cut is not None
+    ):
+        print(shown(decider.describe(), 1000))
     print(f"Saved {shown(path, 1000)}" + (f" ({_size(path)})." if path.is_file() else "."))
 
 

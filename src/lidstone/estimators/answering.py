@@ -65,6 +65,10 @@ class Answering(Classifier):
             lambda m: summary_of(m, corpus_for(m, X, given_of(y, sample_weight, groups)), positive)
         )
 
+    def typicality(self, X: Any) -> Array:
+        """How like the learned rows each row is, from 0 to 1. On such rows it is about uniform."""
+        return self._read(_over_batches, X, Model.typicality)
+
     def _apply(self, X: Any, finish: Finish) -> Array:
         return self._read(_over_batches, X, Model.apply_to_declared, finish)
 
@@ -148,6 +152,15 @@ class Answering(Classifier):
         `estimate_note_` says why. With several labels it has micro_f1, macro_f1 and log_loss.
         """
         return self._read(lambda model: model.expected)  # type: ignore[no-any-return]
+
+    @property
+    def target_(self) -> dict[str, Any] | None:
+        """What `min_precision` or `min_sensitivity` comes to on held-out rows; None without one.
+
+        It has the `threshold`, the `precision` and share `answered` or the `sensitivity` and
+        `specificity`, and whether it is `promised`. If not, every answer is "unsure", or positive.
+        """
+        return self._read(lambda model: model.decider().summary())  # type: ignore[no-any-return]
 
     @property
     def thresholds_(self) -> Array:

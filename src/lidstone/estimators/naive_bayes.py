@@ -28,7 +28,19 @@ from lidstone.model.settings import Settings
 from lidstone.storage.history import History
 
 # These take effect on a fitted model. The others shape its counts, and wait for the next fit.
-_LIVE = ("alpha", "priors", "costs", "min_confidence", "refine", "encoder", "n_jobs")
+_LIVE = (
+    "alpha",
+    "priors",
+    "costs",
+    "min_confidence",
+    "min_precision",
+    "min_sensitivity",
+    "positive",
+    "min_typicality",
+    "refine",
+    "encoder",
+    "n_jobs",
+)
 _live = attrgetter(*_LIVE)
 _last_estimate, _suggested = attrgetter("last_estimate"), attrgetter("suggested")
 
@@ -57,6 +69,15 @@ class NaiveBayes(Answering):
         {(true, predicted): cost}. `predict` picks the least expected cost. Other mistakes cost 1.
     min_confidence : float, default 0
         `predict` says "unsure" where no class is at least this probable.
+    min_precision : float, default 0
+        `predict` says "unsure" for as few rows as leave this share of its answers right.
+        `target_` says how many that is.
+    min_sensitivity : float, default 0
+        Of two classes: `predict` finds at least this share of the `positive` rows.
+    positive : label, optional
+        Of two classes, the one to detect. By default the later one.
+    min_typicality : float, default 0
+        `predict` says "unsure" where `typicality` is below this, as for rows like no class.
     refine : bool, default False
         For text: a discriminative pass on top of the counts. Such a model cannot forget or merge.
     ngram_range : (int, int) or False, optional
@@ -104,6 +125,10 @@ class NaiveBayes(Answering):
         priors: Any = None,
         costs: Mapping[tuple[Any, Any], float] | None = None,
         min_confidence: float = 0.0,
+        min_precision: float = 0.0,
+        min_sensitivity: float = 0.0,
+        positive: Any = None,
+        min_typicality: float = 0.0,
         refine: bool = False,
         ngram_range: tuple[int, int] | Literal[False] | None = None,
         char_ngrams: tuple[int, int] | Literal[False] | None = None,
@@ -119,6 +144,8 @@ class NaiveBayes(Answering):
     ) -> None:
         self.textbook, self.alpha, self.kinds = textbook, alpha, kinds
         self.priors, self.costs, self.min_confidence = priors, costs, min_confidence
+        self.min_precision, self.min_sensitivity = min_precision, min_sensitivity
+        self.positive, self.min_typicality = positive, min_typicality
         self.refine, self.ngram_range, self.char_ngrams = refine, ngram_range, char_ngrams
         self.min_df, self.max_features, self.missing = min_df, max_features, missing
         self.informative_missing, self.encoder = informative_missing, encoder
@@ -260,6 +287,7 @@ class NaiveBayes(Answering):
         """
         (learner := learner_of(self)).change(edits.relabel, changes)
         self.priors, self.costs = learner.settings.priors, learner.settings.costs
+        self.positive = learner.settings.positive
         return self
 
     def fade(self, factor: float) -> Self:

@@ -76,7 +76,7 @@ class Scoring(Pass):
         self, rows: Rows, numbers: Array, truth: Ints, weights: Floats, log_proba: Floats2
     ) -> None:
         """Decide on rows whose probabilities are known, and put them on the card."""
-        decided = self.model.decider()(np.exp(log_proba))
+        decided = self.model.decide(rows, np.exp(log_proba))
         self.card.add(truth, log_proba, decided, weights)
         if self.watch:
             self.watch(Answers(rows, numbers, truth, weights, log_proba, decided))
@@ -135,6 +135,7 @@ def summary_of(
 def scorecard(model: Model, positive: Any = None) -> Scorecard:
     """A blank scorecard with the model's classes and costs."""
     require_rows(model.statistics)
+    positive = model.settings.positive if positive is None else positive
     classes, costs, option = model.classes, None, setting("positive", python="positive")
     if positive is not None and len(classes) != 2:
         raise LidstoneError(f"{option} is for two classes, and the model has {len(classes):,}.")

@@ -192,6 +192,16 @@ class Categorical(DiscreteFamily[list[Categories]]):
             return None
         return np.stack([cells.mapped(lambda value: value is None) for cells in data], 1) > 0
 
+    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+        """The surprise of a row's values in its class. An empty cell has none."""
+        levels, unit, size = self.levels(self.read(rows)), self.unit, self._size
+        counts, totals = (
+            self.counts[np.minimum(levels, size - 1), k[:, None]],
+            self.class_weight[k, None],
+        )
+        surprise = -np.log((counts * (levels < size) + 0.1 * unit) / (totals + unit))
+        return (surprise * (levels >= self.width)).sum(axis=1)  # type: ignore[no-any-return]
+
     def empty_share(self, slot: int) -> float:
         return float(self.counts[slot].sum() / (self.class_weight.sum() or 1))
 

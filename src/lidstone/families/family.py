@@ -130,6 +130,10 @@ class Family(ABC, Generic[Data]):
         """With several labels: items finer than slots, for each row's class and terms' weights."""
         return None
 
+    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+        """How unlike the rows of class k[row] each row is, on any scale. None if it cannot say."""
+        return None
+
     def prepare(self, rows: Rows, n_jobs: int | None) -> None:
         """Slow work that is best done on many rows at once, before they are read in pieces."""
 

@@ -11,7 +11,14 @@ from lidstone.columns.rows import Rows, Sparse
 from lidstone.families import moments
 from lidstone.families.counts import State, checked, reindexed, require
 from lidstone.families.family import Family, LeftOut
-from lidstone.families.numeric import Matrix, dense, matrix_text, refuse_extremes, where
+from lidstone.families.numeric import (
+    Matrix,
+    dense,
+    matrix_text,
+    refuse_extremes,
+    tail_surprise,
+    where,
+)
 from lidstone.families.profiles import Profile, of_normals
 from lidstone.families.scorer import FamilyScorer
 from lidstone.families.terms import View
@@ -175,6 +182,10 @@ class Gaussian(Family[Matrix]):
 
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return _GaussianScorer(self, weights, alpha)
+
+    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+        mean, variance, *_ = self.normals()
+        return tail_surprise(dense(self.read(rows), self.width), mean[k], variance[k])
 
     def density(self, slot: int, x: Floats) -> Floats2 | None:
         mean, variance, varies, _ = self.normals()

@@ -14,7 +14,7 @@ from lidstone.families.counts import State, checked, combined, exceeds, reindexe
 from lidstone.families.discrete import DiscreteFamily, TableScorer, draw
 from lidstone.families.family import LeftOut
 from lidstone.families.histogram_views import fill_ratios, neighbours
-from lidstone.families.numeric import measurements, refuse_extremes
+from lidstone.families.numeric import measurements, refuse_extremes, tail_surprise
 from lidstone.families.profiles import Profile, of_values
 from lidstone.families.scorer import FamilyScorer
 from lidstone.families.terms import View
@@ -28,6 +28,7 @@ from lidstone.kernels.arrays import (
     Longs,
     Out,
     offsets_of,
+    owners_of,
 )
 from lidstone.kernels.compiler import kernel
 from lidstone.kernels.products import add_levels
@@ -163,6 +164,20 @@ class Histogram(DiscreteFamily[Floats2]):
 
     def empty_cells(self, data: Floats2) -> Array | None:
         return np.isnan(data)
+
+    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+        weights, starts = self.counts, self.buckets.offsets[:-1]
+        if not (there := np.diff(self.buckets.offsets) > 0).any():
+            return None
+        slots, centres = owners_of(self.buckets.offsets), self.buckets.centres
+        middles = centres[(starts + np.diff(self.buckets.offsets) // 2).clip(max=len(centres) - 1)]
+        x = (centres - middles[slots])[:, None]  # or else large offsets would drown the squares
+        n, sums, squares = (np.add.reduceat(weights * x**p, starts[there]).T for p in range(3))
+        mean = sums / np.maximum(n, 1e-300)
+        squares = np.maximum(squares - sums * mean, 0)
+        overall = squares.sum(axis=0) / n.sum(axis=0) + np.ptp(mean, axis=0) ** 2 / 100
+        variance = (squares + 3 * self.unit * overall) / (n + 3 * self.unit)
+        return tail_surprise((self.read(rows) - middles)[:, there], mean[k], variance[k])
 
     def empty_share(self, slot: int) -> float:
         there = self.counts[self.buckets.offsets[slot] : self.buckets.offsets[slot + 1]].sum()

@@ -63,3 +63,10 @@ def where(data: Matrix, test: Callable[[Array], Array], width: int) -> Array:
     found = np.zeros((len(data.offsets) - 1, width), bool)
     found[owners_of(data.offsets), data.features] = test(data.values)
     return found
+
+
+def tail_surprise(x: Floats2, mean: Floats2, variance: Floats2) -> Array:
+    """By row: how far out its numbers lie, under Student's t with 4 degrees. NaN is ordinary."""
+    with np.errstate(over="ignore"):
+        squares = np.minimum((x - mean) ** 2 / (variance + 1e-300), 1e12)
+    return 2.5 * np.log1p(np.where(np.isnan(x), 0.7, squares) / 4).sum(axis=1)  # type: ignore[no-any-return]

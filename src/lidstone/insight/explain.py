@@ -14,6 +14,7 @@ from lidstone.insight.naming import item_names, word_columns
 from lidstone.insight.strongest import strongest
 from lidstone.kernels.arrays import Floats2, Ints2, Longs, offsets_of
 from lidstone.model import decisions
+from lidstone.model.decider import Decider
 from lidstone.model.model import Model
 
 BASELINE, OTHER = "(baseline)", "(other)"
@@ -66,13 +67,14 @@ def _explain(
         rows, given, baseline = rows[origins], np.stack([labels, labels]), several.baselines()
     else:
         baseline = model.scorer.intercept()
-    costs = decisions.cost_cells(model.settings.costs, model.classes)
+    # An unsure row is explained by the class that it leans to.
+    choose = model.with_settings(min_confidence=0.0, min_precision=0.0).decider()
     pairs = np.empty((2, len(rows)), np.int32) if given is None else given
 
     def work(piece: Rows, part: slice) -> pl.DataFrame:
         if given is None:
             scores = model.scorer.scores(piece, baseline)
-            pairs[:, part] = _contenders(scores, costs, rival)
+            pairs[:, part] = _contenders(scores, choose, rival)
         first, second = contenders = np.ascontiguousarray(pairs[:, part], np.int32)
         if several:
             parts, head_start = several.contrast(piece, first), baseline[first]
@@ -112,9 +114,9 @@ def _labels_to_explain(
     return at[order], labels[order]
 
 
-def _contenders(scores: Floats2, costs: list[tuple[int, int, float]], rival: int | None) -> Ints2:
+def _contenders(scores: Floats2, choose: Decider, rival: int | None) -> Ints2:
     """Each row's predicted class, and the rival or, where that is predicted, the runner-up."""
-    predicted = decisions.decide(decisions.probabilities(scores.copy()), costs, 0.0)
+    predicted = choose(decisions.probabilities(scores.copy()))
     others = np.maximum(scores, -np.finfo(float).max)  # an impossible class still outranks -inf
     others[np.arange(len(scores)), predicted] = -np.inf
     second = decisions.likeliest(others)

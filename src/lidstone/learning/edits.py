@@ -127,7 +127,8 @@ def _renamed(settings: Settings, known: list[Any], names: Mapping[Any, Any]) -> 
             for old, new, cost in renamed
             if None not in new and len({*new}) == len({*old})
         }
-    return replace(settings, priors=priors or None, costs=costs or None)
+    positive = None if settings.positive is None else name(settings.positive)
+    return replace(settings, priors=priors or None, costs=costs or None, positive=positive)
 
 
 def fade(model: Model, factor: float) -> Change:

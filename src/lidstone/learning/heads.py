@@ -19,6 +19,7 @@ from lidstone.model.model import Model
 from lidstone.model.plan import Plan
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import CORRELATED, INTERACTIONS
+from lidstone.model.typicality import Usual
 from lidstone.tuning import refine, smoothing, tune
 from lidstone.tuning.constants import (
     ALPHA_ROWS,
@@ -32,6 +33,7 @@ from lidstone.tuning.constants import (
 from lidstone.tuning.correlated import helpful_correlations
 from lidstone.tuning.search import Recount
 from lidstone.tuning.sizes import tuning_size
+from lidstone.tuning.usual import held_out_signs
 
 
 def sample_rows(settings: Settings, plan: Plan) -> int:
@@ -65,6 +67,8 @@ def tuned(
         part, held_out, added = self_taught(part, held_out, sample, others, counter)
     elif others:
         notices.warning("The unlabelled rows are not used: too few labelled ones can check them.")
+    if held_out and held_out.at is not None:
+        part = part.replace(usual=Usual(held_out_signs(part, sample, held_out.at, held_out.scores)))
     model = part if counted is None else _with_head_of(model, part, corpus if choose else None)
     if added:
         model = model.replace(statistics=with_unlabelled(model.statistics, added))

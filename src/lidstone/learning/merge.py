@@ -47,6 +47,7 @@ def merge(learners: Sequence[Learner]) -> Learner:
         label=first.label,
         groups=first.groups,
         faded=min(model.faded for model in models),
+        usual=largest.usual,
         shard=all(model.shard for model in models),
         suggested=reduce(Suggested.joined, (model.suggested for model in models)),
     )

@@ -69,6 +69,7 @@ def train_like(settings: Settings, corpus: Corpus, like: Model) -> Model:
         groups=corpus.groups,
         shard=True,
         fingerprints=prints,
+        usual=like.usual,
         label_head=renumbered.label_head and renumbered.label_head._replace(model_rows=0),
         declared=like.declared if like.plan.label_matrix else None,
     )

@@ -123,6 +123,7 @@ def train(
     warn_of_losses(done)
     warn_of_lookalikes(model.labels, model.label_weight)
     warn_of_lists(model.labels)
+    model.check_decisions()
     smoothed = plan.textbook or any(f.uses_alpha for f in model.statistics.families.values())
     if settings.alpha not in (1, "auto") and not smoothed:
         notices.warning("alpha has no effect: only the textbook model takes its smoothing from it.")
@@ -158,7 +159,10 @@ def _fitted(
         fingerprints=prints,
         suggested=suggested,
     )
-    model.check_decisions()
+    # A target is judged once there are held-out rows.
+    model.with_settings(
+        min_precision=0.0, min_sensitivity=0.0, min_typicality=0.0
+    ).check_decisions()
     if done.sample is None or (plan.textbook and settings.alpha != "auto"):
         return model
     return tuned(

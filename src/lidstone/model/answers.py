@@ -4,18 +4,19 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from lidstone.columns.rows import Rows
 from lidstone.kernels.arrays import Floats2, offsets_of
 from lidstone.model.decisions import UNSURE
 from lidstone.model.model import Model
 
 
-def answers(model: Model, proba: Floats2) -> dict[str, pl.Series]:
+def answers(model: Model, rows: Rows, proba: Floats2) -> dict[str, pl.Series]:
     """Each row's prediction, and its probability: that of the likeliest class, if unsure."""
     if model.plan.several:
         return _label_answers(model, proba)
-    chosen, names = model.decider()(proba), pl.Series(model.classes.tolist())
+    chosen, names = model.decide(rows, proba), pl.Series(model.classes.tolist())
     probability = proba[np.arange(len(proba)), chosen]
-    if model.settings.min_confidence:  # -1 picks the last name
+    if model.settings.abstains:  # -1 picks the last name
         names = names.cast(pl.String).extend_constant(UNSURE, 1)
         probability = np.where(chosen < 0, proba.max(axis=1), probability)
     return {"prediction": names.gather(chosen), "probability": pl.Series(probability)}

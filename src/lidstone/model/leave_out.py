@@ -65,14 +65,8 @@ def evidence_of(
 
     def fold(at: Array) -> None:
         batch = Batch(rows[at], Labels(statistics.classes, y[at]), amounts[at])
-        theirs = statistics.of_batch(batch, 1).families.values()
-        score(
-            [f.remainder(other) for f, other in zip(families, theirs, strict=True)],
-            batch.rows,
-            at,
-            None,
-            1,
-        )
+        rest = statistics.remainder(statistics.of_batch(batch, 1))
+        score([*rest.families.values()], batch.rows, at, None, 1)
 
     count = math.ceil(_FOLDS * min(amounts[together].sum() / families[0].class_weight.sum(), 1))
     folds = np.unique(groups[together], return_inverse=True)[1] % max(count, 1)

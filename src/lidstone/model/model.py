@@ -1,21 +1,24 @@
 """A fitted model, and its answers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
+from operator import is_
 from typing import Any
 
 import numpy as np
 
 from lidstone.columns.label_sets import LabelSets, LabelStyle
 from lidstone.columns.labels import positions, union
+from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows
 from lidstone.errors import CellError, LidstoneError, notices, setting
 from lidstone.families.text.corrections import Corrections
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
 from lidstone.model import decisions
+from lidstone.model.decider import Decider
 from lidstone.model.estimate import Estimate, Outcomes
 from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.head import Head
@@ -28,6 +31,7 @@ from lidstone.model.scorer import Finish, Scorer
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import Statistics
 from lidstone.model.suggested import Suggested
+from lidstone.model.typicality import Usual, strangeness
 from lidstone.text.encoder import EncoderId
 
 RENEW = "To get one, tune the model on its rows, or evaluate it on new ones."
@@ -60,6 +64,7 @@ class Model:
     label_head: LabelHead | None = None  # in place of the head, if a row has several labels
     label_window: tuple[LabelRows, ...] = ()  # rows that wait to move it
     faded: float = 1.0  # the product of the factors that it has faded by
+    usual: Usual = field(default_factory=Usual)
     warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
 
     def replace(self, **changes: Any) -> "Model":
@@ -158,7 +163,7 @@ class Model:
         return self.replace(corrections={}, last_estimate=None) if unused else self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_scorer"}
+        return {name: value for name, value in self.__dict__.items() if name[0] != "_"}
 
     @property
     def scorer(self) -> Scorer:
@@ -254,10 +259,64 @@ class Model:
     def prior(self) -> Floats:
         return decisions.prior_of(self.settings.priors, self.classes, self.statistics.class_weight)
 
-    def decider(self) -> Callable[[Floats2], Ints]:
-        """From probabilities to class indices, under the costs; -1 is unsure."""
-        costs = decisions.cost_cells(self.settings.costs, self.classes)
-        return partial(decisions.decide, costs=costs, min_confidence=self.settings.min_confidence)
+    def decider(self) -> Decider:
+        """From probabilities to class indices, under the costs and the target; -1 is unsure."""
+        settings, counts = self.settings, self.statistics
+        if (
+            settings.min_precision or settings.min_sensitivity or settings.min_typicality
+        ) and not self.posterior:
+            raise LidstoneError(
+                "A target or a least typicality is for the default model with one class to a row, "
+                "which keeps held-out scores. Leave it out."
+            )
+        # Choosing a threshold takes a millisecond, and changing counts bring new weights by class.
+        parts = settings, self.outcomes, counts.class_weight, self.last_estimate
+        known, decider = self.__dict__.get("_decider", ((), None))
+        if not (decider and decider.target and all(map(is_, parts, known))):
+            decider = Decider(
+                settings, self.classes, counts.sizes.mix(), self.outcomes, bool(self.estimate)
+            )
+            self.__dict__["_decider"] = parts, decider
+            self._warn_of_target(decider)
+        return decider  # type: ignore[no-any-return]
+
+    def _warn_of_target(self, decider: Decider) -> None:
+        if not decider.target or (decider.target.cut is not None and self.estimate):
+            return
+        if (key := f"\0{decider.target[:2]}{decider.target.cut is None}") not in self.warned:
+            self.warned.add(key)
+            doubt = f"The target may no longer hold. {self.note}"
+            notices.warning(decider.describe() if decider.target.cut is None else doubt)
+
+    def decide(self, rows: Rows, proba: Floats2) -> Ints:
+        """The answers for rows that have these probabilities. A stranger's is unsure."""
+        return self._without_strangers(rows, self.decider()(proba))
+
+    def _without_strangers(self, rows: Rows, chosen: Ints) -> Ints:
+        if self.settings.min_typicality:
+            chosen[self.typicality(rows) < self.settings.min_typicality] = -1
+        return chosen
+
+    def typicality(self, rows: Rows) -> Floats:
+        """For each row, the share of held-out rows that were less like the learned ones."""
+        self.plan.require_one_label("Typicality")
+        if not self.usual.enough:
+            raise LidstoneError(
+                "Typicality needs a default model with held-out rows to compare with. Tune the "
+                "model on its rows, or train it on more."
+            )
+        rows, scorer = rows.aligned(self.plan.columns), self.scorer
+        intercept = self.head.bias + decisions.log_shares(self.statistics.class_weight)
+
+        def work(piece: Rows, _: slice) -> Floats:
+            return self.usual.ranks(
+                strangeness(self.statistics, piece, scorer.scores(piece, intercept))
+            )
+
+        self.statistics.prepare(rows, self.settings.n_jobs)
+        return np.concatenate(
+            [np.zeros(0), *map_pieces(work, rows, len(intercept), self.settings.n_jobs)]
+        )
 
     def check_decisions(self) -> None:
         """Refuse priors and costs that do not fit the classes."""
@@ -311,11 +370,13 @@ class Model:
             if self.plan.label_matrix:
                 return self.widened(said, 0).astype(int)
             return np.fromiter((self.labels[row].tolist() for row in said), object, len(said))
-        if not self.settings.costs and not self.settings.min_confidence:
+        settings = self.settings
+        if not (settings.costs or settings.abstains or settings.min_sensitivity):
             return self.classes.take(self.apply(rows, decisions.likeliest))
         decide = self.decider()
         chosen = self.apply(rows, lambda scores: decide(decisions.probabilities(scores)))
-        if not self.settings.min_confidence:
+        chosen = self._without_strangers(rows, chosen)
+        if not settings.abstains:
             return self.classes.take(chosen)
         return np.array([*self.classes.tolist(), decisions.UNSURE], object).take(chosen)
 

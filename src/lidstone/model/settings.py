@@ -19,6 +19,10 @@ class Settings:
     priors: Any = None
     costs: Mapping[tuple[Any, Any], float] | None = None
     min_confidence: float = 0.0
+    min_precision: float = 0.0
+    min_sensitivity: float = 0.0
+    positive: Any = None
+    min_typicality: float = 0.0
     refine: bool = False
     ngram_range: tuple[int, int] | Literal[False] | None = None
     char_ngrams: tuple[int, int] | Literal[False] | None = None
@@ -40,6 +44,13 @@ class Settings:
             "kinds": (isinstance(self.kinds, Mapping | None), "a dict of column: kind"),
             "costs": (isinstance(self.costs, Mapping | None), "a dict of (true, predicted): cost"),
             "min_confidence": (_within(self.min_confidence, Real, 0, 1), "between 0 and 1"),
+            "min_precision": (_is_share(self.min_precision), "from 0 to below 1, such as 0.95"),
+            "min_sensitivity": (
+                _is_share(self.min_sensitivity)
+                and not (self.min_sensitivity and self.min_precision),
+                "from 0 to below 1, and 0 if a precision is asked for",
+            ),
+            "min_typicality": (_is_share(self.min_typicality), "from 0 to below 1, such as 0.05"),
             "refine": (
                 self.refine in (False, not self.textbook),
                 "True or False, and False for a textbook model",
@@ -86,6 +97,11 @@ class Settings:
                 raise LidstoneError(f"{name} must be {expected}, not {getattr(self, name)!r}.")
 
     @property
+    def abstains(self) -> bool:
+        """Whether an answer may be "unsure"."""
+        return bool(self.min_confidence or self.min_precision or self.min_typicality)
+
+    @property
     def grams(self) -> Grams:
         shortest, longest = self.ngram_range or (1, 1 if self.textbook else 2)
         words = NO_WORDS if self.ngram_range is False else (int(shortest), int(longest))
@@ -99,6 +115,10 @@ class Settings:
 
 def _within(value: Any, kind: type, low: float, high: float) -> bool:
     return isinstance(value, kind) and bool(low <= value <= high)  # type: ignore[operator]
+
+
+def _is_share(value: Any) -> bool:
+    return value is None or (_within(value, Real, 0, 1) and value < 1)
 
 
 def _are_stop_words(words: Any) -> bool:

@@ -137,6 +137,14 @@ class Statistics:
         twin.rows = _rows_left(round(self.rows * share), twin.class_weight)
         return twin
 
+    def remainder(self, other: "Statistics") -> "Statistics":
+        """These counts less the other's, which need only serve to score the other's rows."""
+        left = self.with_families(
+            {n: f.remainder(other.families[n]) for n, f in self.families.items()}
+        )
+        left.class_weight = combined(self.class_weight, other.class_weight, -1)
+        return left
+
     def of_batch(self, batch: Batch, n_jobs: int | None) -> "Statistics":
         """The statistics of the batch alone, over these classes and the batch's."""
         alone = self.blank(self.classes)

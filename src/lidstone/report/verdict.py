@@ -72,7 +72,12 @@ def _estimate(found: Review) -> dict[str, Any] | None:
 def _expected(model: Model) -> dict[str, Any] | None:
     """Training's estimate, unless priors, costs or doubt have changed the answers."""
     settings = model.settings
-    changed = settings.priors is not None or settings.costs or settings.min_confidence
+    changed = (
+        settings.priors is not None
+        or settings.costs
+        or settings.abstains
+        or settings.min_sensitivity
+    )
     return None if changed or not model.estimate else model.estimate.to_dict()
 
 

@@ -24,6 +24,7 @@ from lidstone.model.posterior import Checkpoint, Posterior, Quadratic
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import CORRELATED, INTERACTIONS, Statistics, under
 from lidstone.model.suggested import Suggested
+from lidstone.model.typicality import Usual
 from lidstone.storage import labels
 from lidstone.storage.migrations import Description
 from lidstone.text.encoder import EncoderId
@@ -56,6 +57,7 @@ def disassemble(model: Model) -> tuple[Description, State]:
         arrays["fingerprints/keys"] = np.diff(model.fingerprints.keys, prepend=np.uint64(0))
         arrays["fingerprints/counts"] = model.fingerprints.counts
     arrays |= labels.disassemble(model)
+    arrays |= {f"usual/{name}": own for name, own in model.usual.signs.items()}
     for family, corrections in model.corrections.items():
         arrays |= {f"corrections/{family}/{name}": a for name, a in corrections.state().items()}
     arrays["suggested"], correlated = model.suggested.rows.keys, statistics.correlated
@@ -112,6 +114,7 @@ def assemble(description: Description, arrays: State) -> Model:
         corrections=corrections,
         label=description["label"],
         groups=description["groups"] and str(description["groups"]),
+        usual=_usual(under("usual", arrays)),
         faded=float(description["faded"]),
         shard=bool(description["shard"]),
         estimate_note=str(description["estimate_note"]),
@@ -134,6 +137,11 @@ def _fingerprints(arrays: State, limit: int, digest: int) -> Fingerprints:
     counts = checked(arrays, "fingerprints/counts", np.int64, len(keys), below=1 << 62)
     require(0 <= limit < KEYS, "fingerprints")
     return Fingerprints(keys, counts, limit, digest)
+
+
+def _usual(state: State) -> Usual:
+    size = len(Usual(state))
+    return Usual({name: finite(state, name, size) for name in sorted(state)})
 
 
 def _suggested(arrays: State, limit: int, share: float) -> Suggested:

@@ -45,10 +45,7 @@ def left_out(model: Model, sample: Sample) -> LabelRows:
 
     def fold(at: Array) -> LabelRows:
         theirs = counts.of_batch((held := sample.take(at)).batch(), 1)
-        rest = counts.with_families(
-            {n: f.remainder(theirs.families[n]) for n, f in counts.families.items()}
-        )
-        rest.class_weight = counts.sizes_without(theirs).class_weight
+        rest = counts.remainder(theirs)
         return scored(model, rest, held, 1)._replace(importance=importance[at])
 
     return LabelRows.joined(

@@ -20,10 +20,12 @@ from lidstone.model.leave_out import evidence_of
 from lidstone.model.model import Model
 from lidstone.model.posterior import Pending, Quadratic
 from lidstone.model.statistics import Sizes
+from lidstone.model.typicality import strangeness
 from lidstone.tuning.constants import MOST_WINDOW, WINDOW
 from lidstone.tuning.newton import Problem, derivatives, repeated
 from lidstone.tuning.sizes import sample_size
-from lidstone.tuning.verdict import is_too_bad
+from lidstone.tuning.usual import held_out_signs
+from lidstone.tuning.verdict import LOPSIDED, class_mix_overlap, is_too_bad
 
 
 class Arrival(NamedTuple):
@@ -57,6 +59,7 @@ def take_in_pending(model: Model) -> tuple[Model, Problem]:
 
 def take_in_sample(model: Model, sample: Sample, arrival: Arrival) -> tuple[Model, Problem]:
     """Score a sample of an update, leaving out whatever the counts have of its rows."""
+    assert model.posterior
     size, n_jobs = sample_size(model), model.settings.n_jobs
     if counted := model.statistics.rows == arrival.sizes.rows:
         sample = grouped(sample, model.plan, size, arrival.rows, n_jobs).sample
@@ -68,11 +71,30 @@ def take_in_sample(model: Model, sample: Sample, arrival: Arrival) -> tuple[Mode
     )
     own = left_out if counted else left_out._replace(groups=None) if times.any() else None
     evidence = evidence_of(model.statistics, sample.rows, own, model.scorer.alpha, n_jobs)
+    if len(new := np.flatnonzero(times == 0)) and _is_fair(model, sample):
+        scores = problem_of(
+            model, evidence[new], sample.y[new], sample.weights[new], arrival.sizes.mix()
+        ).scores(model.posterior.parameters(model.head))
+        signs = (
+            held_out_signs(model, sample, new, scores)
+            if counted
+            else strangeness(model.statistics, sample.rows[new], scores)
+        )
+        model = model.replace(
+            usual=model.usual.plus(signs, min(2 * arrival.rows / arrival.sizes.rows, 1.0))
+        )
     groups = sample.groups * sample.named
     rows = Pending(
         evidence, sample.y, sample.importance() / (1 + times), sample.fingerprints, groups
     )
     return _take_in(model, rows, arrival, left_out=True)
+
+
+def _is_fair(model: Model, sample: Sample) -> bool:
+    """Whether an update's rows can stand for usual ones."""
+    mix = np.bincount(sample.y, sample.weights, len(model.classes))
+    usual = class_mix_overlap(mix, model.statistics.class_weight) > LOPSIDED
+    return len(sample) >= 16 and usual and not model.suggested.among(sample.fingerprints).any()
 
 
 def _take_in(

@@ -118,6 +118,17 @@ class TextFamily(Family[Tokens]):
         left.rows = self.rows - other.rows
         return left
 
+    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+        """The share of a text's features that its class never had, and of those that none had."""
+        features, unseen = self.lexicon.features(self.read(rows), admit=False), np.zeros(len(k))
+        for level in self.lexicon.counted:
+            (offsets, ids), tally = features[level], self.tallies["counts", level]
+            owners, sizes = owners_of(offsets), np.diff(offsets)
+            known = (tally.at(ids, k[owners]) > 0) + 0.5 * (tally.sums(ids) > 0)
+            sizes = sizes - level * (level < self.grams.words[1])  # its last words start no phrase
+            unseen -= (np.bincount(owners, known, len(k)) + 0.5) / (np.maximum(sizes, 0) + 1)
+        return unseen
+
     def empty_cells(self, data: Tokens) -> Array | None:
         if len(data.offsets) == 2 and len(data.keys):
             return None

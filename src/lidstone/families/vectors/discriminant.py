@@ -59,10 +59,18 @@ class Discriminant:
         x = x - self._counts.centre
         return out * self._trust(x, self._linear(x)) if self._limit else out
 
+    @one_blas_thread()
+    def nearest(self, x: Floats2) -> Floats:
+        """Each row's squared distance to the nearest class."""
+        return self._nearest(x := x - self._counts.centre, self._linear(x))
+
     def _trust(self, x: Floats2, linear: Floats2) -> Floats2:
+        return _trust(self._nearest(x, linear), self._limit)
+
+    def _nearest(self, x: Floats2, linear: Floats2) -> Floats:
         known = np.nan_to_num(x)
         whitened = self._given(np.isnan(x), (known @ self._precision)[:, None])[:, 0]
-        return _trust(_dots(whitened, known) - 2 * linear.max(axis=1), self._limit)
+        return _dots(whitened, known) - 2 * linear.max(axis=1)  # type: ignore[no-any-return]
 
     @cached_property
     def _precision(self) -> Floats2:

@@ -154,6 +154,12 @@ class Vectors(Family[Floats2]):
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return VectorScorer(self, weights, alpha)
 
+    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+        squares = Discriminant(self.counts, self._ridges[0] * self.unit, False).nearest(
+            self.read(rows)
+        )
+        return np.sqrt(np.maximum(squares, 0))
+
     def lost_counts(self) -> str | None:
         counts, name = self.counts, self.name_of(0)
         if 2 * counts.weight.sum() < self.class_weight.sum():
