@@ -20,6 +20,7 @@ SUITES = {
     "spark": "benchmarks.md",
     "mail": "benchmarks.md",
     "accuracy": "accuracy.md",
+    "decisions": "decisions.md",
     "histories": "updating.md",
 }
 

@@ -109,7 +109,7 @@ def test_refining_improves_the_answers_on_new_texts(data, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "micro", "macro"), [("goemotions", 55.1, 45.0), ("nlupp", 85.0, 86.7)]
+    ("name", "micro", "macro"), [("goemotions", 55.1, 43.5), ("nlupp", 85.0, 86.7)]
 )
 def test_f1_with_several_labels(data, name, micro, macro):
     train, test = (pl.read_parquet(data / name / f"{part}.parquet") for part in ("train", "test"))

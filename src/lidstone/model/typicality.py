@@ -7,19 +7,19 @@ import numpy as np
 
 from lidstone.columns.rows import Rows
 from lidstone.kernels.arrays import Floats, Floats2
-from lidstone.model.decisions import likeliest
+from lidstone.model.decisions import leads, likeliest
 from lidstone.model.statistics import UNLABELLED, Statistics
 
 MOST_USUAL = 1000  # rows: ranks to within about 3 points, and a rank of 5% to within 1.5
 _FEWEST = 10
-_SCORES = "scores"
+_SCORES, _LEAD = "scores", "lead"
 Signs = Mapping[str, Floats]  # by family, a number for each row: higher is stranger
 
 
 def strangeness(statistics: Statistics, rows: Rows, scores: Floats2) -> Signs:
     """How unlike its likeliest class each family finds a row, and how little that class stands out.
 
-    Of two classes, a row between them is no stranger, so there the second says nothing.
+    Of two classes, a row between them is no stranger, so there the scores say nothing.
     """
     said, signs = likeliest(scores), {}
     for name, family in statistics.families.items():
@@ -27,6 +27,8 @@ def strangeness(statistics: Statistics, rows: Rows, scores: Floats2) -> Signs:
             signs[name] = own
     if scores.shape[1] > 2 or not signs:
         signs[_SCORES] = scores.mean(axis=1) - scores.max(axis=1)
+    if scores.shape[1] > 2:
+        signs[_LEAD] = -np.log1p(leads(scores)[:, 1])
     return signs
 
 
