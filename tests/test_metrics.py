@@ -7,8 +7,10 @@ from scipy.special import log_softmax
 from scipy.stats import binomtest
 from sklearn import metrics as reference
 
-from lidstone.evaluation import metrics
-from lidstone.evaluation.metrics import Scorecard, design_effect, estimate
+from lidstone.evaluation import ranking
+from lidstone.evaluation.expectation import estimate_of
+from lidstone.evaluation.metrics import Scorecard, design_effect
+from lidstone.evaluation.totals import judged
 
 HEADLINE = ("accuracy", "macro_f1", "log_loss", "ece")
 
@@ -18,6 +20,10 @@ def calibrated(rows, classes, seed=0):
     rng = np.random.default_rng(seed)
     log_proba = log_softmax(rng.normal(0, 2, (rows, classes)).round(2), axis=1)
     return (log_proba + rng.gumbel(size=log_proba.shape)).argmax(axis=1), log_proba
+
+
+def estimate(truth, log_proba, weights, groups=None):
+    return estimate_of(judged(truth, log_proba, None, weights), log_proba.shape[1], groups)
 
 
 def scored(truth, log_proba, weights=None, **options):
@@ -58,7 +64,7 @@ def test_ranking_agrees_with_scikit_learn(positive, weights):
 def test_many_scores_are_rounded_together(monkeypatch):
     truth, log_proba = calibrated(5000, 2)
     exact = scored(truth, log_proba).summary()["roc_auc"]
-    monkeypatch.setattr(metrics, "MAX_DISTINCT_SCORES", 300)
+    monkeypatch.setattr(ranking, "MAX_DISTINCT_SCORES", 300)
     card = scored(truth, log_proba)
     assert len(card.curve()[0]) <= 300
     assert card.summary()["roc_auc"] == approx(exact, abs=1e-3)

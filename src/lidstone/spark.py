@@ -4,6 +4,7 @@ import math
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial, reduce
 from itertools import chain, count, groupby
 from operator import itemgetter
@@ -18,7 +19,7 @@ from lidstone.columns.label_sets import LabelStyle
 from lidstone.columns.labels import Labels
 from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Batches, Corpus, P, Pass
-from lidstone.corpus.streams import Given, batches_of, gathered
+from lidstone.corpus.streams import Given, Remote, batches_of, gathered
 from lidstone.errors import CellError, LidstoneError, needs_extra, require_distinct
 from lidstone.files.arrow import frame_of
 from lidstone.kernels.threads import slices
@@ -111,7 +112,7 @@ def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
     return answered.toDF(*own, *result.names) if ambiguous else answered
 
 
-class _Partitions(Corpus):
+class _Partitions(Remote):
     def __init__(self, frame: DataFrame, given: Given) -> None:
         if frame.isStreaming:
             raise LidstoneError(
@@ -128,7 +129,16 @@ class _Partitions(Corpus):
         self.read_labels_as(given.style)
 
     def read_labels_as(self, style: LabelStyle) -> None:
-        self.read = partial(_read, self._names, self._given._replace(style=style))
+        self._given = self._given._replace(style=style)
+        self.read = partial(_read, self._names, self._given)
+
+    def with_by(self, given: Given) -> Corpus:
+        if not isinstance(given.by, str):
+            raise LidstoneError("On Spark, by must name a column. Add the values to the frame.")
+        by, twin = find_column(given.by, self._names), copy(self)
+        twin._given = self._given._replace(by=by, by_is_read=given.by_is_read)
+        twin.read_labels_as(given.style)
+        return twin
 
     def preview(self) -> Rows:
         # `take` reads as few partitions as it can, where `limit(n).toArrow()` opens them all.

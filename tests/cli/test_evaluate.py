@@ -91,10 +91,13 @@ def test_the_page_shows_the_same_figures(cli):
     arguments = "patients.lid", "patients.csv", "--cost", "ill:well=5", "--min-confidence", 0.7
     found, page = scores(cli, *arguments), " ".join(cli("evaluate", *arguments).stdout.split())
     (hits, misses), _ = found["confusion"]
+    low, high = found["intervals"]["accuracy"]
     for line in (
-        f"Accuracy {found['accuracy']:.1%} Baseline {found['baseline']:.1%}",
+        f"95% interval Answered {1 - found['unsure']:.1%} (",
+        f"unsure Precision {found['accuracy_when_sure']:.1%} (",
+        f"Accuracy {found['accuracy']:.1%} ({low:.1%} to {high:.1%})",
+        f"Baseline {found['baseline']:.1%}",
         f"Calibration error {found['ece']:.3f}",
-        f"Unsure {found['unsure']:.1%}",
         f"Expected cost {found['expected_cost']:.3f}",
         f"Specificity {found['specificity']:.1%}",
         f"ill {found['per_class'][0]['precision']:.1%}",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from lidstone.cli.options import AsJson, Data, Decisions, Jobs, Labelling, ModelFile
+from lidstone.cli.options import AsJson, By, Data, Decisions, Jobs, Labelling, ModelFile
 from lidstone.cli.summary import HEADLINE
 from lidstone.cli.terminal import amount, console, decimal, percent, print_json, shown, table
 from lidstone.errors import notices
@@ -13,6 +13,24 @@ if TYPE_CHECKING:
 
 Summary = dict[str, Any]
 _WIDEST, _MOST_MISTAKES = 130, 15
+_FIGURES = HEADLINE | {
+    "answered": ("Answered", percent),
+    "precision": ("Precision", percent),
+    "baseline": ("Baseline", percent),
+    "micro_precision": ("Precision", percent),
+    "micro_recall": ("Recall", percent),
+    "expected_cost": ("Expected cost", decimal),
+    "average_precision": ("Average precision", decimal),
+    "sensitivity": ("Sensitivity", percent),
+    "specificity": ("Specificity", percent),
+    "ppv": ("Positive predictive value", percent),
+    "npv": ("Negative predictive value", percent),
+    "lr_positive": ("Positive likelihood ratio", decimal),
+    "lr_negative": ("Negative likelihood ratio", decimal),
+    "brier": ("Brier score", decimal),
+    "observed_over_expected": ("Observed/expected", decimal),
+    "calibration_slope": ("Calibration slope", decimal),
+}
 
 
 def evaluate(
@@ -20,6 +38,7 @@ def evaluate(
     data: Data,
     labelling: Labelling,
     decisions: Decisions,
+    by: By = None,
     as_json: AsJson = False,
     jobs: Jobs = None,
 ) -> None:
@@ -29,6 +48,7 @@ def evaluate(
 
     Examples:
       lidstone evaluate spam.lid held_out.csv
+      lidstone evaluate risk.lid visits.csv --group patient --by site
       lidstone evaluate risk.lid trial.csv --positive ill --cost ill:well=20 --json
     """
     from lidstone.cli import inputs, models
@@ -36,7 +56,7 @@ def evaluate(
     from lidstone.insight.reweighting import reweighting
 
     model = models.load(model_file, decisions, jobs, data.encoder)
-    with inputs.opened(data, model, "Evaluating", labelling) as found:
+    with inputs.opened(data, model, "Evaluating", labelling, by=by) as found:
         summary = summary_of(model, found.corpus_to_score())
     if "reweighted" in summary:
         notices.info(reweighting(summary))
@@ -51,7 +71,7 @@ def evaluate(
 
 
 def _sections(summary: Summary, width: int) -> Iterator["RenderableType"]:
-    yield table(None, _figures(summary), "<><")
+    yield table(None, _figures(summary), "<><<")
     yield ""
     rates = ("precision", "recall", "f1")
     yield table(
@@ -65,36 +85,75 @@ def _sections(summary: Summary, width: int) -> Iterator["RenderableType"]:
     if summary.get("confusion"):
         yield ""
         yield from _confusion(summary, width)
+    if "by" in summary:
+        yield ""
+        yield _breakdown(summary)
 
 
 def _figures(summary: Summary) -> Iterator[list[str]]:
-    yield ["Rows", f"{summary['rows']:,}"]
-    several = "micro_f1" in summary
+    def line(key: str, note: str = "", name: str = "") -> list[str]:
+        usual, written = _FIGURES[key]
+        return [name or usual, written(summary[key]), _interval(summary, key), note]
+
+    yield ["Rows", f"{summary['rows']:,}", "95% interval" * ("intervals" in summary)]
+    several, abstains = "micro_f1" in summary, "answered" in summary
+    if abstains:
+        yield line("answered", "of the rows; the rest are unsure")
+        yield line("precision", "of the answers are right")
     for key in filter(summary.__contains__, HEADLINE):
-        name, written = HEADLINE[key]
-        if key != "accuracy" or not several:
-            yield [name, written(summary[key])]
-        if key == "accuracy" and not several:
-            yield ["Baseline", percent(summary["baseline"]), "always the commonest class"]
+        if key != "accuracy":
+            yield line(key)
+        elif not several:
+            yield line(key, "with unsure counted as wrong" * abstains)
+            yield line("baseline", "always the commonest class")
     if several:
-        yield ["Precision", percent(summary["micro_precision"]), "of the labels given are right"]
-        yield ["Recall", percent(summary["micro_recall"]), "of the true labels are given"]
-        yield ["All labels right", percent(summary["accuracy"]), "of the rows"]
+        yield line("micro_precision", "of the labels given are right")
+        yield line("micro_recall", "of the true labels are given")
+        yield line("accuracy", "of the rows", "All labels right")
         for k, share in summary["precision_at"].items():
-            yield [f"Precision at {k}", percent(share), f"of each row's likeliest {k} are right"]
-    if "unsure" in summary:
-        yield ["Unsure", percent(summary["unsure"]), "counted as wrong above"]
-        yield ["Accuracy when sure", percent(summary["accuracy_when_sure"])]
+            yield [
+                f"Precision at {k}",
+                percent(share),
+                "",
+                f"of each row's likeliest {k} are right",
+            ]
     if "expected_cost" in summary:
-        yield ["Expected cost", decimal(summary["expected_cost"]), "for each row decided"]
+        yield line("expected_cost", "for each row decided")
     if "positive" in summary:
         it = shown(summary["positive"], 20)
-        yield ["ROC AUC", decimal(summary["roc_auc"])]
-        yield ["Average precision", decimal(summary["average_precision"]), f"in finding {it}"]
-        yield ["Sensitivity", percent(summary["sensitivity"]), f"of {it} rows are found"]
-        yield ["Specificity", percent(summary["specificity"]), "of other rows are cleared"]
-        yield ["Positive predictive value", percent(summary["ppv"]), f"of {it} answers are right"]
-        yield ["Negative predictive value", percent(summary["npv"]), "of other answers are right"]
+        yield line("average_precision", f"in finding {it}")
+        yield line("sensitivity", f"of {it} rows are found")
+        yield line("specificity", "of other rows are cleared")
+        yield line("ppv", f"of {it} answers are right")
+        yield line("npv", "of other answers are right")
+        yield from map(line, ("lr_positive", "lr_negative", "brier"))
+        yield line("observed_over_expected", f"{it} rows; 1 is ideal")
+        yield line("calibration_slope", "under 1 is overconfident")
+
+
+def _interval(figures: Summary, key: str) -> str:
+    ends = figures.get("intervals", {}).get(key)
+    return f"({' to '.join(map(_FIGURES[key][1], ends))})" if ends else ""
+
+
+def _breakdown(summary: Summary) -> "RenderableType":
+    """A few figures for each group, with their intervals beneath if they have any."""
+    if "micro_f1" in summary:
+        keys = ["micro_f1", "micro_precision", "micro_recall"]
+    elif "answered" in summary:
+        keys = ["answered", "precision", *["roc_auc"] * ("positive" in summary)]
+    elif "positive" in summary:
+        keys = ["roc_auc", "sensitivity", "specificity", "observed_over_expected"]
+    else:
+        keys = ["accuracy", "macro_f1", "log_loss"]
+    rows = []
+    for group in summary["by"]["groups"]:
+        name = "(empty)" if group["value"] is None else shown(group["value"], 30)
+        rows.append([name, f"{group['rows']:,}", *(_FIGURES[key][1](group[key]) for key in keys)])
+        if group["intervals"]:
+            rows.append(["", "", *(_interval(group, key) for key in keys)])
+    titles = [shown(summary["by"]["column"], 30), "Rows", *(_FIGURES[key][0] for key in keys)]
+    return table(titles, rows, "<>")
 
 
 def _confusion(summary: Summary, width: int) -> Iterator["RenderableType"]:

@@ -32,9 +32,15 @@ class Input:
     """Opened data, read for a model if there is one yet."""
 
     def __init__(
-        self, source: Source, model: Model | None, labelling: Labelling, settings: Settings
+        self,
+        source: Source,
+        model: Model | None,
+        labelling: Labelling,
+        settings: Settings,
+        by: str | None = None,
     ) -> None:
         self.source, self._model, self._labelling = source, model, labelling
+        self._by = by and find_column(by, source.columns)
         self._missing = settings.missing
         self._style = model.label_style if model else LabelStyle()
         if labelling.label_separator:
@@ -61,7 +67,7 @@ class Input:
         used, have, rows = _used(self._model), self.source.columns, 0
         empty = [name for name in used if name in have]
         for frame in self.source.batches(
-            [*used, *also] if used and {*used, *also} <= {*have} else None
+            [*dict.fromkeys([*used, *also])] if used and {*used, *also} <= {*have} else None
         ):
             empty = [name for name in empty if frame[name].null_count() == frame.height]
             rows += frame.height
@@ -73,13 +79,15 @@ class Input:
     def corpus_to_score(self) -> Corpus:
         """The labelled rows, in only those columns that the model reads."""
         given = self._given()
-        return Batches(lambda: batches_of(self._batches(given.columns), given, self._labels.read))
+        return given.divided(
+            Batches(lambda: batches_of(self._batches(given.columns), given, self._labels.read))
+        )
 
     def corpus(self, label: str | None = None) -> Corpus:
         """The labelled rows, to learn from. With `label`, all have that one."""
         given = self._given()
         if label is None:
-            return from_files(self.source, given, self._labels)
+            return given.divided(from_files(self.source, given, self._labels))
 
         def frames() -> Iterator[pl.DataFrame]:
             for frame in self.source.batches():
@@ -114,7 +122,8 @@ class Input:
     def _given(self) -> Given:
         columns = self._labelling.columns.items()
         weight, group, order = (name and self._column(name, flag) for flag, name in columns)
-        given = Given(self.label(), weight, group, order, self._style)
+        given = Given(self.label(), weight, group, order, self._style, self._by)
+        given = given.read_by(self._model) if self._model else given
         usual = self._model and self._model.groups
         return given._replace(
             groups=given.groups or (usual if usual in self.source.columns else None)
@@ -161,16 +170,17 @@ def opened(
     labelling: Labelling | None = None,
     settings: Settings | None = None,
     also: Sequence[str] = (),
+    by: str | None = None,
 ) -> Iterator[Input]:
     """Open the data. In the block, a bar named `title` shows, and a bad cell gets its place."""
     labelling, settings = labelling or Labelling(), model.settings if model else settings
     assert settings
-    source = _source(data, model, labelling, also)
+    source = _source(data, model, labelling, [*also, by] if by else also)
     source.read_ahead = thread_count(settings.n_jobs) > 1
     if labelling.as_label is not None:
         column = source.label or (model.label if model else None) or "label"
         source.label_all(column, labelling.as_label)
-    found = Input(source, model, labelling, settings)
+    found = Input(source, model, labelling, settings, by)
     if model:
         _report_stand_in(source, model, labelling)
     try:

@@ -42,6 +42,10 @@ OutputFormat = Annotated[
     str | None,
     Option(metavar="FORMAT", help="csv, tsv, jsonl or parquet, whatever the output's name."),
 ]
+By = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Break the figures down by a column, such as a site or a date."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None,

@@ -16,6 +16,7 @@ HEADLINE = {
     "accuracy": ("Accuracy", percent),
     "micro_f1": ("Micro F1", percent),
     "macro_f1": ("Macro F1", percent),
+    "roc_auc": ("ROC AUC", decimal),
     "log_loss": ("Log loss", decimal),
     "ece": ("Calibration error", decimal),
 }
@@ -29,7 +30,7 @@ def summarise(model: "Model", path: Path) -> None:
         _print(_expectations(model, estimate))
         interval = estimate["intervals"].get("accuracy")
         if interval and interval[0] <= max(_shares(model)):
-            print("The model is not clearly more accurate than the baseline.")
+            print(_no_more_accurate(estimate))
     if not model.plan.textbook and (not estimate or "%" not in model.note) and model.note:
         print(model.note)
     if (
@@ -39,6 +40,16 @@ def summarise(model: "Model", path: Path) -> None:
     ):
         print(shown(decider.describe(), 1000))
     print(f"Saved {shown(path, 1000)}" + (f" ({_size(path)})." if path.is_file() else "."))
+
+
+def _no_more_accurate(estimate: dict[str, Any]) -> str:
+    """Where one class is rare, a useful model may seldom find it the likelier one."""
+    if (auc := estimate["intervals"].get("roc_auc")) and auc[0] > 0.5:
+        return (
+            "The model ranks rows clearly better than chance (an AUC of 0.5), which accuracy does "
+            "not show here. To act on its ranking, set --min-sensitivity or --cost."
+        )
+    return "The model is not clearly more accurate than the baseline."
 
 
 def _print(lines: Iterator[tuple[str, str]]) -> None:

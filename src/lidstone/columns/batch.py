@@ -1,6 +1,8 @@
 """Rows with their labels and weights."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,17 +13,29 @@ from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Floats, Keys
 
+if TYPE_CHECKING:
+    import polars as pl
+
 _ONES = np.ones(64)
 _ONES.flags.writeable = False
 
 
-class Batch(NamedTuple):
+@dataclass(slots=True)
+class Batch:
     rows: Rows
     labels: Labels
     weights: Floats | None = None  # None if all are 1
     groups: Keys | None = None  # a hash of each row's group, or 0 if it has none
     times: Floats | None = None
     sets: LabelSets | None = None  # with several labels to a row, `labels` has just one class
+    by: "pl.Series | None" = None  # what an evaluation is broken down by
+
+    def __iter__(self) -> Iterator[Any]:
+        """What a model learns from, which `by` is no part of."""
+        return iter((self.rows, self.labels, self.weights, self.groups, self.times, self.sets))
+
+    def _replace(self, **changes: Any) -> "Batch":
+        return replace(self, **changes)
 
     @classmethod
     def of(
@@ -36,7 +50,8 @@ class Batch(NamedTuple):
 
     def take(self, at: Array | slice) -> "Batch":
         labels = Labels(self.labels.classes, self.labels.codes[at])
-        others: Any = (None if a is None else a[at] for a in self[2:])
+        sides = self.weights, self.groups, self.times, self.sets, self.by
+        others: Any = (None if a is None else a[at] for a in sides)
         return Batch(self.rows[at], labels, *others)
 
     def by_class(self, known: Array) -> "Batch":

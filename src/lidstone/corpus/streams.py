@@ -1,6 +1,7 @@
 """Any input as a `Corpus`, in batches if it may be larger than memory."""
 
 import tempfile
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -21,10 +22,11 @@ from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
 from lidstone.columns.series import as_series, column_of
 from lidstone.columns.typed_labels import TypedLabels
-from lidstone.corpus.corpus import Batches, Corpus, InMemory
+from lidstone.corpus.corpus import Batches, Corpus, InMemory, P
 from lidstone.errors import CellError, LidstoneError
 from lidstone.files import Source
 from lidstone.files.arrow import frame_of
+from lidstone.files.part import fold
 from lidstone.kernels.arrays import Floats, Keys
 from lidstone.kernels.forks import require_polars_threads
 from lidstone.kernels.strings import Strings
@@ -32,6 +34,7 @@ from lidstone.model.model import Model
 
 Frames = Callable[[], Iterator[pl.DataFrame]]
 _BATCH_BYTES = 32 << 20
+_SIDES = "sample_weight", "groups", "order", "by"
 
 
 class Given(NamedTuple):
@@ -42,10 +45,19 @@ class Given(NamedTuple):
     groups: Any = None
     order: Any = None
     style: LabelStyle = LabelStyle()
+    by: Any = None  # what an evaluation is broken down by
+    by_is_read: bool = False  # whether that column stays among the model's
 
     @property
     def columns(self) -> list[str]:
         return [name for name in self if isinstance(name, str)]
+
+    def read_by(self, model: Model) -> "Given":
+        read = {fold(column.name) for column in model.plan.used}
+        return self._replace(by_is_read=isinstance(self.by, str) and fold(self.by) in read)
+
+    def divided(self, corpus: Corpus) -> Corpus:
+        return corpus if self.by is None else Divided(corpus, _name(self.by) or "by")
 
     def named(self, corpus: Corpus) -> Corpus:
         """The corpus, knowing the columns that a model should remember."""
@@ -54,13 +66,37 @@ class Given(NamedTuple):
         return corpus
 
 
+class Divided(Corpus):
+    """A corpus whose batches have `by`."""
+
+    def __init__(self, whole: Corpus, by: str) -> None:
+        self._whole, self.by = whole, by
+        self.label, self.groups = whole.label, whole.groups
+        self.preview_is_random = whole.preview_is_random
+
+    def preview(self) -> Rows:
+        rows, self.sets = self._whole.preview(), self._whole.sets
+        return rows
+
+    def run(self, blank: P) -> P:
+        return self._whole.run(blank)
+
+
+class Remote(Corpus):
+    """Rows that are kept elsewhere, as on Spark, and came with their label's name."""
+
+    @abstractmethod
+    def with_by(self, given: Given) -> Corpus:
+        """The same rows, with `given.by` in each batch."""
+
+
 def corpus_of(X: Any, given: Given, labels: Callable[[], TypedLabels]) -> Corpus:
-    y, weights, groups, order, style = given
-    if isinstance(X, list) and isinstance(y, list) and groups is None and order is None:
+    y, weights, groups, order, style, by, _ = given
+    if isinstance(X, list) and isinstance(y, list) and groups is order is by is None:
         return InMemory(Batch.of(X, y, weights, style))
     if isinstance(X, Corpus):
         X.read_labels_as(style)
-        return X
+        return X.with_by(given) if by is not None and isinstance(X, Remote) else X
     if isinstance(X, Source):
         return from_files(X, given._replace(y=X.label if y is None else y), labels())
     if (frames := frames_of(X, once=False)) is not None:
@@ -73,11 +109,11 @@ def corpus_of(X: Any, given: Given, labels: Callable[[], TypedLabels]) -> Corpus
         [batch] = batches_of(iter([rows.frame]), given, Labels.of)
         return given.named(InMemory(batch))
     batch = Batch.of(X, y, weights, style)
-    groups, order = (
+    groups, order, by = (
         _for_each_row(name, values, len(batch.rows))
-        for name, values in (("groups", groups), ("order", order))
+        for name, values in (("groups", groups), ("order", order), ("by", by))
     )
-    batch = batch._replace(groups=_group_keys(groups), times=_times(order, {}))
+    batch = batch._replace(groups=_group_keys(groups), times=_times(order, {}), by=by)
     return given.named(InMemory(batch))
 
 
@@ -87,11 +123,11 @@ def corpus_for(model: Model, X: Any, given: Given) -> Corpus:
         given = given._replace(groups=model.groups) if model.groups in _names(X) else given
     if model.plan.is_tokens and isinstance(X, list | tuple | np.ndarray):
         X = as_rows(X, model.plan.columns)
-    given = given._replace(style=model.label_style)
+    given = given._replace(style=model.label_style).read_by(model)
     corpus = corpus_of(X, given, lambda: TypedLabels(model.labels, model.settings.missing))
     if model.plan.several and isinstance(corpus, InMemory):
         model.check_label_sets(corpus.batch.sets)
-    return corpus
+    return given.divided(corpus)
 
 
 def rows_of(
@@ -190,10 +226,13 @@ def batches_of(
         name: values
         if values is None or isinstance(values, str | Real)
         else as_series(name, values)
-        for name, values in zip(given._fields[1:4], given[1:4], strict=True)
+        for name, values in given._asdict().items()
+        if name in _SIDES
     }
     lengths = {name: len(values) for name, values in sides.items() if isinstance(values, pl.Series)}
     lengths |= {"y": len(whole[0].codes)} if whole else {}
+    if isinstance(given.by, Real):
+        raise LidstoneError(f"by must be a column's name or a value for each row, not {given.by}.")
     spellings: dict[str, str] = {}
     for frame in frames:
         named = {name: find_column(name, frame.columns) for name in given.columns}
@@ -211,7 +250,7 @@ def batches_of(
         own: list[Any] = [
             side[part] if isinstance(side, pl.Series) else side for side in sides.values()
         ]
-        weights, groups, order = (
+        weights, groups, order, by = (
             column_of(frame, named[s]) if isinstance(s, str) else s for s in own
         )
         with rows_from(part.start):
@@ -220,10 +259,13 @@ def batches_of(
                 amounts = as_weights(_numbers(weights, spellings), frame.height, weights.name)
             else:
                 amounts = as_weights(weights, frame.height)
-        if frame.width == len(set(named.values())):
+        aside = {
+            named[name] for name in (given._replace(by=None) if given.by_is_read else given).columns
+        }
+        if frame.width == len(aside):
             raise LidstoneError("The data has no column but the label, so nothing to learn from.")
-        rows = FrameRows(without(frame, named.values()), texts=texts)
-        yield Batch(rows, labels, amounts, _group_keys(groups), times, sets)
+        rows = FrameRows(without(frame, aside), texts=texts)
+        yield Batch(rows, labels, amounts, _group_keys(groups), times, sets, by)
     for name, length in lengths.items():
         if start < length:
             raise LidstoneError(f"X has {start:,} rows but {name} has {length:,}.")

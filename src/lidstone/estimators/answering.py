@@ -55,15 +55,16 @@ class Answering(Classifier):
         *,
         groups: Any = None,
         positive: Any = None,
+        by: Any = None,
     ) -> dict[str, Any]:
         """Score new labelled rows. The result is what `lidstone evaluate --json` prints.
 
         With `priors`, rows are reweighted to that mix. Of two classes, `positive` is the one to
-        detect, by default the later one.
+        detect, by default the later one. The 95% `intervals` allow for `groups` of rows that belong
+        together. `by`, a column's name or a value for each row, breaks the figures down.
         """
-        return self._read(
-            lambda m: summary_of(m, corpus_for(m, X, given_of(y, sample_weight, groups)), positive)
-        )
+        given = given_of(y, sample_weight, groups)._replace(by=by)
+        return self._read(lambda m: summary_of(m, corpus_for(m, X, given), positive))
 
     def typicality(self, X: Any) -> Array:
         """How like the learned rows each row is, from 0 to 1. On such rows it is about uniform."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from lidstone.columns.batch import Batch
 from lidstone.columns.pieces import rows_from
@@ -15,10 +16,11 @@ from lidstone.corpus.counting import Counting
 from lidstone.corpus.keys import row_keys
 from lidstone.corpus.sample import Sample
 from lidstone.errors import CellError, LidstoneError, notices, setting
+from lidstone.evaluation.breakdown import Breakdown, Picking
 from lidstone.evaluation.held_out import HeldOut
 from lidstone.evaluation.labels import evaluate_labels
 from lidstone.evaluation.metrics import Scorecard
-from lidstone.kernels.arrays import Array, Floats, Floats2, Ints
+from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Keys
 from lidstone.kernels.threads import slices
 from lidstone.model import repeats
 from lidstone.model.decisions import class_index, cost_cells, log_probabilities
@@ -48,6 +50,8 @@ class Scoring(Pass):
     watch: Callable[[Answers], None] | None = None  # is shown each batch of answers
     checked: int = 0  # rows that were looked for among the learned ones
     seen: int = 0  # and found
+    breakdown: Breakdown[Scorecard] | None = None
+    intervals: bool = True
 
     def take(self, batch: Batch, numbers: Array) -> None:
         model, weights = self.model, batch.row_weights()
@@ -60,24 +64,47 @@ class Scoring(Pass):
                 checked, times = repeats.times_learned(model, keys)
                 self.checked += int(checked.sum())
                 self.seen += int(np.count_nonzero(times))
+        groups = _groups(batch.groups, numbers) if self.intervals else None
         for part in slices(len(truth), MOST_SCORES // len(model.classes)):
             with rows_from(part.start):
                 rows = batch.rows[part].aligned(model.plan.columns)
                 log_proba = model.apply(rows, log_probabilities)
-            self._enter(rows, numbers[part], truth[part], weights[part], log_proba)
+            own = None if groups is None else groups[part]
+            by = None if batch.by is None else batch.by[part]
+            self._enter(rows, numbers[part], truth[part], weights[part], log_proba, own, by)
 
-    def leave_out(self, sample: Sample) -> None:
-        """Score a sample of rows that the model has learned, each as if it had not."""
+    def leave_out(self, sample: Sample, corpus: Corpus | None = None) -> None:
+        """Score a sample of rows that the model has learned, each as if it had not.
+
+        If the `corpus` that it was drawn from has `by`, the figures are broken down.
+        """
         held_out = HeldOut.of(self.model, sample)
         log_proba = log_probabilities(held_out.scores)
-        self._enter(sample.rows, sample.numbers, sample.y, held_out.importance, log_proba)
+        by, numbers = None, sample.numbers
+        self.breakdown = Breakdown.of(corpus, self.card, self.model.settings.missing)
+        if corpus and self.breakdown:
+            by = corpus.run(Picking(numbers)).cells()
+        self._enter(
+            sample.rows, numbers, sample.y, held_out.importance, log_proba, sample.groups, by
+        )
 
     def _enter(
-        self, rows: Rows, numbers: Array, truth: Ints, weights: Floats, log_proba: Floats2
+        self,
+        rows: Rows,
+        numbers: Array,
+        truth: Ints,
+        weights: Floats,
+        log_proba: Floats2,
+        groups: Keys | None,
+        by: pl.Series | None,
     ) -> None:
         """Decide on rows whose probabilities are known, and put them on the card."""
         decided = self.model.decide(rows, np.exp(log_proba))
-        self.card.add(truth, log_proba, decided, weights)
+        self.card.add(truth, log_proba, decided, weights, groups)
+        if self.breakdown and by is not None:
+            for card, at in self.breakdown.split(by):
+                own = None if groups is None else groups[at]
+                card.add(truth[at], log_proba[at], decided[at], weights[at], own)
         if self.watch:
             self.watch(Answers(rows, numbers, truth, weights, log_proba, decided))
 
@@ -85,6 +112,17 @@ class Scoring(Pass):
         super().merge(other)
         self.card.merge(other.card)
         self.checked, self.seen = self.checked + other.checked, self.seen + other.seen
+        if self.breakdown and other.breakdown:
+            self.breakdown.merge(other.breakdown)
+
+    def summary(self) -> dict[str, Any]:
+        return self.card.summary() | ({"by": self.breakdown.summary()} if self.breakdown else {})
+
+
+def _groups(named: Keys | None, numbers: Array) -> Keys:
+    """A row in no group is a group of its own."""
+    own = numbers.astype(np.uint64) + np.uint64(1)
+    return own if named is None else np.where(named, named, own)
 
 
 def evaluate(
@@ -94,13 +132,17 @@ def evaluate(
     to_prior: bool = True,
     watch: Callable[[Answers], None] | None = None,
 ) -> Scoring:
-    """Score every row. With `to_prior`, they count as if mixed as the model's `priors` say."""
+    """Score every row. With `to_prior`, they count as if mixed as the model's `priors` say.
+
+    Without it they get a plain tally, as `score` wants: no time is spent on intervals.
+    """
     card = scorecard(model, positive)
     if to_prior and model.settings.priors is not None:
         sizes = Counting(model.settings, model.plan, Statistics(model.classes, {}))
         sizes.classes = model.classes
         card.reweight(model.prior(), corpus.run(sizes).statistics.class_weight)
-    return corpus.run(Scoring(model, card, watch))
+    breakdown = Breakdown.of(corpus, card, model.settings.missing)
+    return corpus.run(Scoring(model, card, watch, breakdown=breakdown, intervals=to_prior))
 
 
 def summary_of(
@@ -116,7 +158,7 @@ def summary_of(
     done.warn_of_unlabelled()
     if finding := repeats.describe(model, done.checked, done.seen):
         notices.warning(f"{finding} It will do worse on new rows than these figures say.")
-    summary = done.card.summary()
+    summary = done.summary()
     if (
         not finding
         and summary["rows"]
@@ -144,4 +186,4 @@ def scorecard(model: Model, positive: Any = None) -> Scorecard:
         for true, predicted, cost in cells:
             costs[true, predicted] = cost
     sought = None if positive is None else class_index(positive, classes, option)
-    return Scorecard(classes.tolist(), costs, sought)
+    return Scorecard(classes.tolist(), costs, sought, model.settings.abstains)

@@ -7,13 +7,15 @@ import numpy as np
 
 from lidstone.corpus.keys import scrambled
 from lidstone.corpus.sample import Sample
-from lidstone.evaluation import metrics
+from lidstone.evaluation.expectation import auc_of, estimate_of
+from lidstone.evaluation.totals import Judged, judged
 from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.model.decisions import log_probabilities
 from lidstone.model.estimate import Estimate, Outcomes
 from lidstone.model.leave_out import left_out_scores
 from lidstone.model.model import RENEW, Model
 from lidstone.model.statistics import Sizes
+from lidstone.model.targets import log_odds
 
 _FEW = 30  # rows scored during updates, which need not be a random choice
 PICKED = (
@@ -44,7 +46,7 @@ class HeldOut(NamedTuple):
         return -float(np.average(log_proba, weights=self.importance))
 
     def outcomes(self, clock: int, size: int) -> Outcomes:
-        rows = metrics.judged(self.y, log_probabilities(self.scores.copy()), None, self.importance)
+        rows = judged(self.y, log_probabilities(self.scores.copy()), None, self.importance)
         groups = np.unique(scrambled(self.groups, 3), return_inverse=True)[1]  # no hash is kept
         when = np.full(len(groups), clock), np.full(len(groups), size)
         said = rows.decisions.astype(np.int32)
@@ -114,11 +116,15 @@ def _share(outcomes: Outcomes, sizes: Sizes) -> Floats:
 def _estimate(outcomes: Outcomes, sizes: Sizes) -> Estimate:
     y, said, *amounts = outcomes[:5]
     confidence, losses, weights = (array.astype(float) for array in amounts)
-    rows = metrics.Judged(y, said, weights, losses, confidence, (y == said).astype(float))
-    figures = metrics.estimate_of(rows, len(sizes.class_weight), outcomes.group)
+    rows = Judged(y, said, weights, losses, confidence, (y == said).astype(float))
+    figures = estimate_of(rows, len(sizes.class_weight), outcomes.group)
+    if len(sizes.class_weight) == 2 and (
+        auc := auc_of(rows, log_odds(outcomes, 1), outcomes.group)
+    ):
+        figures["roc_auc"], figures["intervals"]["roc_auc"] = auc
     # A smaller model scored them. Errors fall at best with the square root of the rows.
     left, ends = float(np.sqrt(_share(outcomes, sizes)).mean()), figures["intervals"]
-    for name in ("accuracy", "macro_f1"):
+    for name in ends.keys() & {"accuracy", "macro_f1", "roc_auc"}:
         ends[name][1] += (1 - ends[name][1]) * (1 - left)
     ends["log_loss"][0] *= left
     return Estimate(**figures, model_rows=sizes.rows, model_mix=np.round(sizes.mix(), 3).tolist())

@@ -13,6 +13,7 @@ from lidstone.columns.rows import Rows
 from lidstone.corpus.corpus import Corpus, Pass
 from lidstone.corpus.keys import row_keys
 from lidstone.errors import LidstoneError
+from lidstone.evaluation.breakdown import Breakdown
 from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.kernels.threads import slices
 from lidstone.model import repeats
@@ -33,6 +34,9 @@ class LabelScorecard:
         self.outcomes, self.bins = np.zeros((len(labels), 4)), np.zeros((3, _BINS))
         self.at_ranks = np.zeros(len(RANKS))
         self.rows = self.weight = self.all_right = self.unknown = 0.0
+
+    def for_part(self) -> "LabelScorecard":
+        return LabelScorecard(self.labels, self.thresholds)
 
     def add(self, table: Array, scores: Floats2, weights: Floats) -> None:
         """`table` is as `LabelSets.table` gives it."""
@@ -113,6 +117,7 @@ class LabelScoring(Pass):
     watch: Watch | None = None  # is shown each batch of answers
     checked: int = 0  # rows that were looked for among the learned ones
     seen: int = 0  # and found
+    breakdown: Breakdown[LabelScorecard] | None = None
 
     def take(self, batch: Batch, numbers: Array) -> None:
         assert batch.sets
@@ -120,7 +125,11 @@ class LabelScoring(Pass):
         for part in slices(len(numbers), _MOST_SCORES // len(model.classes)):
             with rows_from(part.start):
                 scores = model.apply(rows := batch.rows[part].aligned(model.plan.columns), joint)
-            self.card.add(batch.sets[part].table(model.labels), scores, batch.row_weights()[part])
+            table, weights = batch.sets[part].table(model.labels), batch.row_weights()[part]
+            self.card.add(table, scores, weights)
+            if self.breakdown and batch.by is not None:
+                for card, at in self.breakdown.split(batch.by[part]):
+                    card.add(table[at], scores[at], weights[at])
             if self.watch:
                 self.watch(LabelAnswers(rows, numbers[part], batch.sets[part], scores))
             checked, times = repeats.times_learned(model, row_keys(rows, model.plan))
@@ -133,10 +142,17 @@ class LabelScoring(Pass):
         super().merge(other)
         self.card.merge(other.card)
         self.checked, self.seen = self.checked + other.checked, self.seen + other.seen
+        if self.breakdown and other.breakdown:
+            self.breakdown.merge(other.breakdown)
+
+    def summary(self) -> dict[str, Any]:
+        return self.card.summary() | ({"by": self.breakdown.summary()} if self.breakdown else {})
 
 
 def evaluate_labels(model: Model, corpus: Corpus, watch: Watch | None = None) -> LabelScoring:
-    done = corpus.run(LabelScoring(model, LabelScorecard(model.labels, model.thresholds), watch))
+    card = LabelScorecard(model.labels, model.thresholds)
+    breakdown = Breakdown.of(corpus, card, model.settings.missing)
+    done = corpus.run(LabelScoring(model, card, watch, breakdown=breakdown))
     if not done.card.rows:
         raise LidstoneError("There are no labelled rows to evaluate on.")
     return done

@@ -1,19 +1,21 @@
 """How good predictions are, accumulated batch by batch in bounded memory."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Indices = NDArray[np.integer[Any]]
+from lidstone.evaluation.bounds import wilson as wilson
+from lidstone.evaluation.clusters import Clusters
+from lidstone.evaluation.intervals import intervals_of
+from lidstone.evaluation.ranking import Ranking
+from lidstone.evaluation.risk import risk_figures, risk_groups, risk_of
+from lidstone.evaluation.totals import Floats as Floats
+from lidstone.evaluation.totals import Indices, Judged, Totals, counts, judged, ratio
+from lidstone.kernels.arrays import Keys
 
 MAX_CONFUSION_CLASSES = 1000
-MAX_DISTINCT_SCORES = 2**20
-_BINS = 15
-_MAX_LOSS = -np.log(1e-15)
-_Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 
 
 class Scorecard:
@@ -24,17 +26,22 @@ class Scorecard:
     """
 
     def __init__(
-        self, classes: Sequence[object], costs: Floats | None = None, positive: int | None = None
+        self,
+        classes: Sequence[object],
+        costs: Floats | None = None,
+        positive: int | None = None,
+        abstains: bool = False,
     ) -> None:
         self.classes = [c.item() if isinstance(c, np.generic) else c for c in classes]
-        self.costs = costs
+        self.costs, self.abstains = costs, abstains
         self.positive = 1 if positive is None else positive
         size = len(self.classes)
-        self._totals = _Totals(size)
+        self._totals = Totals(size)
         self._confusion = np.zeros((size, size)) if size <= MAX_CONFUSION_CLASSES else None
-        self._ranking = _Ranking()
+        self._ranking, self._clusters = Ranking(), Clusters()
         self._cost = self._costed_weight = 0.0
         self._factors: Floats | None = None
+        self._fixed_mix = False  # whether reweighting settles the mix of this card's own rows
 
     def reweight(self, prior: Floats, class_weight: Floats) -> None:
         """Let rows to come, whose classes weigh this much, count as if mixed as in `prior`.
@@ -45,6 +52,13 @@ class Scorecard:
         if wanted.any():
             wanted = wanted * class_weight.sum() / wanted.sum()
             self._factors = wanted / np.where(class_weight > 0, class_weight, 1)
+            self._fixed_mix = True
+
+    def for_part(self) -> "Scorecard":
+        """A blank card for some of the rows, which count for as much as they do here."""
+        card = Scorecard(self.classes, self.costs, self.positive, self.abstains)
+        card._factors = self._factors
+        return card
 
     @property
     def reweighted(self) -> bool:
@@ -61,8 +75,12 @@ class Scorecard:
         log_proba: Floats,
         decisions: Indices | None = None,
         weights: Floats | None = None,
+        groups: Keys | None = None,
     ) -> None:
-        """Score a batch. -1 is an unknown label in `truth`, and "unsure" in `decisions`."""
+        """Score a batch. -1 is an unknown label in `truth`, and "unsure" in `decisions`.
+
+        Intervals need `groups`: a key for each row, the same for rows that belong together.
+        """
         rows = judged(truth, log_proba, decisions, self.weighted(truth, weights))
         self._totals.add(rows)
         known = rows.truth >= 0
@@ -73,6 +91,7 @@ class Scorecard:
         if self.costs is not None:
             self._cost += (self.costs[cells] * weight).sum()
             self._costed_weight += weight.sum()
+        odds = np.zeros(len(truth))
         if len(self.classes) == 2:
             # Log-odds still rank the rows whose probabilities round to 0 or 1.
             odds = np.subtract(
@@ -80,6 +99,9 @@ class Scorecard:
             )
             keep = known & (rows.weights > 0)
             self._ranking.add(odds[keep], rows.truth[keep] == self.positive, rows.weights[keep])
+        if groups is not None and (counted := rows.weights > 0).any():
+            some = Judged._make(field[counted] for field in rows)
+            self._clusters.add(some, odds[counted], groups[counted])
 
     def merge(self, other: "Scorecard") -> None:
         """Add the rows of a card that began as this one did."""
@@ -90,6 +112,7 @@ class Scorecard:
         self._cost += other._cost
         self._costed_weight += other._costed_weight
         self._ranking.extend(other._ranking.descending())
+        self._clusters.merge(other._clusters)
 
     def accuracy(self) -> float | None:
         return self._totals.headline()["accuracy"]  # type: ignore[no-any-return]
@@ -100,95 +123,66 @@ class Scorecard:
         per_class = [
             {
                 "label": label,
-                "precision": _ratio(hits, predicted),
-                "recall": _ratio(hits, support),
-                "f1": _ratio(2 * hits, support + predicted),
-                "support": _counts(support),
+                "precision": ratio(hits, predicted),
+                "recall": ratio(hits, support),
+                "f1": ratio(2 * hits, support + predicted),
+                "support": counts(support),
             }
             for label, hits, support, predicted in zip(
                 self.classes, totals.hits, totals.support, totals.predicted, strict=True
             )
         ]
         reliability = [
-            {"confidence": _ratio(sure, rows), "accuracy": _ratio(hit, rows), "rows": _counts(rows)}
+            {"confidence": ratio(sure, rows), "accuracy": ratio(hit, rows), "rows": counts(rows)}
             for rows, sure, hit in totals.bins.T
             if rows
         ]
         summary = totals.headline() | {
             "unknown_labels": totals.unknown_labels,
             "per_class": per_class,
-            "confusion": None if self._confusion is None else _counts(self._confusion),
+            "confusion": None if self._confusion is None else counts(self._confusion),
             "reliability": reliability,
         }
         if self._factors is not None:
             summary["reweighted"] = self._factors.tolist()
         if totals.unsure:
-            summary["unsure"] = _ratio(totals.unsure, totals.weight)
-            summary["accuracy_when_sure"] = _ratio(totals.hits.sum(), totals.predicted.sum())
+            summary["unsure"] = ratio(totals.unsure, totals.weight)
+            summary["accuracy_when_sure"] = ratio(totals.hits.sum(), totals.predicted.sum())
+        if self.abstains or totals.unsure:
+            summary["answered"] = ratio(sure := totals.predicted.sum(), sure + totals.unsure)
+            summary["precision"] = ratio(totals.hits.sum(), sure)
         if self.costs is not None:
-            summary["expected_cost"] = _ratio(self._cost, self._costed_weight)
+            summary["expected_cost"] = ratio(self._cost, self._costed_weight)
         if len(self.classes) == 2:
             positive, negative = per_class[self.positive], per_class[1 - self.positive]
             summary |= {"positive": positive["label"], **self._ranking.areas()}
             summary |= {"sensitivity": positive["recall"], "specificity": negative["recall"]}
             summary |= {"ppv": positive["precision"], "npv": negative["precision"]}
+            summary |= risk_figures(self._ranking.descending()) | self._likelihood_ratios()
+        if self._clusters.rows:
+            spread = self._clusters.spread(self._fixed_mix)
+            summary["intervals"] = intervals_of(summary, totals, spread, self.positive)
+            if len(self.classes) == 2:
+                table = self._ranking.descending()
+                summary["risk_groups"] = risk_groups(table, spread, self.positive)
         return summary
+
+    def _likelihood_ratios(self) -> dict[str, float | None]:
+        """How much likelier each answer is for a positive row. "unsure" is neither answer."""
+        assert self._confusion is not None
+        order = [self.positive, 1 - self.positive]
+        (cases, others), said = self._totals.support[order], self._confusion[np.ix_(order, order)]
+        return {
+            key: ratio(of_cases * others, of_others * cases)
+            for key, (of_cases, of_others) in zip(
+                ("lr_positive", "lr_negative"), said.T, strict=True
+            )
+        }
 
     def curve(self) -> tuple[Floats, Floats, Floats]:
         """Falling probability thresholds, with the false and true positives at or above each."""
         odds, negatives, positives = self._ranking.descending()
-        return np.exp(-np.logaddexp(0, -odds)), negatives.cumsum(), positives.cumsum()
-
-
-def estimate(
-    truth: Indices, log_proba: Floats, weights: Floats | None, groups: NDArray[Any] | None = None
-) -> dict[str, Any]:
-    """The headline metrics of held-out rows, with 95% `intervals` from the delta method.
-
-    `weights` are importance weights. Rows of one group count as one observation.
-    """
-    return estimate_of(judged(truth, log_proba, None, weights), log_proba.shape[1], groups)
-
-
-def estimate_of(rows: "Judged", n_classes: int, groups: NDArray[Any] | None) -> dict[str, Any]:
-    totals = _Totals(n_classes)
-    totals.add(rows)
-    result = totals.headline()
-    if result["log_loss"] is None:  # no row has a known label
-        return result | {"intervals": dict.fromkeys(("accuracy", "macro_f1", "log_loss", "ece"))}
-
-    group = (
-        np.arange(len(rows.truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    )
-    share = rows.weights / totals.weight
-    group_share = np.bincount(group, share)
-    observations = 1 / np.square(group_share).sum()
-    # A share of rows this large can be absent by chance, so no interval shrinks to a point.
-    unseen = _Z**2 / (observations + _Z**2)
-
-    def variance(influence: Floats) -> float:
-        return float(np.square(np.bincount(group, share * influence)).sum())
-
-    accuracy, f1, loss, ece = (result[key] for key in ("accuracy", "macro_f1", "log_loss", "ece"))
-    known = rows.truth >= 0
-    loss_margin = _Z * variance(known * (rows.losses - loss)) ** 0.5 / share[known].sum()
-    # Losses have a long right tail, so the interval is symmetric on the log scale.
-    spread = np.exp(loss_margin / loss) if loss else 1
-    loss_high = max(loss * spread, loss + unseen * np.log(max(2, n_classes)))
-
-    gaps = rows.top_hits - rows.confidence
-    signs = np.sign(totals.bins[2] - totals.bins[1])[rows.bins]
-    ece_margin = max(_Z * variance(signs * gaps - ece) ** 0.5, unseen)
-    # Noise alone opens a gap in every bin, even for a calibrated model.
-    noise = np.sqrt(np.bincount(rows.bins, share * group_share[group] * gaps**2) * 2 / np.pi).sum()
-
-    intervals = {
-        "accuracy": wilson(accuracy, variance(rows.top_hits - accuracy), observations),
-        "macro_f1": wilson(f1, variance(totals.f1_influence(rows)), observations),
-        "log_loss": (min(loss / spread, loss * (1 - unseen)), loss_high),
-        "ece": (max(0, ece - ece_margin - noise), min(1, ece + ece_margin)),
-    }
-    return result | {"intervals": {key: list(map(float, ends)) for key, ends in intervals.items()}}
+        return risk_of(odds), negatives.cumsum(), positives.cumsum()
 
 
 def labels_of(summary: dict[str, Any]) -> list[Any]:
@@ -215,8 +209,8 @@ def effective_rows(summary: dict[str, Any], by_class: Floats) -> float:
 def design_effect(right: NDArray[Any], groups: NDArray[Any], scale: float) -> float:
     """How many rows tell as much as one independent row, in groups `scale` times as large."""
     errors = right - right.mean()
-    ratio = np.square(np.bincount(groups, errors)).sum() / (errors @ errors or 1)
-    return float(1 + max(ratio - 1, 0) * scale)
+    effect = np.square(np.bincount(groups, errors)).sum() / (errors @ errors or 1)
+    return float(1 + max(effect - 1, 0) * scale)
 
 
 def mix_ups(summary: dict[str, Any]) -> list[tuple[Any, Any, float]]:
@@ -229,141 +223,3 @@ def mix_ups(summary: dict[str, Any]) -> list[tuple[Any, Any, float]]:
         if count and true != predicted
     ]
     return sorted(cells, key=lambda cell: -cell[2])
-
-
-def wilson(value: float, variance: float, observations: float) -> tuple[float, float]:
-    """Wilson's interval, on as many observations as would give a proportion this variance."""
-    binomial = max(0, value * (1 - value))
-    size = min(observations, binomial / variance) if min(binomial, variance) > 0 else observations
-    pull = _Z**2 / size
-    centre, margin = value + pull / 2, (pull * binomial + pull**2 / 4) ** 0.5
-    low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
-    return np.clip(low, 0, value), np.clip(high, value, 1)
-
-
-class Judged(NamedTuple):
-    truth: Indices
-    decisions: Indices
-    weights: Floats
-    losses: Floats
-    confidence: Floats
-    top_hits: Floats  # 1 where the likeliest class is the true one, whatever was decided
-
-    @property
-    def bins(self) -> Indices:
-        return np.minimum((self.confidence * _BINS).astype(np.intp), _BINS - 1)
-
-
-def judged(
-    truth: Indices, log_proba: Floats, decisions: Indices | None, weights: Floats | None
-) -> Judged:
-    rows, top = np.arange(len(truth)), log_proba.argmax(axis=1)
-    confidence = np.exp(log_proba[rows, top], dtype=np.float64)
-    losses = np.clip(-log_proba[rows, truth].astype(np.float64), 0, _MAX_LOSS)
-    return Judged(
-        truth=truth,
-        decisions=top if decisions is None else decisions,
-        weights=np.ones(len(truth)) if weights is None else np.asarray(weights, np.float64),
-        losses=np.where(truth >= 0, losses, 0),
-        confidence=confidence,
-        top_hits=(top == truth).astype(np.float64),
-    )
-
-
-class _Totals:
-    """The sums behind the headline metrics, linear in the number of classes."""
-
-    def __init__(self, classes: int) -> None:
-        self.rows = self.unknown_labels = 0
-        self.weight = self.unsure = self.loss = 0.0
-        self.support, self.predicted, self.hits = np.zeros((3, classes))
-        self.bins = np.zeros((3, _BINS))  # weight, confidence, top hits
-
-    def add(self, rows: Judged) -> None:
-        known, sure = rows.truth >= 0, rows.decisions >= 0
-        hit = known & (rows.truth == rows.decisions)
-        self.rows += len(known)
-        self.unknown_labels += int((~known).sum())
-        self.weight += rows.weights.sum()
-        self.unsure += rows.weights[~sure].sum()
-        self.loss += (rows.weights * rows.losses).sum()
-        np.add.at(self.support, rows.truth[known], rows.weights[known])
-        np.add.at(self.predicted, rows.decisions[sure], rows.weights[sure])
-        np.add.at(self.hits, rows.truth[hit], rows.weights[hit])
-        terms = rows.weights, rows.weights * rows.confidence, rows.weights * rows.top_hits
-        self.bins += [np.bincount(rows.bins, term, _BINS) for term in terms]
-
-    def headline(self) -> dict[str, Any]:
-        f1, mentions = self._f1()
-        missed = self.weight - self.support.sum() if self.unknown_labels else 0
-        weight = self.support.sum() + missed  # summed like the hits, so that all right gives 1
-        return {
-            "rows": self.rows,
-            "accuracy": _ratio(self.hits.sum(), weight),
-            "baseline": _ratio(self.support.max(), weight),
-            "macro_f1": _ratio(f1.sum(), np.count_nonzero(mentions)),
-            "log_loss": _ratio(self.loss, self.support.sum()),
-            "ece": _ratio(np.abs(self.bins[2] - self.bins[1]).sum(), self.bins[0].sum()),
-        }
-
-    def f1_influence(self, rows: Judged) -> Floats:
-        """The derivative of macro F1 by each row's share of the weight."""
-        f1, mentions = self._f1()
-        scale = self.weight / np.count_nonzero(mentions) / np.where(mentions, mentions, np.inf)
-        as_truth = (2 * rows.top_hits - f1[rows.truth]) * scale[rows.truth]
-        return np.where(rows.truth >= 0, as_truth, 0) - (f1 * scale)[rows.decisions]
-
-    def _f1(self) -> tuple[Floats, Floats]:
-        mentions = self.support + self.predicted
-        return 2 * self.hits / np.where(mentions, mentions, np.inf), mentions
-
-
-class _Ranking:
-    """The negative and positive weight at each score. Too many scores are rounded together."""
-
-    def __init__(self) -> None:
-        self._parts: list[Floats] = [np.empty((3, 0))]  # scores, negatives, positives
-        self._pending = self._dropped_bits = 0
-
-    def add(self, scores: Floats, is_positive: NDArray[np.bool_], weights: Floats) -> None:
-        self.extend(np.stack([scores, weights * ~is_positive, weights * is_positive]))
-
-    def extend(self, part: Floats) -> None:
-        self._parts.append(part)
-        self._pending += part.shape[1]
-        if self._pending > MAX_DISTINCT_SCORES:
-            self.descending()
-
-    def descending(self) -> Floats:
-        """Merge the batches into one column per score, from the highest down."""
-        table = np.concatenate(self._parts, axis=1)
-        while True:
-            # Clearing low bits keeps the order, and rounds early and late batches alike.
-            rounded = (table[0].view(np.int64) & (-1 << self._dropped_bits)).view(np.float64)
-            scores, index = np.unique(rounded, return_inverse=True)
-            table = np.stack([scores, np.bincount(index, table[1]), np.bincount(index, table[2])])
-            if len(scores) <= MAX_DISTINCT_SCORES:
-                break
-            self._dropped_bits = max(32, self._dropped_bits + 1)
-        self._parts, self._pending = [table], 0
-        return table[:, ::-1]
-
-    def areas(self) -> dict[str, float | None]:
-        _, negatives, positives = self.descending()
-        found = positives.cumsum()
-        ordered_pairs = (negatives * (found - positives / 2)).sum()
-        precision = found / (found + negatives.cumsum())
-        return {
-            "roc_auc": _ratio(ordered_pairs, negatives.sum() * positives.sum()),
-            "average_precision": _ratio((positives * precision).sum(), positives.sum()),
-        }
-
-
-def _ratio(numerator: float, denominator: float | np.integer[Any]) -> float | None:
-    ratio = float(numerator) / float(denominator) if denominator else np.nan
-    return ratio if np.isfinite(ratio) else None
-
-
-def _counts(weights: Floats) -> Any:
-    """Plain numbers: integers, unless weights made them fractional."""
-    return (weights if (weights % 1).any() else weights.astype(np.int64)).tolist()

@@ -18,9 +18,10 @@ class Estimate(NamedTuple):
     macro_f1: float
     log_loss: float
     ece: float
-    intervals: dict[str, list[float]]  # 95%, for each of the four metrics
+    intervals: dict[str, list[float]]  # 95%, for each metric but the baseline
     model_rows: int  # that the model had learned when this was measured
     model_mix: list[float]  # and its classes' shares
+    roc_auc: float | None = None  # of two classes
 
     def holds_for(self, sizes: Sizes) -> bool:
         """Not once the model has shrunk or grown much, or its mix of classes has shifted."""
@@ -32,6 +33,8 @@ class Estimate(NamedTuple):
         """As users get it."""
         figures = self._asdict() | {"intervals": {k: list(v) for k, v in self.intervals.items()}}
         del figures["model_mix"]
+        if self.roc_auc is None:
+            del figures["roc_auc"]
         return figures
 
 
