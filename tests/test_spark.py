@@ -178,6 +178,17 @@ def test_evaluate_agrees_with_one_machine(spark):
     assert found["rows"] == (table["weight"] > 0).sum() and found["baseline"] == pytest.approx(0.9)
 
 
+def test_a_breakdown_with_groups_agrees_with_one_machine(spark):
+    model = NaiveBayes().fit(tickets(500), "label", "weight")
+    table = tickets(900, seed=1).with_columns(customer=np.arange(900) // 3, age=np.arange(900) % 70)
+    rows = lidstone.spark.labelled(distributed(spark, table), "label", "weight", groups="customer")
+    found = model.evaluate(rows, by="age")
+    assert len(found["by"]["groups"]) == 5
+    assert_same_figures(
+        found, model.evaluate(table, "label", "weight", groups="customer", by="age")
+    )
+
+
 def test_sparks_own_types(spark, caplog):
     rows = [
         (

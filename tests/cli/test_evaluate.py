@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -172,3 +173,20 @@ def test_nothing_to_score_is_refused(cli):
 def test_the_models_label_is_found_however_its_words_are_joined(cli):
     cli("train", "-", "-l", "is_spam", "-o", "m.lid", stdin="text,is_spam\nwin,y\nlunch,n\n")
     assert scores(cli, "m.lid", "-", stdin="text,Is Spam\nwin,y\nlunch,n\n")["accuracy"] == 1
+
+
+def test_a_rare_class_is_judged_by_its_auc_and_broken_down_by_site(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    ill = rng.random(2000) < 0.05
+    rows = pl.DataFrame({"level": rng.normal(ill * 1.0), "label": ill.astype(int)})
+    rows.write_csv(data := tmp_path / "rare.csv")
+    page = cli("train", data, "-o", model := tmp_path / "rare.lid").stdout
+    assert "ROC AUC" in page
+    assert "ranks rows clearly better than chance" in page
+    rows.with_columns(site=pl.Series(["north", None] * 1000)).write_csv(data)
+    page = " ".join(cli("evaluate", model, data, "--by", "site").stdout.split())
+    north, empty = scores(cli, model, data, "--by", "site")["by"]["groups"]
+    assert f"north 1,000 {north['roc_auc']:.3f}" in page
+    assert f"(empty) 1,000 {empty['roc_auc']:.3f}" in page
+    assert "({:.3f} to {:.3f})".format(*north["intervals"]["roc_auc"]) in page
+    assert len(scores(cli, model, data, "--by", "level")["by"]["groups"]) == 5

@@ -116,6 +116,11 @@ class Spread:
         # A few groups may agree by chance, and are not taken to tell more than their rows would.
         return float(max(grouped, (cells.squares * influence**2).sum()))
 
+    def design_effect(self, influence: Array) -> float:
+        """How many rows tell as much about such a metric as one independent row."""
+        alone = (self.cells.squares * influence**2).sum()
+        return max(self.variance(influence) / float(alone), 1) if alone else 1
+
     def of_mean(self, values: Array, among: Array) -> float:
         """The variance of the mean of these values."""
         mean = np.average(values[among], weights=self.cells.weight[among])

@@ -53,7 +53,8 @@ def auc_interval(auc: float, spread: Spread, positive: int) -> Ends:
     variance = spread.variance(influence) * max(size.stretch for size in sizes)
     if 1e-12 < auc < 1 - 1e-12 and min(size.freedom for size in sizes) > 1e-9:
         # Random scores have the variance of a share of this many, and few rows may show less.
-        return wilson(auc, variance, 3 / sum(1 / size.rows for size in sizes))
+        most = 3 / sum(1 / size.rows for size in sizes) / spread.design_effect(influence)
+        return wilson(auc, variance, most)
     return wilson(auc, 0, min(size.groups for size in sizes))
 
 
