@@ -28,6 +28,7 @@ SCORED = {
     "reliability": plot.reliability,
     "roc": plot.roc,
     "cost": plot.cost,
+    "decision_curve": plot.decision_curve,
     "smoothing": plot.smoothing,
     "decision_regions": plot.decision_regions,
     "distributions": lambda *given, **ax: plot.distributions(*given, 0, **ax),
@@ -113,7 +114,8 @@ def test_a_drop_ins_curves_are_of_its_own_answers(drop_in):
     assert mark == pytest.approx([0.5, np.mean(predicted != y)])
     dots = plot.reliability(*drop_in).collections[-1]
     means = np.average(dots.get_offsets(), 0, dots.get_sizes() - 30)  # a dot grows with its rows
-    assert means.tolist() == pytest.approx([proba.max(axis=1).mean(), np.mean(predicted == y)])
+    assert means.tolist() == pytest.approx([proba[:, 1].mean(), np.mean(y)])
+    assert dots.axes.get_xlim()[0] == dots.axes.get_ylim()[0] == 0
 
 
 def test_a_drop_ins_bars_are_of_its_own_evidence(drop_in):
@@ -233,11 +235,29 @@ def test_rows_of_whole_numbers_are_drawn_on_their_own_regions(model):
     assert np.allclose(image[i, j, :3], dots.get_facecolors()[:, :3])
 
 
+@pytest.mark.parametrize("positive", ["ill", "well"])
+def test_the_decision_curve_is_net_benefit(positive):
+    rows = table(["ill", "well", "well"])
+    model, case = NaiveBayes().fit(rows, "label"), (rows["label"] == positive).to_numpy()
+    risk = model.predict_proba(rows)[:, int(positive == "well")]
+    own, everyone, none = plot.decision_curve(model, rows, "label", positive=positive).lines
+    for line, scores in ((own, risk), (everyone, np.ones(len(rows)))):
+        for t, benefit in line.get_xydata():
+            assert benefit == pytest.approx(
+                np.mean((scores >= t) * np.where(case, 1, -t / (1 - t)))
+            )
+    assert not np.any(none.get_ydata())
+    with pytest.raises(lidstone.LidstoneError, match="both classes"):
+        plot.decision_curve(model, rows.filter(label="ill"), "label")
+    with pytest.raises(lidstone.LidstoneError, match="for two classes"):
+        plot.decision_curve(NaiveBayes().fit(table(ODD), "label"), table(ODD), "label")
+
+
 def test_reliability_pools_small_bins():
-    model = NaiveBayes(textbook=True).fit(["a", "b"], ["x", "y"])
+    model = NaiveBayes(textbook=True).fit(["a", "b", "b"], ["x", "y", "z"])
     texts = ["a"] * 2 + ["a a"] * 18 + ["a a a a"] * 20
     points = plot.reliability(model, texts, ["x", "x", "x", "y"] * 10).collections[-1].get_offsets()
-    assert points.ravel().tolist() == pytest.approx([0.1 * 2 / 3 + 0.9 * 0.8, 0.75, 16 / 17, 0.75])
+    assert points.ravel().tolist() == pytest.approx([0.1 / 2 + 0.9 * 2 / 3, 0.75, 16 / 18, 0.75])
 
 
 def test_smoothing_agrees_with_refits_and_leaves_the_model_alone():

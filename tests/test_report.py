@@ -31,7 +31,17 @@ from lidstone.report import write
 from lidstone.report.review import Review
 
 MARKUP = ['<b id="x">$a$ & "b"</b>', "</text></svg><img src=x> 垃圾 मुझे עברית"]
-SECTIONS = ["verdict", "quality", "calibration", "evidence", "mistakes", "diagnostics"]
+SECTIONS = [
+    "verdict",
+    "quality",
+    "calibration",
+    "benefit",
+    "rows",
+    "evidence",
+    "mistakes",
+    "diagnostics",
+]
+OPTIONAL = {"benefit", "subgroups"}  # for two classes, and on request
 
 
 @pytest.fixture(autouse=True)
@@ -194,7 +204,7 @@ def test_weights_do_not_narrow_the_intervals():
     model, new = fitted(patients(0)), patients(1)
     plain, heavy = (told(model, new, sample_weight=np.full(400, w)) for w in (1, 1000))
     ranges = re.compile(r"\([\d.]+% to [\d.]+%\)")
-    assert len(ranges.findall(plain)) == 4
+    assert len(ranges.findall(plain)) == 8
     assert ranges.findall(heavy) == ranges.findall(plain)
 
 
@@ -283,7 +293,9 @@ def in_browser(page):
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     views = json.loads(unquote(re.search("<body>(.*)</body>", dom)[1]))
     for view in views:
-        assert view["sections"] == SECTIONS
+        assert [s for s in view["sections"] if s not in OPTIONAL] == [
+            s for s in SECTIONS if s not in OPTIONAL
+        ]
         assert view["overflow"] <= 0 and not view["clipped"] and not view["loads"]
     return views[0]
 

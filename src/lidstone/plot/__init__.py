@@ -12,12 +12,14 @@ with needs_extra("plot"):
 from lidstone.plot.quality import confusion, reliability, smoothing
 from lidstone.plot.reasons import evidence
 from lidstone.plot.regions import decision_regions
+from lidstone.plot.risk import decision_curve
 from lidstone.plot.spread import distributions
 from lidstone.plot.thresholds import cost, roc
 
 __all__ = [
     "confusion",
     "cost",
+    "decision_curve",
     "decision_regions",
     "distributions",
     "evidence",

@@ -7,15 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
+from lidstone.corpus.corpus import InMemory
 from lidstone.corpus.sample import Sample
 from lidstone.errors import LidstoneError
-from lidstone.evaluation.evaluate import Scoring, scorecard
+from lidstone.evaluation.evaluate import Scoring, evaluate, scorecard
 from lidstone.evaluation.metrics import MAX_CONFUSION_CLASSES, wilson
 from lidstone.kernels.arrays import Array
 from lidstone.model.decisions import UNSURE
 from lidstone.model.leave_out import has_learned
 from lidstone.plot import style
 from lidstone.plot.inputs import labelled, noted, scored
+from lidstone.plot.risk import draw_dots, draw_risk
 from lidstone.tuning.smoothing import ALPHAS
 
 _LEAST_ROWS = 15
@@ -55,27 +57,26 @@ def _most_confused(table: Array, top: int) -> Array:
     return classes[np.argsort(first)][:top]
 
 
-def reliability(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """How often the likeliest class is right, against its probability, with 95% intervals."""
-    card = scored(*labelled(model, X, y), to_prior=True)
-    return noted(draw_reliability(card.summary(), ax), card)
+def reliability(
+    model: Any, X: Any, y: Any, *, positive: Any = None, ax: Axes | None = None
+) -> Axes:
+    """How often the likeliest class is right, against its probability, with 95% intervals.
+
+    For two classes: the observed rate of `positive` against its predicted risk, from 0.
+    """
+    core, batch = labelled(model, X, y)
+    scoring = evaluate(core, InMemory(batch), positive)
+    draw = draw_risk if len(core.classes) == 2 else draw_reliability
+    return noted(draw(scoring.summary(), ax), scoring.card)
 
 
 def draw_reliability(summary: dict[str, Any], ax: Axes | None) -> Axes:
     ax, (stated, right, rows) = style.axes(ax, 4.8, 4.4), _pooled(summary)
     low, high = np.array([wilson(a, 0, n) for a, n in zip(right, rows, strict=True)]).T
-    ax.axline((0, 0), slope=1, color=style.GREY, linewidth=1, linestyle="--")
-    ax.vlines(stated, low, high, color=style.BLUE, alpha=0.35, linewidth=2)
-    sizes = 30 + 260 * rows / rows.sum()
-    ax.scatter(stated, right, sizes, style.BLUE, edgecolors="white", zorder=3, clip_on=False)
-    notes: dict[str, Any] = {"transform": ax.transAxes, "color": style.GREY, "size": "small"}
-    ax.text(0.03, 0.96, "too modest", va="top", **notes)
-    ax.text(0.97, 0.03, "too sure", ha="right", **notes)
+    draw_dots(ax, stated, right, rows, (low, high), ("too modest", "too sure"))
     left = min(np.floor(min(stated.min(), right.min()) * 10 - 0.2) / 10, 0.5)
     ax.set(xlim=(max(left, 0), 1.02), ylim=(max(left, 0), 1.02))
     ax.set(xlabel="How sure the model was", ylabel="How often it was right")
-    ax.grid(color=style.FAINT)
-    style.percent(ax.xaxis, ax.yaxis)
     return ax
 
 

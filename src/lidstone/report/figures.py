@@ -16,6 +16,7 @@ from lidstone.errors import LidstoneError
 from lidstone.evaluation.metrics import labels_of
 from lidstone.plot.lettering import short
 from lidstone.plot.quality import draw_confusion, draw_reliability
+from lidstone.plot.risk import draw_decision_curve, draw_risk
 from lidstone.plot.spread import draw_distributions
 from lidstone.plot.thresholds import draw_cost, draw_roc
 from lidstone.plot.variable import Variable
@@ -36,6 +37,14 @@ def confusion(found: Review) -> Markup:
 
 def reliability(found: Review) -> Markup:
     return _svg("Accuracy against confidence", (_WIDTH, 3.7), draw_reliability, found.summary)
+
+
+def risk(found: Review) -> Markup:
+    return _svg("Observed rate against predicted risk", (_WIDTH, 3.7), draw_risk, found.summary)
+
+
+def decision_curve(found: Review) -> Markup:
+    return _svg("Net benefit against threshold", (_WIDTH, 3.3), draw_decision_curve, found.card)
 
 
 def label_reliability(found: LabelReview) -> Markup:

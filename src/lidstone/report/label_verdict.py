@@ -5,16 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lidstone.report.points import FEW_OF_A_CLASS, FEW_ROWS, Figure, Point, Verdict
 from lidstone.report.review import LabelReview
-from lidstone.report.verdict import (
-    FEW_OF_A_CLASS,
-    FEW_ROWS,
-    Figure,
-    Point,
-    Verdict,
-    bins_of,
-    calibration,
-)
+from lidstone.report.verdict import bins_of, calibration
 from lidstone.report.wording import percent, quoted, rows
 
 _MEANINGS = {

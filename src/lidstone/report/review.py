@@ -18,7 +18,8 @@ from lidstone.insight.examined import examine
 from lidstone.insight.explain import BASELINE, explain
 from lidstone.model import repeats
 from lidstone.model.leave_out import has_learned
-from lidstone.model.model import Model
+from lidstone.model.model import _DRIFT_ROWS, Model
+from lidstone.report.census import Census
 from lidstone.report.mistakes import Mistakes
 
 LEVELS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])  # of confidence
@@ -44,6 +45,7 @@ class Review:
         self.diagnosis, self.left_out = diagnosis_of(model, examined), examined.learned
         learned = examined.sample if self.left_out else None
         self.worst = Mistakes(model, mistakes, partial(_place, source), learned)
+        self.census = Census(model)
         # By level of confidence and true class: the weight of such rows, and of right ones.
         self._at_least = np.zeros((2, len(LEVELS), len(model.classes) + 1))
         if learned is None:
@@ -53,7 +55,7 @@ class Review:
                 sizes = np.bincount(learned.y, learned.importance(), len(model.classes))
                 scoring.card.reweight(model.prior(), sizes.astype(float))
             scoring.leave_out(learned)
-        self.card, self.unlabelled = scoring.card, scoring.unlabelled
+        self._scoring, self.card, self.unlabelled = scoring, scoring.card, scoring.unlabelled
         self._seen = scoring.seen / (scoring.checked or 1)
 
     def _watch(self, answers: Answers) -> None:
@@ -62,13 +64,22 @@ class Review:
         amounts = np.stack([reached, reached & right]) * answers.weights
         np.add.at(self._at_least.T, answers.truth, amounts.T)
         self.worst.offer(answers)
+        self.census.add(answers.rows, answers.truth)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         sample, said = self.examined.sample, self.examined.log_proba.argmax(axis=1)
         scale = 1 if self.left_out else self.examined.total / len(sample)
         effect = design_effect(said == sample.y, sample.group_numbers, scale) if sample.named else 1
-        return self.card.summary() | {"design_effect": effect}
+        return self._scoring.summary() | {"design_effect": effect}
+
+    @cached_property
+    def drift(self) -> list[tuple[str, str]]:
+        """The columns whose values are mostly unlike those learned, and in what way."""
+        rows, statistics = self.examined.sample.rows, self.model.statistics
+        if self.model.plan.text_like or min(len(rows), statistics.rows) < _DRIFT_ROWS:
+            return []
+        return [found for family in statistics.primary.values() for found in family.drift(rows)]
 
     def by_confidence(self) -> list[tuple[float, float, float]]:
         """Levels of confidence, the share of rows that reach each, and the accuracy on those."""

@@ -1,7 +1,7 @@
 """The top of the report: a headline, a few figures, and what to know before relying on them."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,59 +9,27 @@ from lidstone.evaluation.metrics import effective_rows, labels_of, supports
 from lidstone.insight.reweighting import reweighting
 from lidstone.kernels.arrays import Floats2
 from lidstone.model.model import Model
+from lidstone.report.jobs import LEADING, Job, headline, target
+from lidstone.report.measures import measured, pair_of
+from lidstone.report.points import CLOSE, FEW_OF_A_CLASS, FEW_ROWS, Figure, Point, Verdict
 from lidstone.report.review import Review
-from lidstone.report.wording import interval, percent, quoted, rows
+from lidstone.report.risk_verdict import ranks, risk_calibration
+from lidstone.report.wording import percent, quoted, ranged, rows
 
-FEW_ROWS, FEW_OF_A_CLASS = 100, 5
 _SURE = 0.9
 _FAMILIAR = 0.4  # fewer rows than this can be short, or ordinary repeats
-_TELLING = 0.75  # a ROC AUC at which some threshold is of use
-_CLOSE = 0.02  # a gap between confidence and accuracy that changes no decision
+_DRIFTED = 3  # columns that the verdict names. Diagnostics has the rest
 
 
-class Figure(NamedTuple):
-    value: float | None
-    meaning: str
-    range: tuple[float, float] | None = None
-
-
-class Point(NamedTuple):
-    tone: Literal["good", "note", "warn", "bad"]
-    lead: str
-    detail: str
-
-
-class Verdict(NamedTuple):
-    headline: str
-    figures: list[Figure]
-    points: list[Point]
-    calibration: Point
-    estimated: bool  # whether the headline is training's estimate, and not measured here
-
-    @classmethod
-    def of(
-        cls, plain: str, figures: list[Figure], points: list[Point], trust: Point, estimated: bool
-    ) -> "Verdict":
-        """Bad news comes first, and takes the headline."""
-        points = sorted(points, key=lambda point: ("bad", "good", "warn", "note").index(point.tone))
-        headline = points[0].lead if points[0].tone == "bad" else plain
-        return cls(headline, figures, points, trust, estimated)
-
-
-def verdict(found: Review) -> Verdict:
-    accuracy, trust = _accuracy(found), _calibration(found)
-    points = [*_leaks(found), _gain(found, accuracy), trust, *_weakest(found.summary)]
-    points += [*_shift(found, accuracy), *_cautions(found)]
-    right = percent(accuracy.value)
-    plain = f"The model is right on {right} of rows."
-    if _estimate(found):
-        plain = f"Expect the model to be right on {right} of new rows."
-    elif "reweighted" in found.summary:
-        guess = percent(found.summary["baseline"])
-        plain = (
-            f"At the prior given, the model is right on {right} of rows, and guessing on {guess}."
-        )
-    return Verdict.of(plain, [accuracy, *_figures(found)], points, trust, bool(_estimate(found)))
+def verdict(found: Review, job: Job) -> Verdict:
+    estimate = _estimate(found) if job == "classifier" else None
+    accuracy, trust = _accuracy(found, estimate), _calibration(found, job)
+    points = [*_leaks(found), *target(found), _gain(found, job, accuracy), trust, *_drift(found)]
+    if job == "classifier":
+        points += [*_weakest(found.summary), *_shift(found, accuracy)]
+    points += _cautions(found, job)
+    plain = headline(found, job, accuracy, trust, bool(estimate))
+    return Verdict.of(plain, list(_figures(found, job, accuracy)), points, trust, bool(estimate))
 
 
 def _estimate(found: Review) -> dict[str, Any] | None:
@@ -81,38 +49,30 @@ def _expected(model: Model) -> dict[str, Any] | None:
     return None if changed or not model.estimate else model.estimate.to_dict()
 
 
-def _accuracy(found: Review) -> Figure:
-    if estimate := _estimate(found):
+def _accuracy(found: Review, estimate: dict[str, Any] | None) -> Figure:
+    if estimate:
         expected = "right on new rows, by training's own estimate"
         return Figure(estimate["accuracy"], expected, estimate["intervals"]["accuracy"])
-    summary = found.summary
-    accuracy = summary["accuracy"]
-    return Figure(
-        accuracy, "of rows get the right answer", interval(accuracy, supports(summary), summary)
-    )
+    return measured(found.summary, "accuracy")
 
 
-def _figures(found: Review) -> Iterator[Figure]:
+def _figures(found: Review, job: Job, accuracy: Figure) -> Iterator[Figure]:
     summary = found.summary
-    if "positive" not in summary:
-        yield Figure(summary["macro_f1"], "when every class counts equally (macro F1)")
+    for key in LEADING[job]:
+        if summary.get(key) is not None:
+            yield accuracy if key == "accuracy" else measured(summary, key)
+    if job == "classifier" and "positive" not in summary:
+        yield measured(summary, "macro_f1")
         for level, share, right in found.by_confidence():
             if level == _SURE:
                 meaning = f"on the {share:.0%} of rows where it is {level:.0%} sure or more"
                 yield Figure(right, meaning)
-        return
-    matrix, k = np.array(summary["confusion"]), labels_of(summary).index(summary["positive"])
-    it, other = quoted(summary["positive"]), quoted(labels_of(summary)[1 - k])
-    support = np.diag(supports(summary))
-    # Under a prior, precision turns on the few rows that weigh most: count all answers as such.
-    answers = matrix[:, k].sum() * np.eye(2)[np.argmax(summary.get("reweighted", 0))]
-    for key, weight, meaning in (
-        ("sensitivity", support[k], f"of {it} rows are found (sensitivity)"),
-        ("specificity", support[1 - k], f"of {other} rows are cleared (specificity)"),
-        ("ppv", answers, f"of {it} answers are right (precision)"),
-    ):
-        if (share := summary[key]) is not None:
-            yield Figure(share, meaning, interval(share, weight, summary))
+
+
+def _drift(found: Review) -> Iterator[Point]:
+    for name, problem in found.drift[:_DRIFTED]:
+        lead = f"The column {quoted(name)} is unlike what the model learned:"
+        yield Point("warn", lead, problem)
 
 
 def _leaks(found: Review) -> Iterator[Point]:
@@ -121,15 +81,15 @@ def _leaks(found: Review) -> Iterator[Point]:
         yield Point("bad", f"The column {quoted(name)} gives the answer away.", detail)
 
 
-def _gain(found: Review, accuracy: Figure) -> Point:
+def _gain(found: Review, job: Job, accuracy: Figure) -> Point:
     summary, costs = found.summary, found.card.costs
     support = supports(summary)
     if np.count_nonzero(support) < 2:
         return Point("warn", "All rows have one class.", "They show only part of the picture.")
-    if "unsure" in summary:
-        detail = f"On the rest it is right on {percent(summary['accuracy_when_sure'])}."
-        lead = f"It answers “unsure” on {percent(summary['unsure'])} of rows, which count as wrong."
-        return Point("note", lead, detail if summary["unsure"] < 1 else "")
+    if job == "router":
+        lead = f"It leaves {percent(1 - summary['answered'])} of rows to a person, as “unsure”."
+        forced = percent(found.by_confidence()[0][2])
+        return Point("note", lead, f"Made to answer every row, it would be right on {forced}.")
     if costs is not None:  # such a model gives up accuracy on purpose
         fixed, paid = support @ costs / support.sum(), summary["expected_cost"]
         always = quoted(labels_of(summary)[fixed.argmin()])
@@ -138,25 +98,46 @@ def _gain(found: Review, accuracy: Figure) -> Point:
             return Point("good", "At the costs given, it beats any fixed answer.", detail)
         lead = "At the costs given, the model is no better than a fixed answer."
         return Point("bad", lead, detail)
+    if job == "screen":
+        return _ranking(summary, "Its threshold gives up accuracy to find more cases.")
     assert accuracy.range and accuracy.value is not None
     baseline, always = summary["baseline"], quoted(labels_of(summary)[support.argmax()])
     detail = f"Always saying {always} would be right on {percent(baseline)} of rows."
+    if job == "risk":
+        rarer = summary["per_class"][support.argmin()]
+        return _ranking(
+            summary,
+            f"Use its risks, or set a threshold: its plain answers find {percent(rarer['recall'])} "
+            f"of {quoted(rarer['label'])} rows. Accuracy says little here. {detail}",
+        )
     if accuracy.range[0] <= baseline:
         clearly = "not clearly" if accuracy.value > baseline else "no"
-        if "reweighted" in summary and (summary.get("roc_auc") or 0) > _TELLING:
-            lead = "It tells the classes apart, but at this prior accuracy cannot show it."
-            detail += f" Its ROC AUC is {summary['roc_auc']:.2f}. Give it the costs of mistakes."
-            return Point("warn", lead, detail)
         return Point("bad", f"The model is {clearly} more accurate than guessing.", detail)
     spared = int(100 * (accuracy.value - baseline) / (1 - baseline))
     return Point("good", f"It makes {spared}% fewer mistakes than guessing.", detail)
 
 
-def _calibration(found: Review) -> Point:
+def _ranking(summary: dict[str, Any], advice: str) -> Point:
+    detail = f"Its AUC is {ranged(measured(summary, 'roc_auc'))}, where chance has 0.5. {advice}"
+    if ranks(summary):
+        return Point("good", "It tells the classes apart.", detail)
+    return Point("bad", "The model does not clearly tell the classes apart.", detail)
+
+
+def _calibration(found: Review, job: Job) -> Point:
     summary = found.summary
+    if "positive" in summary:
+        return risk_calibration(found)
     bins, size = bins_of(summary), effective_rows(summary, supports(summary))
-    detail = "On average its first choice is {} sure, and {} right."
-    return calibration(summary, bins, size, detail, found.diagnosis.calibration["overconfident"])
+    detail = "On average its first choice is {} sure, and {} right"
+    if job == "router":
+        detail += ", counting the rows that it leaves unanswered"
+    elif found.card.costs is not None:
+        detail += ", before the costs change its answers"
+    elif _estimate(found):
+        detail += ", on these rows and not by training's estimate"
+    overconfident = found.diagnosis.calibration["overconfident"]
+    return calibration(summary, bins, size, f"{detail}.", overconfident)
 
 
 def bins_of(summary: dict[str, Any]) -> Floats2:
@@ -176,13 +157,13 @@ def calibration(
     detail = detail.format(percent(sure), percent(accuracy))
     if overconfident:
         return Point("warn", "It is surer than it should be.", detail)
-    if gap > max(2 * noise, noise + _CLOSE):
+    if gap > max(2 * noise, noise + CLOSE):
         side = "surer than it should be" if sure > accuracy else "less sure than it could be"
         uneven = abs(sure - accuracy) < gap / 2
         return Point("warn", "Its probabilities are rough." if uneven else f"It is {side}.", detail)
     if summary["rows"] < FEW_ROWS:
         return Point("note", "There are too few rows to check its probabilities.", detail)
-    if noise > _CLOSE:
+    if noise > CLOSE:
         lead = f"Its probabilities look honest, as far as {rows(summary['rows'])} can tell."
         return Point("good", lead, detail)
     return Point("good", "Its probabilities can be taken at face value.", detail)
@@ -219,8 +200,12 @@ def _shift(found: Review, accuracy: Figure) -> Iterator[Point]:
         yield Point("warn", "These rows score worse than expected.", detail)
 
 
-def _cautions(found: Review) -> Iterator[Point]:
+def _cautions(found: Review, job: Job) -> Iterator[Point]:
     summary = found.summary
+    if job == "risk" and supports(summary).argmax() == found.card.positive:
+        it, other = pair_of(summary)
+        lead = f"The figures are for the risk of {it}, the commoner class."
+        yield Point("note", lead, f"For the risk of {other}, make that the positive class.")
     if not found.left_out and (share := found.familiar()) > _FAMILIAR:
         detail = f"About {round(share, 1):.0%} hold nothing that is new to it, which flatters it."
         yield Point("warn", "The model seems to have learned many of these rows.", detail)

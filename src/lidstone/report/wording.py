@@ -4,11 +4,11 @@ from typing import Any
 
 from markupsafe import Markup
 
-from lidstone.evaluation.metrics import Floats, effective_rows, wilson
 from lidstone.insight import naming
 from lidstone.insight.layout import brief
 from lidstone.model.model import Model
 from lidstone.plot.lettering import rounded
+from lidstone.report.points import Figure
 
 
 def percent(share: float | None) -> str:
@@ -37,6 +37,14 @@ def breakable(label: Any) -> Markup:
     return Markup("<bdi>{}</bdi>").format(Markup("_<wbr>").join(brief(label, 100).split("_")))
 
 
-def interval(share: float, by_class: Floats, summary: dict[str, Any]) -> tuple[float, float]:
-    """The 95% interval of a share of rows, whose true classes weigh this much."""
-    return wilson(share, 0, effective_rows(summary, by_class))
+def number(value: float | None, places: int | None) -> str:
+    """Without `places`, a percentage."""
+    if value is None or places is None:
+        return percent(value)
+    return f"{round(value, places) + 0.0:,.{places}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def ranged(figure: Figure) -> str:
+    """A figure with its interval in brackets."""
+    ends = " to ".join(number(end, figure.places) for end in figure.range or ())
+    return number(figure.value, figure.places) + (f" ({ends})" if ends else "")
