@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from lidstone.cli.options import Data, Decisions, Jobs, Labelling, ModelFile
+from lidstone.cli.options import By, Data, Decisions, Jobs, Labelling, ModelFile
 from lidstone.cli.terminal import listed, shown
 from lidstone.errors import notices
 from lidstone.files import atomic, refuse_overwrite
@@ -25,12 +25,14 @@ def report(
     mistakes: Annotated[
         int, Option(metavar="N", min=0, help="How many mistakes to quote. 0 quotes no row.")
     ] = 8,
+    by: By = None,
     jobs: Jobs = None,
 ) -> None:
     """Write one HTML page on how far to trust a model, judged on labelled rows.
 
     Examples:
       lidstone report spam.lid held_out.csv -o report.html
+      lidstone report risk.lid visits.csv --group patient --by site
       lidstone report risk.lid trial.csv --positive ill --cost ill:well=20 --mistakes 0
     """
     from lidstone.cli import inputs, models
@@ -39,7 +41,7 @@ def report(
 
     model, piped = models.load(model_file, decisions, jobs, data.encoder), str(output) == "-"
     with atomic("/dev/stdout" if piped else output) as file:
-        with inputs.opened(data, model, "Reporting", labelling) as rows:
+        with inputs.opened(data, model, "Reporting", labelling, by=by) as rows:
             refuse_overwrite(output, [model_file, *rows.source.paths])
             found = review_of(model, rows.corpus(), None, mistakes, rows.source)
             names = listed([path.name for path in rows.source.paths], 3)

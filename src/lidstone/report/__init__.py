@@ -32,6 +32,7 @@ def write(
     *,
     sample_weight: Any = None,
     groups: Any = None,
+    by: Any = None,
     positive: Any = None,
     title: str = "Model report",
     mistakes: int = 8,
@@ -42,6 +43,8 @@ def write(
     ----------
     X, y, sample_weight, groups
         As for `NaiveBayes.fit`, streams included. Best are rows that the model has not learned.
+    by : str or array-like, optional
+        A column's name, or a value for each row, by which to compare subgroups.
     positive : label, optional
         Of two classes, the one to detect. By default the later one.
     mistakes : int, default 8
@@ -52,7 +55,6 @@ def write(
     core, files = learner_of(model).snapshot(), X if isinstance(X, Source) else None
     refuse_overwrite(Path(path), files.paths if files else ())
     with atomic(path) as file:
-        found = review_of(
-            core, corpus_for(core, X, Given(y, sample_weight, groups)), positive, mistakes, files
-        )
+        corpus = corpus_for(core, X, Given(y, sample_weight, groups, by=by))
+        found = review_of(core, corpus, positive, mistakes, files)
         file.write(render(found, title).encode())

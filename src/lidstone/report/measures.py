@@ -10,6 +10,9 @@ from lidstone.report.wording import quoted
 MEASURES: dict[str, tuple[str, str, int | None]] = {
     "accuracy": ("Accuracy", "of rows get the right answer", None),
     "macro_f1": ("Macro F1", "when every class counts equally (macro F1)", None),
+    "micro_precision": ("Precision", "of the labels given are right (precision)", None),
+    "micro_recall": ("Recall", "of the true labels are found (recall)", None),
+    "micro_f1": ("Micro F1", "", None),
     "answered": ("Answered", "of rows are answered", None),
     "precision": ("Right when answered", "of its answers are right (precision)", None),
     "sensitivity": ("Sensitivity", "of {it} rows are found (sensitivity)", None),
@@ -39,5 +42,5 @@ def measured(summary: dict[str, Any], key: str, group: dict[str, Any] | None = N
         it, other = pair_of(summary)
         meaning = meaning.format(it=it, other=other)
     scores = group or summary
-    ends = scores["intervals"].get(key)
+    ends = scores.get("intervals", {}).get(key)
     return Figure(scores.get(key), meaning, ends if ends and None not in ends else None, places)

@@ -29,7 +29,7 @@ _THRESHOLDS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9)
 _LOW_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5)  # for a class that is rarer than _RARE
 _RARE = 0.1
 _PLOTTED, _MIX_UPS = 4, 6
-_MOST_LABELS, _MOST_GROUPS = 200, 40
+_MOST_LABELS = 200
 
 
 def render(found: Review | LabelReview, title: str, data: str = "") -> str:
@@ -50,6 +50,9 @@ def render(found: Review | LabelReview, title: str, data: str = "") -> str:
         "data": data,
         "version": __version__,
         "figures": figures,
+        "measures": MEASURES,
+        "measured": partial(measured, found.summary),
+        "subgroups": found.summary["by"]["groups"] if "by" in found.summary else [],
     }
     shared |= {"found": found, "summary": found.summary, "inspection": inspection}
     if isinstance(found, LabelReview):
@@ -69,11 +72,8 @@ def _of_classes(found: Review, inspection: Inspection) -> dict[str, Any]:
     return {
         "job": job,
         "verdict": verdict(found, job),
-        "measures": MEASURES,
-        "measured": partial(measured, summary),
         "flat_brier": flat_brier(summary),
         "target": found.model.decider().summary(),
-        "subgroups": _largest(summary["by"]["groups"]) if "by" in summary else [],
         "compared": _compared(summary, job),
         "benefits": zip(*NetBenefit.of(found.card, np.array(levels)), strict=True) if both else [],
         "influence": influence,
@@ -90,17 +90,12 @@ def _of_labels(found: LabelReview, inspection: Inspection) -> dict[str, Any]:
     return {
         "verdict": label_verdict(found),
         "listed": listed,
+        "compared": ("micro_precision", "micro_recall", "micro_f1"),
         "few": FEW_OF_A_CLASS,
         "telling": telling[:10] + [signs for signs in telling[10:] if signs[0] in names],
         "influence": [],
         "plotted": [],
     }
-
-
-def _largest(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """As many subgroups as a page can hold, in their own order."""
-    kept = np.argsort([-group["rows"] for group in groups], kind="stable")[:_MOST_GROUPS]
-    return [groups[at] for at in sorted(kept)]
 
 
 def _compared(summary: dict[str, Any], job: Job) -> tuple[str, ...]:

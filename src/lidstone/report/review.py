@@ -54,7 +54,7 @@ class Review:
             if model.settings.priors is not None:
                 sizes = np.bincount(learned.y, learned.importance(), len(model.classes))
                 scoring.card.reweight(model.prior(), sizes.astype(float))
-            scoring.leave_out(learned)
+            scoring.leave_out(learned, corpus)
         self._scoring, self.card, self.unlabelled = scoring, scoring.card, scoring.unlabelled
         self._seen = scoring.seen / (scoring.checked or 1)
 
@@ -122,7 +122,7 @@ class LabelReview:
         self.model, self.worst = model, Mistakes(model, mistakes, partial(_place, source))
         scoring = evaluate_labels(model, corpus, self.worst.offer_labels if mistakes else None)
         self.card, self.unlabelled = scoring.card, scoring.unlabelled
-        self.summary = self.card.summary()
+        self.summary = scoring.summary()
         self.learned = repeats.describe(model, scoring.checked, scoring.seen)
 
 
