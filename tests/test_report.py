@@ -196,7 +196,7 @@ def test_the_verdict_is_for_the_prior(seed):
     text = told(model, rows, positive="ill")
     assert "It tells the classes apart" in text and "(ill 2%, well 98%)" in text
     assert "surer than it should be" not in text
-    low, high = re.findall(r"\(precision\) \(([\d.]+)% to ([\d.]+)%\)", text)[0]
+    low, high = re.findall(r"Alarms that are right \S+ \(([\d.]+)% to ([\d.]+)%\)", text)[0]
     assert float(high) - float(low) > 50  # one false alarm outweighs some fifty cases
 
 

@@ -92,7 +92,7 @@ def draw_decision_curve(card: Scorecard, ax: Axes | None) -> Axes:
     style.legend(ax, lines, ["Follow the model", "Treat all", "Treat none"], loc="best")
     ax.set(xlim=(0, top), ylim=(-0.25 * rate, 1.1 * rate), ylabel="Net benefit")
     name = short(card.classes[card.positive], 24)
-    literal(ax.set_xlabel(f"Risk of {name} that is worth acting on"))
+    literal(ax.set_xlabel(f"Threshold risk of {name}"))
     ax.grid(color=style.FAINT)
     style.percent(ax.xaxis)
     return ax

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from lidstone.report.measures import MEASURES
 from lidstone.report.points import FEW_OF_A_CLASS, FEW_ROWS, Figure, Point, Verdict
 from lidstone.report.review import LabelReview
 from lidstone.report.verdict import bins_of, calibration
 from lidstone.report.wording import percent, quoted, rows
 
 _MEANINGS = {
-    "micro_precision": "of the labels given are right (precision)",
-    "micro_recall": "of the true labels are found (recall)",
-    "micro_f1": "for right and found together (micro F1)",
+    **{key: MEASURES[key][1] for key in ("micro_precision", "micro_recall", "micro_f1")},
     "macro_f1": "when every label counts equally (macro F1)",
 }
 _LIKELY = 0.1  # nearly all probabilities are below this, and would hide errors in the rest

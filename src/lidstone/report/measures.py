@@ -12,7 +12,7 @@ MEASURES: dict[str, tuple[str, str, int | None]] = {
     "macro_f1": ("Macro F1", "when every class counts equally (macro F1)", None),
     "micro_precision": ("Precision", "of the labels given are right (precision)", None),
     "micro_recall": ("Recall", "of the true labels are found (recall)", None),
-    "micro_f1": ("Micro F1", "", None),
+    "micro_f1": ("Micro F1", "for right and found together (micro F1)", None),
     "answered": ("Answered", "of rows are answered", None),
     "precision": ("Right when answered", "of its answers are right (precision)", None),
     "sensitivity": ("Sensitivity", "of {it} rows are found (sensitivity)", None),
