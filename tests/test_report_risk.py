@@ -51,7 +51,7 @@ def test_nafld_with_fewer_deaths_than_predicted(data):
     assert "face value" not in text and "look honest" not in text
     assert headline().endswith("but its risks of “1” are too high.")
     deaths = fewer["status"].sum()
-    assert f"It predicts {risk.sum():.0f} “1” rows, and there are {deaths}." in text
+    assert f"add up to {risk.sum():.0f} rows of “1”, and there are {deaths}." in text
     assert f"{deaths / risk.sum():.2f} “1” rows for each one predicted" in text
     assert f"{brier_score_loss(fewer['status'], risk):.3f} is the mean squared error" in text
     lacking = fewer.filter(pl.col("bmi").is_null())["status"]
@@ -103,6 +103,20 @@ def test_risks_are_judged_on_the_rarer_class_whichever_is_positive(positive):
     assert headline().endswith("its risks of “ill” are too high.") and "right prior" in text
     told(model, thinned(new, "label", "well"), positive=positive)
     assert headline().endswith("its risks of “ill” are too low.")
+
+
+def test_a_risk_model_that_ranks_worse_than_training_expected():
+    model, new = fitted(cohort(0)), cohort(1)
+    assert "than expected" not in told(model, new)
+    blurred = new.with_columns(pl.col("dose") + np.random.default_rng(2).normal(0, 2, new.height))
+    assert "score worse than expected. Training expected an AUC of 0.7" in told(model, blurred)
+
+
+def test_subgroups_with_several_labels_to_a_row():
+    rows = pl.DataFrame({"note": ["red hat", "red", "hat", "blue hat"] * 30})
+    rows = rows.with_columns(label=pl.col("note").str.split(" "))
+    text = section_of(fitted(rows), rows, "label", "subgroups", by=["east", "west", "west"] * 40)
+    assert "Precision Recall Micro F1 east 40 " in text and "west 80 " in text
 
 
 def test_a_target_is_met_missed_or_declined():

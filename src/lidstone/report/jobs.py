@@ -74,7 +74,7 @@ def target(found: Review) -> Iterator[Point]:
         yield Point("bad", f"The {name} cannot be promised.", decider.describe())
         return
     reached = measured(found.summary, goal.measures[0])
-    promise = f"What training expected: {decider.describe()}"
+    promise = f"From training: {decider.describe()}"
     if reached.value is None:
         yield Point("warn", f"These rows cannot test the {name}.", promise)
         return

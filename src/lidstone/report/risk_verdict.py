@@ -34,7 +34,7 @@ def risk_calibration(found: Review) -> Point:
         return Point("note", "Its risks cannot be checked on rows of one class.", "")
     name, observed, expected, ends = _rarer(summary)
     slope = measured(summary, "calibration_slope")
-    detail = f"It predicts {expected:,.0f} {name} rows, and there are {observed:,.0f}."
+    detail = f"Its risks add up to {rows(expected)} of {name}, and there are {observed:,.0f}."
     if ends and _off(observed / expected, ends):
         lead = f"Its risks of {name} are too {'high' if observed < expected else 'low'}."
         return Point("warn", lead, detail + _other_mix(found))

@@ -14,7 +14,7 @@ from lidstone.report.measures import measured, pair_of
 from lidstone.report.points import CLOSE, FEW_OF_A_CLASS, FEW_ROWS, Figure, Point, Verdict
 from lidstone.report.review import Review
 from lidstone.report.risk_verdict import ranks, risk_calibration
-from lidstone.report.wording import percent, quoted, ranged, rows
+from lidstone.report.wording import number, percent, quoted, ranged, rows
 
 _SURE = 0.9
 _FAMILIAR = 0.4  # fewer rows than this can be short, or ordinary repeats
@@ -26,7 +26,9 @@ def verdict(found: Review, job: Job) -> Verdict:
     accuracy, trust = _accuracy(found, estimate), _calibration(found, job)
     points = [*_leaks(found), *target(found), _gain(found, job, accuracy), trust, *_drift(found)]
     if job == "classifier":
-        points += [*_weakest(found.summary), *_shift(found, accuracy)]
+        points += [*_weakest(found.summary), *_shift(found, "accuracy", _expected(found.model))]
+    elif job != "router" and found.model.estimate:  # no prior, cost or threshold moves the AUC
+        points += _shift(found, "roc_auc", found.model.estimate.to_dict())
     points += _cautions(found, job)
     plain = headline(found, job, accuracy, trust, bool(estimate))
     return Verdict.of(plain, list(_figures(found, job, accuracy)), points, trust, bool(estimate))
@@ -107,8 +109,9 @@ def _gain(found: Review, job: Job, accuracy: Figure) -> Point:
         rarer = summary["per_class"][support.argmin()]
         return _ranking(
             summary,
-            f"Use its risks, or set a threshold: its plain answers find {percent(rarer['recall'])} "
-            f"of {quoted(rarer['label'])} rows. Accuracy says little here. {detail}",
+            f"It needs a threshold to suit the job: its plain answers find "
+            f"{percent(rarer['recall'])} of {quoted(rarer['label'])} rows. "
+            f"Accuracy says little here. {detail}",
         )
     if accuracy.range[0] <= baseline:
         clearly = "not clearly" if accuracy.value > baseline else "no"
@@ -185,17 +188,18 @@ def _weakest(summary: dict[str, Any]) -> Iterator[Point]:
         yield Point("warn", lead, detail)
 
 
-def _shift(found: Review, accuracy: Figure) -> Iterator[Point]:
+def _shift(found: Review, key: str, estimate: dict[str, Any] | None) -> Iterator[Point]:
     """Whether these rows score unlike those that training held out."""
-    estimate = _expected(found.model)
-    if found.left_out or not estimate or not accuracy.range:
+    here = measured(found.summary, key)
+    if found.left_out or not estimate or not here.range or not estimate["intervals"].get(key):
         return
-    low, high = estimate["intervals"]["accuracy"]
-    expected = f"Training expected {percent(estimate['accuracy'])}."
-    if accuracy.range[0] > high:
+    low, high = estimate["intervals"][key]
+    name = "an AUC of " * (key == "roc_auc")
+    expected = f"Training expected {name}{number(estimate[key], here.places)}."
+    if here.range[0] > high:
         detail = f"{expected} They may be easier, or include rows that the model has learned."
         yield Point("warn", "These rows score better than new ones should.", detail)
-    elif accuracy.range[1] < low:
+    elif here.range[1] < low:
         detail = f"{expected} They may differ from what it learned: consider updating it."
         yield Point("warn", "These rows score worse than expected.", detail)
 
