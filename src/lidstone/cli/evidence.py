@@ -28,12 +28,14 @@ _FAINTEST = 0.05  # log-odds
 
 
 def pictures(
-    model: Model, frame: pl.DataFrame, top: int, against: str | None, width: int
+    model: Model, frame: pl.DataFrame, top: int, against: str | None, toward: str | None, width: int
 ) -> Iterator[tuple[int, RenderableType]]:
     """For each row, or each of its labels: the verdict, its texts, and bars for its `top` items."""
     rows, labels = FrameRows(frame).aligned(model.plan.columns), model.labels.tolist()
     alone, every_proba = len(model.plan.used) == 1, model.apply(rows, probabilities)
-    lines = (explain(model, rows, n, against).partition_by("row", "label") for n in (None, top))
+    lines = (
+        explain(model, rows, n, against, toward).partition_by("row", "label") for n in (None, top)
+    )
     for every, strongest in zip(*lines, strict=True):
         row, label, rival = every.row(0)[:3]
         proba = every_proba[row]
@@ -50,6 +52,8 @@ def pictures(
         parts.append(_bars(strongest, word_columns(model.plan), width))
         if model.plan.several:
             lead = "Given: " if p >= model.thresholds[labels.index(label)] else "Not given: "
+        elif toward is not None:
+            lead = "Evidence for "
         else:
             lead = "Unsure, leaning to " * bool(
                 model.decide(rows[row : row + 1], proba[None])[0] < 0

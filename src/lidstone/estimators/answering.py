@@ -15,6 +15,9 @@ from lidstone.estimators.base import Classifier, given_of
 from lidstone.evaluation.evaluate import evaluate, summary_of
 from lidstone.evaluation.labels import evaluate_labels
 from lidstone.insight import diagnose, explain, inspect, sample
+from lidstone.insight.by_column import by_column as explain_by_column
+from lidstone.insight.card import Card
+from lidstone.insight.card_making import make_card
 from lidstone.kernels.arrays import Array
 from lidstone.kernels.forks import require_polars_threads
 from lidstone.model.model import Model
@@ -73,21 +76,46 @@ class Answering(Classifier):
     def _apply(self, X: Any, finish: Finish) -> Array:
         return self._read(_over_batches, X, Model.apply_to_declared, finish)
 
-    def explain(self, X: Any, top: int | None = None, against: Any = None) -> pl.DataFrame:
+    def explain(
+        self,
+        X: Any,
+        top: int | None = None,
+        against: Any = None,
+        *,
+        toward: Any = None,
+        by_column: bool = False,
+    ) -> pl.DataFrame:
         """The evidence of each word, cell and pair: row, label, against, column, value, evidence.
 
         A row's lines, with its "(baseline)", sum to the log-odds of the predicted `label` against
         the runner-up, or against the class that you name. With `top`, only that many of the
-        strongest are listed, and an "(other)" line holds the rest.
+        strongest are listed, and an "(other)" line holds the rest. With `toward`, that class is
+        the `label` of every row, so the evidence keeps one sign.
+
+        With `by_column`, the result has a row for each of X, and a column for "(baseline)" and for
+        each of the model's. Words are summed, and a pair's columns share its evidence equally.
+        Of two classes, it is toward the positive one unless you name a class.
 
         With several labels, each that a row is given has its own lines, which sum to its log-odds.
-        A row with none has those of its likeliest. `against` names the one label to explain.
+        A row with none has those of its likeliest. `toward` names the one label to explain.
         """
         require_polars_threads("explain")
+        work, join = (
+            (explain_by_column, pl.concat) if by_column else (explain.explain, explain.joined)
+        )
+        return self._read(lambda m: _over_batches(m, X, work, top, against, toward, join=join))
+
+    def card(
+        self, X: Any, y: Any = None, columns: int = 6, bands: int = 4, groups: Any = None
+    ) -> Card:
+        """A points card for a table of two classes, with up to so many `columns` and `bands`.
+
+        It is fitted to these rows, which may be learned or new. Its AUC is cross-validated, with
+        `groups` held out whole; by default they are those that the model was given.
+        """
+        require_polars_threads("card")
         return self._read(
-            lambda model: _over_batches(
-                model, X, explain.explain, top, against, join=explain.joined
-            )
+            lambda m: make_card(m, corpus_for(m, X, given_of(y, None, groups)), columns, bands)
         )
 
     def inspect(self, top: int = 10) -> inspect.Inspection:

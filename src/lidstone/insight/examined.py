@@ -30,7 +30,7 @@ class Examined(NamedTuple):
     log_proba: Floats2  # leave-one-out, if the rows were learned
 
 
-def examine(model: Model, corpus: Corpus) -> Examined:
+def examine(model: Model, corpus: Corpus, job: str = "diagnose") -> Examined:
     """Sample the rows that have one of the model's labels, and score them."""
     require_rows(model.statistics)
     model.plan.require_one_label("Diagnosing")
@@ -39,7 +39,7 @@ def examine(model: Model, corpus: Corpus) -> Examined:
         Counting(model.settings, model.plan, blank, sample_size(model), True, classes)
     )
     if done.sample is None:
-        raise LidstoneError("There are no rows to diagnose: none has one of the model's labels.")
+        raise LidstoneError(f"There are no rows to {job}: none has one of the model's labels.")
     whole, (class_weight, total) = done.sample.rows, done.statistics.sizes
     sample = replace(done.sample.for_classes(classes), rows=whole.aligned(model.plan.columns))
     with rows_from(0, sample.numbers):

@@ -8,7 +8,7 @@ import polars as pl
 
 from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows
-from lidstone.errors import require_count
+from lidstone.errors import LidstoneError, require_count, setting
 from lidstone.families.scorer import Contrast
 from lidstone.insight.naming import item_names, word_columns
 from lidstone.insight.strongest import strongest
@@ -21,9 +21,11 @@ BASELINE, OTHER = "(baseline)", "(other)"
 _LINES = pl.Schema({"column": pl.String(), "value": pl.String(), "evidence": pl.Float64()})
 
 
-def explain(model: Model, rows: Rows, top: int | None = None, against: Any = None) -> pl.DataFrame:
+def explain(
+    model: Model, rows: Rows, top: int | None = None, against: Any = None, toward: Any = None
+) -> pl.DataFrame:
     """Lines of row, label, against, column, value and evidence. `NaiveBayes.explain` has more."""
-    return _explain(model, rows, top, against)
+    return _explain(model, rows, top, against, toward)
 
 
 def compare(model: Model, rows: Rows, pairs: Ints2, top: int | None = None) -> pl.DataFrame:
@@ -52,12 +54,13 @@ def _explain(
     rows: Rows,
     top: int | None,
     against: Any = None,
+    toward: Any = None,
     given: Ints2 | None = None,
     supporting: bool = False,
 ) -> pl.DataFrame:
     if top is not None:
         require_count("top", top)
-    rival = None if against is None else decisions.class_index(against, model.labels, "against")
+    kept, rival = named_classes(model, toward, against)
     rows = rows.aligned(model.plan.columns)
     model.warn_of_drift(rows)
     model.statistics.prepare(rows, model.settings.n_jobs)
@@ -74,7 +77,7 @@ def _explain(
     def work(piece: Rows, part: slice) -> pl.DataFrame:
         if given is None:
             scores = model.scorer.scores(piece, baseline)
-            pairs[:, part] = _contenders(scores, choose, rival)
+            pairs[:, part] = _contenders(scores, choose, kept, rival)
         first, second = contenders = np.ascontiguousarray(pairs[:, part], np.int32)
         if several:
             parts, head_start = several.contrast(piece, first), baseline[first]
@@ -98,6 +101,20 @@ def _explain(
     )
 
 
+def named_classes(model: Model, toward: Any, against: Any) -> tuple[int | None, int | None]:
+    """Their places. With several labels, either names the one to explain, which comes second."""
+    kept, rival = (
+        None if label is None else decisions.class_index(label, model.labels, name)
+        for label, name in ((toward, "toward"), (against, "against"))
+    )
+    if kept is not None and rival is not None and (kept == rival or model.plan.several):
+        problem = "each name the label to explain" if model.plan.several else "name the same class"
+        raise LidstoneError(
+            f"{setting('toward')} and {setting('against')} {problem}. Leave one out."
+        )
+    return (None, kept) if model.plan.several and rival is None else (kept, rival)
+
+
 def _labels_to_explain(
     model: Model, rows: Rows, wanted: int | None, only_best: bool
 ) -> tuple[Longs, Longs]:
@@ -114,15 +131,18 @@ def _labels_to_explain(
     return at[order], labels[order]
 
 
-def _contenders(scores: Floats2, choose: Decider, rival: int | None) -> Ints2:
-    """Each row's predicted class, and the rival or, where that is predicted, the runner-up."""
-    predicted = choose(decisions.probabilities(scores.copy()))
+def _contenders(scores: Floats2, choose: Decider, kept: int | None, rival: int | None) -> Ints2:
+    """The kept or else the predicted class, and the rival or else the strongest other class."""
+    if kept is None:
+        first = choose(decisions.probabilities(scores.copy()))
+    else:
+        first = np.full(len(scores), kept, np.int32)
     others = np.maximum(scores, -np.finfo(float).max)  # an impossible class still outranks -inf
-    others[np.arange(len(scores)), predicted] = -np.inf
+    others[np.arange(len(scores)), first] = -np.inf
     second = decisions.likeliest(others)
     if rival is not None:
-        second[predicted != rival] = rival
-    return np.stack([predicted, second])
+        second[first != rival] = rival
+    return np.stack([first, second])
 
 
 def _named(name: str, evidence: Any) -> pl.DataFrame:

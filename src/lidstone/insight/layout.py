@@ -12,6 +12,12 @@ from rich.cells import cell_len
 
 from lidstone.files.terminal import printable, shown
 
+_PAGE_STYLE = (
+    "body{font:14px/1.4 system-ui,sans-serif;max-width:44em;margin:2em auto;padding:0 1em}"
+    "table{border-collapse:collapse}td,th{padding:.1em .8em;border-bottom:1px solid #ccc}"
+    "tr{break-inside:avoid}p:has(b){margin-top:1.6em;break-after:avoid}"
+)
+
 
 class Section(NamedTuple):
     title: str
@@ -30,10 +36,23 @@ class Readable(ABC):
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with each frame as a list of rows."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
-        return {k: v.to_dicts() if isinstance(v, pl.DataFrame) else v for k, v in values.items()}
+        return {
+            k: v.to_dicts() if isinstance(v, pl.DataFrame) else v
+            for k, v in values.items()
+            if k[0] != "_"
+        }
 
     def to_text(self, width: int = 100) -> str:
         return "\n\n".join("\n".join(_lines(section, width)) for section in self.sections())
+
+    def to_html(self) -> str:
+        """A printable page that needs no other file."""
+        title = escape(next(self.sections()).title)
+        return (
+            '<!doctype html><html lang="en"><meta charset="utf-8">'
+            '<meta name="viewport" content="width=device-width,initial-scale=1">'
+            f"<title>{title}</title><style>{_PAGE_STYLE}</style>{self._repr_html_()}</html>\n"
+        )
 
     def __repr__(self) -> str:
         return self.to_text()
