@@ -74,7 +74,7 @@ def test_several_labels_explain_the_named_one():
 def test_a_nomogram_draws_the_lines_of_explain(crossed):
     model, X = crossed
     ax = nomogram(model, X, ax=Figure().subplots())
-    panels = {panel.get_xlabel(): panel for panel in ax.child_axes}
+    panels = {panel.get_title(): panel for panel in ax.child_axes}
     lines = model.explain(X.sort("size"), toward=True).filter(column="size")
     assert np.allclose(panels["size"].lines[-1].get_ydata(), lines["evidence"])
     assert len({panel.get_ylim() for panel in panels.values()}) == 1

@@ -24,7 +24,7 @@ from lidstone.plot.variable import Variable, plottable
 
 _ROWS, _ACROSS, _LEVELS = 4000, 3, 8
 _FAINTEST = 0.05  # log-odds
-_PANEL, _GAP, _HEAD, _FOOT = 1.45, 0.85, 0.3, 0.3  # heights, in inches
+_PANEL, _GAP, _HEAD, _FOOT = 1.45, 0.9, 0.55, 0.1  # heights, in inches
 
 
 def nomogram(
@@ -111,7 +111,13 @@ def _draw(ax: Axes, variable: Variable, evidence: Floats) -> None:
     else:
         ax.plot(x, y, color=style.BLUE, marker="o" * (len(x) <= _LEVELS), markersize=4)
     variable.label(ax.xaxis)
-    if not (variable.levels or cells.is_date(variable.column.spelling)):
+    # The name goes above, and categories slant less, or they would run into the next panel.
+    ax.set_xlabel("")
+    literal(ax.set_title(short(variable.column.name, 30), size="medium", pad=3))
+    if variable.levels:
+        for text in ax.get_xticklabels():
+            text.set_rotation(min(text.get_rotation(), 22))
+    elif not cells.is_date(variable.column.spelling):
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=variable.whole))
 
 
