@@ -87,7 +87,10 @@ def _sensitivity(model: NaiveBayes, X: pd.DataFrame, y: np.ndarray) -> tuple[flo
 
 def _strangers(run: Run, name: str, encoder: str | None) -> Figures:
     X, y, new, labels = _split(run, name)
-    gone = ["oos"] if name == "clinc150" else np.unique(y)[::4]
+    gone = np.unique(y)[::4]
+    if name == "clinc150":  # other suites leave its out-of-scope rows out
+        test, gone = pd.read_parquet(data.folder(name) / "test.parquet"), np.array(["oos"])
+        new, labels = test["text"], test["label"].to_numpy()
     model = NaiveBayes(encoder=encoder).fit(X[~np.isin(y, gone)], y[~np.isin(y, gone)])
     usual, ranks = ~np.isin(labels, gone), model.typicality(new)
     return {

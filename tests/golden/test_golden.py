@@ -71,6 +71,7 @@ def test_it_goes_on_learning(path, tmp_path):
         y[0] = "new"
     model.partial_fit(X, y).save(tmp_path / "new.lid")
     again = load(tmp_path / "new.lid")
-    assert again.class_count_.sum() == sum(expected["class_count"]) + len(y)
-    assert again.classes_.tolist() == sorted({*expected["classes"], *y})
+    labels = [label for row in y for label in (row if isinstance(row, list) else [row])]
+    assert again.class_count_.sum() == sum(expected["class_count"]) + len(labels)
+    assert again.classes_.tolist() == sorted({*expected["classes"], *labels})
     assert_allclose(again.predict_proba(X), model.predict_proba(X), rtol=1e-9)

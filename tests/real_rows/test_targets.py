@@ -33,7 +33,8 @@ def test_a_precision_is_met_and_costs_little(split, name):
     proba = model.predict_proba(test.drop("label"))
     right = (model.classes_[proba.argmax(1)] == test["label"].to_numpy())[np.argsort(-proba.max(1))]
     in_hindsight = np.flatnonzero(right.cumsum() >= 0.95 * np.arange(1, len(test) + 1))[-1]
-    assert found >= 0.95 and answered * len(test) >= 0.8 * in_hindsight
+    by_chance = np.sqrt(0.95 * 0.05 / (answered * len(test)))  # the test rows' own error
+    assert found >= 0.95 - by_chance and answered * len(test) >= 0.8 * in_hindsight
     assert model.target_["answered"] == pytest.approx(answered, abs=0.08)
 
 

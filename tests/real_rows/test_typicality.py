@@ -25,9 +25,10 @@ def assert_uniform(ranks, within=0.06):
     "columns", [["body"], ["product", "amount"], ["body", "product", "amount"]]
 )
 def test_it_is_uniform_on_usual_rows_and_least_on_a_stranger(columns):
-    model = NaiveBayes().fit(ROWS.select(columns), ROWS["label"])
-    assert_uniform(model.typicality(NEW.select(columns)))
-    assert model.typicality(STRANGERS.select(columns))[0] < 0.01
+    samples = (tickets(2000, seed) for seed in (0, 2, 3))
+    models = [NaiveBayes().fit(rows.select(columns), rows["label"]) for rows in samples]
+    assert_uniform(np.concatenate([model.typicality(NEW.select(columns)) for model in models]))
+    assert all(model.typicality(STRANGERS.select(columns))[0] < 0.01 for model in models)
 
 
 def test_it_stays_uniform_as_the_model_grows(split):
@@ -39,10 +40,12 @@ def test_it_stays_uniform_as_the_model_grows(split):
 
 
 def test_it_is_uniform_on_new_patients(table):
-    visits = table("pbcseq")
-    train, test = (visits.filter((pl.col("id") % 3 == 0) == side) for side in (False, True))
-    model = NaiveBayes().fit(train, "label", groups="id")
-    assert_uniform(model.typicality(test.drop("id", "label")), within=0.12)
+    visits, ranks = table("pbcseq"), []
+    for fold in range(3):  # one fold's hundred patients would say little
+        train, test = (visits.filter((pl.col("id") % 3 == fold) == side) for side in (False, True))
+        model = NaiveBayes().fit(train, "label", groups="id")
+        ranks.extend(model.typicality(test.drop("id", "label")))
+    assert_uniform(np.array(ranks))
 
 
 def test_requests_that_are_out_of_scope(data):

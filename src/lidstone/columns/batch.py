@@ -1,8 +1,6 @@
 """Rows with their labels and weights."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +18,7 @@ _ONES = np.ones(64)
 _ONES.flags.writeable = False
 
 
-@dataclass(slots=True)
-class Batch:
+class Batch(NamedTuple):
     rows: Rows
     labels: Labels
     weights: Floats | None = None  # None if all are 1
@@ -29,13 +26,6 @@ class Batch:
     times: Floats | None = None
     sets: LabelSets | None = None  # with several labels to a row, `labels` has just one class
     by: "pl.Series | None" = None  # what an evaluation is broken down by
-
-    def __iter__(self) -> Iterator[Any]:
-        """What a model learns from, which `by` is no part of."""
-        return iter((self.rows, self.labels, self.weights, self.groups, self.times, self.sets))
-
-    def _replace(self, **changes: Any) -> "Batch":
-        return replace(self, **changes)
 
     @classmethod
     def of(

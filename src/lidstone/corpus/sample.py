@@ -43,7 +43,7 @@ class Sample:
 
     @classmethod
     def of(cls, batch: Batch, numbers: Array, fingerprints: Keys, seed: int = 0) -> "Sample":
-        rows, (classes, y), _, named, times, sets = batch
+        rows, (classes, y), _, named, times, sets, _ = batch
         # An empty row has the fingerprint 0. It is no copy of another, and is in no group.
         groups = keys = np.where(
             fingerprints, fingerprints, numbers.astype(np.uint64) + np.uint64(1)

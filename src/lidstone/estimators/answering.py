@@ -178,7 +178,8 @@ class Answering(Classifier):
         """accuracy, macro_f1, log_loss and ece expected on new rows, with their `intervals`.
 
         It follows the model as it changes. Where it could mislead it is None, and
-        `estimate_note_` says why. With several labels it has micro_f1, macro_f1 and log_loss.
+        `estimate_note_` says why. Two classes add roc_auc. With several labels it has micro_f1,
+        macro_f1 and log_loss.
         """
         return self._read(lambda model: model.expected)  # type: ignore[no-any-return]
 

@@ -91,7 +91,7 @@ class Spread:
     """Cluster-robust (sandwich) variances. With `fixed_mix`, chance has no say in class sizes."""
 
     def __init__(self, cells: Cells, pooled: bool, fixed_mix: bool) -> None:
-        self.cells, self._pooled, self._fixed_mix = cells, pooled, fixed_mix
+        self.cells, self._pooled, self.fixed_mix = cells, pooled, fixed_mix
         self._unit = np.unique(cells.unit, return_inverse=True)[1]
 
     def weight(self, among: Array) -> float:
@@ -109,7 +109,7 @@ class Spread:
     def variance(self, influence: Array) -> float:
         """Of a metric that moves by `influence` for each unit of weight added to a cell."""
         cells = self.cells
-        if self._fixed_mix:
+        if self.fixed_mix:
             sums, weights = (np.bincount(cells.truth + 1, cells.weight * z) for z in (influence, 1))
             influence = influence - (sums / np.where(weights, weights, 1))[cells.truth + 1]
         grouped = np.square(np.bincount(self._unit, cells.weight * influence)).sum()

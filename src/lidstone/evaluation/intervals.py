@@ -92,11 +92,22 @@ def _of_decisions(spread: Spread, positive: int) -> dict[str, Ends | None]:
             return None
         return quotient(_rate(spread, said, cases), above, _rate(spread, said, others), below)
 
+    def predictive_value(right: Array, wrong: Array, said: Array) -> Ends | None:
+        ends = _share(spread, right, said)
+        if not (ends and spread.fixed_mix and right.any() and wrong.any()):
+            return ends
+        # At a prior, one mistake that did not happen to occur may outweigh all the hits.
+        above, below = _share(spread, said, right), _share(spread, said, wrong)
+        assert above and below
+        ratio = quotient(_rate(spread, said, wrong), below, _rate(spread, said, right), above)
+        odds_against = spread.weight(wrong) / spread.weight(right)
+        return 1 / (1 + odds_against * ratio[1]), 1 / (1 + odds_against * ratio[0])
+
     return {
         "sensitivity": _share(spread, flagged, cases),
         "specificity": _share(spread, cleared, others),
-        "ppv": _share(spread, cases, flagged),
-        "npv": _share(spread, others, cleared),
+        "ppv": predictive_value(cases, others, flagged),
+        "npv": predictive_value(others, cases, cleared),
         "lr_positive": likelihood_ratio(flagged),
         "lr_negative": likelihood_ratio(cleared),
     }

@@ -113,5 +113,9 @@ class Decider:
                 f"{measure} cannot be promised from {rows}, so every answer is {label!r}. "
                 "Add labelled rows, tune the model, or lower the target."
             )
-        cost = "of rows are answered" if is_precision else "is the specificity"
-        return f"At {measure}, about {target.kept:.0%} {cost}, going by {rows}."
+        cost = (
+            "about {:.0%} of rows are answered"
+            if is_precision
+            else "the specificity is about {:.0%}"
+        )
+        return f"At {measure}, {cost.format(target.kept)}, going by {rows}."

@@ -1,6 +1,6 @@
 """A fitted model, and its answers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -380,15 +380,17 @@ class Model:
             return self.classes.take(chosen)
         return np.array([*self.classes.tolist(), decisions.UNSURE], object).take(chosen)
 
+    def drift(self, rows: Rows) -> Iterator[tuple[str, str]]:
+        """The columns that are mostly unlike what was learned, as after a change of units."""
+        if min(len(rows), self.statistics.rows) >= _DRIFT_ROWS and not self.plan.text_like:
+            yield from chain.from_iterable(f.drift(rows) for f in self.statistics.primary.values())
+
     def warn_of_drift(self, rows: Rows) -> None:
-        """Name the columns that are mostly unlike what was learned, as after a change of units."""
-        if len(rows) < _DRIFT_ROWS or self.statistics.rows < _DRIFT_ROWS or self.plan.text_like:
-            return
-        rows = rows[np.arange(_DRIFT_ROWS) * len(rows) // _DRIFT_ROWS]
-        found = chain.from_iterable(f.drift(rows) for f in self.statistics.primary.values())
-        with suppress(CellError):  # scoring finds it again, and knows its row
-            for name, problem in islice(found, 10):
-                _warn(self.warned, name, problem)
+        if len(rows) >= _DRIFT_ROWS and not self.plan.text_like:
+            found = self.drift(rows[np.arange(_DRIFT_ROWS) * len(rows) // _DRIFT_ROWS])
+            with suppress(CellError):  # scoring finds it again, and knows its row
+                for name, problem in islice(found, 10):
+                    _warn(self.warned, name, problem)
 
 
 def _warn(warned: set[str], column: str, problem: str) -> None:

@@ -9,6 +9,7 @@ from lidstone.errors import needs_extra
 with needs_extra("plot"):
     import matplotlib  # noqa: F401
 
+from lidstone.plot.nomogram import nomogram
 from lidstone.plot.quality import confusion, reliability, smoothing
 from lidstone.plot.reasons import evidence
 from lidstone.plot.regions import decision_regions
@@ -23,6 +24,7 @@ __all__ = [
     "decision_regions",
     "distributions",
     "evidence",
+    "nomogram",
     "reliability",
     "roc",
     "smoothing",

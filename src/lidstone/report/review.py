@@ -18,7 +18,7 @@ from lidstone.insight.examined import examine
 from lidstone.insight.explain import BASELINE, explain
 from lidstone.model import repeats
 from lidstone.model.leave_out import has_learned
-from lidstone.model.model import _DRIFT_ROWS, Model
+from lidstone.model.model import Model
 from lidstone.report.census import Census
 from lidstone.report.mistakes import Mistakes
 
@@ -76,10 +76,7 @@ class Review:
     @cached_property
     def drift(self) -> list[tuple[str, str]]:
         """The columns whose values are mostly unlike those learned, and in what way."""
-        rows, statistics = self.examined.sample.rows, self.model.statistics
-        if self.model.plan.text_like or min(len(rows), statistics.rows) < _DRIFT_ROWS:
-            return []
-        return [found for family in statistics.primary.values() for found in family.drift(rows)]
+        return list(self.model.drift(self.examined.sample.rows))
 
     def by_confidence(self) -> list[tuple[float, float, float]]:
         """Levels of confidence, the share of rows that reach each, and the accuracy on those."""

@@ -151,7 +151,12 @@ def _suggested(arrays: State, limit: int, share: float) -> Suggested:
 
 
 def _estimate(saved: Any) -> Estimate | None:
-    return Estimate(**saved) if saved else None
+    if not saved:
+        return None
+    found = Estimate(**saved)
+    return found._replace(
+        model_rows=int(found.model_rows), model_mix=[float(share) for share in found.model_mix]
+    )
 
 
 def _with_tuning(model: Model, description: Description, arrays: State) -> Model:
