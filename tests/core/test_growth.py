@@ -228,5 +228,5 @@ def test_an_open_ended_vocabulary_meets_its_limit(caplog, path):
     hashes = ROWS.select("label", body=pl.format("{} h{}", "body", pl.int_range(len(ROWS))))
     model.fit(hashes, "label").save(path)
     assert "max_features" in caplog.text
-    assert path.stat().st_size < 2000 * 60
+    assert path.stat().st_size < 2000 * 60 + 20_000  # and typicality's 1,000 rows of signs
     assert quality(model, NEW.select("body", "label"))[0] > 0.55

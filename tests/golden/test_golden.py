@@ -67,7 +67,7 @@ def test_it_stays_whole_in_the_current_format(path, tmp_path):
 def test_it_goes_on_learning(path, tmp_path):
     (X, expected), model = recorded(path), load(path)
     y = expected["predictions"]
-    if isinstance(y[0], str):
+    if isinstance(y[0], str) and not model.min_sensitivity:  # which is for two classes
         y[0] = "new"
     model.partial_fit(X, y).save(tmp_path / "new.lid")
     again = load(tmp_path / "new.lid")

@@ -125,3 +125,41 @@ def test_a_target_is_saved_and_merged(tmp_path):
 def test_targets_that_are_refused(settings, message):
     with pytest.raises(LidstoneError, match=message):
         NaiveBayes(**settings).fit(ROWS[:200], "label")
+
+
+def test_renaming_keeps_the_class_that_is_sought():
+    model = NaiveBayes(min_sensitivity=0.9).fit(FRAUD, "label")
+    found = model.predict(NEW_FRAUD)
+    assert (
+        (model.relabel({True: "bad", False: "good"}).predict(NEW_FRAUD) == "bad") == found
+    ).all()
+
+
+def test_a_stranger_that_is_found_stays_found():
+    model = NaiveBayes(min_sensitivity=0.9).fit(FRAUD, "label")
+    found = model.predict(NEW_FRAUD)
+    said = model.set_params(min_typicality=0.2).predict(NEW_FRAUD)
+    assert said[found].tolist() == [True] * found.sum() and "unsure" in said[~found].tolist()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cost"),
+    [
+        ({"min_sensitivity": 0.8, "costs": {(True, False): 50}}, "specificity"),
+        ({"min_sensitivity": 0.8, "min_confidence": 0.95}, "specificity"),
+        ({"min_precision": 0.8, "min_confidence": 0.95}, "answered"),
+    ],
+)
+def test_the_stated_cost_allows_for_other_settings(settings, cost):
+    model = NaiveBayes(**settings).fit(FRAUD, "label")
+    assert model.target_[cost] == pytest.approx(model.evaluate(NEW_FRAUD, "label")[cost], abs=0.05)
+
+
+@pytest.mark.parametrize("rows", [1, 500])
+def test_a_third_class_is_refused_and_changes_nothing(rows):
+    two = ROWS.filter(pl.col("label").is_in(ROWS["label"].unique().sort()[:2].to_list()))
+    model = NaiveBayes(min_sensitivity=0.9).fit(two, "label")
+    before = model.predict_proba(NEW)
+    with pytest.raises(LidstoneError, match="is for two classes"):
+        model.partial_fit(NEW[:rows].drop("label"), ["typo"] * rows)
+    assert (model.predict_proba(NEW) == before).all()

@@ -84,3 +84,12 @@ def test_it_ignores_priors_and_the_batch():
 def test_it_needs_held_out_rows():
     with pytest.raises(LidstoneError, match="held-out rows"):
         NaiveBayes(textbook=True).fit(ROWS, "label").typicality(NEW)
+
+
+def test_joined_classes_need_new_held_out_rows():
+    first, second = ROWS["label"].unique().sort()[:2]
+    model = NaiveBayes().fit(ROWS, "label").relabel({first: second})
+    with pytest.raises(LidstoneError, match="Tune the model"):
+        model.typicality(NEW)
+    model.tune(ROWS.with_columns(pl.col("label").replace(first, second)), "label")
+    assert_uniform(model.typicality(NEW), within=0.1)

@@ -121,6 +121,7 @@ def _figures(summary: Summary) -> Iterator[list[str]]:
         yield line("expected_cost", "for each row decided")
     if "positive" in summary:
         it = shown(summary["positive"], 20)
+        it = f"class {it}" if it[:1].isdigit() else it  # "1 rows" would read as a count
         yield line("average_precision", f"in finding {it}")
         yield line("sensitivity", f"of {it} rows are found")
         yield line("specificity", "of other rows are cleared")

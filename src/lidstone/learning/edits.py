@@ -10,7 +10,7 @@ import numpy as np
 from lidstone.columns.label_sets import class_of_all
 from lidstone.columns.labels import Labels, positions
 from lidstone.corpus.corpus import Corpus
-from lidstone.errors import LidstoneError
+from lidstone.errors import LidstoneError, notices
 from lidstone.families.counts import combined
 from lidstone.kernels.arrays import Array, Ints
 from lidstone.kernels.undo import UndoLog
@@ -23,6 +23,7 @@ from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import RENEW, Model
 from lidstone.model.scorer import require_rows
 from lidstone.model.settings import Settings
+from lidstone.model.typicality import Usual
 from lidstone.tuning import edited, online, window
 
 NOTHING = 0.01  # of a row: a word, category or class that has faded below this is dropped
@@ -59,9 +60,12 @@ def relabel(model: Model, changes: Mapping[Any, Any]) -> Change:
     if model.plan.several:
         classes = np.concatenate([class_of_all(classes), classes])
         places = np.append(0, np.where(places < 0, -1, places + 1)).astype(np.int32)
+    settings = model.settings
+    if settings.min_sensitivity and settings.positive is None:  # new names may sort the other way
+        settings = replace(settings, positive=model.labels.tolist()[-1])
     model = _regrouped(window.summed_up(model), classes, places)
     declared = None if model.declared is None else Labels.of([*names.values()]).classes
-    return Change(model.replace(declared=declared, settings=_renamed(model.settings, known, names)))
+    return Change(model.replace(declared=declared, settings=_renamed(settings, known, names)))
 
 
 def _regrouped(model: Model, classes: Array, places: Ints) -> Model:
@@ -89,9 +93,11 @@ def _regrouped(model: Model, classes: Array, places: Ints) -> Model:
         model.fingerprints if kept.all() else Fingerprints()
     )  # whose rows they are is not known
     renamed = edited.regrouped(model, renamed.replace(fingerprints=prints, checkpoints=()), places)
-    return (
-        _without_estimate(renamed, "classes were joined or dropped") if changed > _MUCH else renamed
-    )
+    if changed <= _MUCH:
+        return renamed
+    if model.settings.min_typicality:
+        notices.warning("Tune the model before it predicts: its held-out rows had the old classes.")
+    return _without_estimate(renamed.replace(usual=Usual()), "classes were joined or dropped")
 
 
 def _without_estimate(model: Model, cause: str) -> Model:

@@ -11,6 +11,7 @@ from lidstone.families.counts import State
 from lidstone.files import locked
 from lidstone.kernels.undo import NO_UNDO, UndoLog
 from lidstone.learning.change import Change, Edit
+from lidstone.model.decider import require_two_classes
 from lidstone.model.model import Model
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import NO_CLASSES
@@ -115,6 +116,7 @@ class Learner:
         try:
             self._committing = True
             self._model = edit(model, undo).refreshed() if edit else model
+            require_two_classes(model.settings, self._model.classes)
         except BaseException:
             undo.roll_back()
             raise

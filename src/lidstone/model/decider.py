@@ -12,6 +12,15 @@ from lidstone.model.settings import Settings
 from lidstone.model.targets import Target
 
 
+def require_two_classes(settings: Settings, classes: Array) -> None:
+    if (settings.min_sensitivity or settings.positive is not None) and len(classes) > 2:
+        name = "min_sensitivity" if settings.min_sensitivity else "positive"
+        raise LidstoneError(
+            f"{setting(name)} is for two classes, and these rows make {len(classes):,}: "
+            f"{', '.join(map(repr, classes.tolist()[:5]))}. Correct the labels, or leave it out."
+        )
+
+
 class Decider:
     """Held-out rows were scored at the learned mix of classes, so targets allow for the prior."""
 
@@ -27,11 +36,7 @@ class Decider:
         self.positive = 1
         if settings.positive is not None and len(classes) > 1:
             self.positive = decisions.class_index(settings.positive, classes, "positive")
-        if (settings.min_sensitivity or settings.positive is not None) and len(classes) > 2:
-            name = "min_sensitivity" if settings.min_sensitivity else "positive"
-            raise LidstoneError(
-                f"{setting(name)} is for two classes, and the model has {len(classes):,}."
-            )
+        require_two_classes(settings, classes)
         if not (settings.min_precision or settings.min_sensitivity):
             return
         self._classes, self._two = classes, len(classes) == 2
@@ -43,21 +48,43 @@ class Decider:
             # After a run of one class, every row's odds have moved with the mix.
             drift = 0.0 if current else self._odds(mix) - self._odds(theirs)
             odds = targets.log_odds(fair, self.positive) + drift + self._odds(self._ratios)
+            proba = np.exp(-np.logaddexp(0, np.outer(odds, [1, -1] if self.positive else [-1, 1])))
         if settings.min_sensitivity:
             odds = odds if self._two else np.zeros(len(fair.y))
             sought = fair.y == self.positive
             self.target = targets.for_sensitivity(
                 settings.min_sensitivity, odds, sought, weights, fair.group
             )
+            if self.target.cut is not None:
+                right = self(proba) == fair.y
+                self._measure(weights, (right, sought), (right, ~sought))
             return
         confidence, said = fair.confidence.astype(float), fair.said
         if self._two:
-            proba = np.exp(-np.logaddexp(0, np.outer(odds, [1, -1] if self.positive else [-1, 1])))
             said = decisions.decide(proba, self._costs, 0.0)
             confidence = self._confidence(proba, said)
         self.target = targets.for_precision(
             settings.min_precision, confidence, said == fair.y, weights, fair.group
         )
+        if self.target.cut is not None:
+            given = (
+                self(proba) >= 0 if self._two else confidence >= max(self.target.cut, self._least)
+            )
+            self._measure(weights, (said == fair.y, given), (given, np.ones_like(given)))
+
+    def _measure(self, weights: Floats, *shares: tuple[Array, Array]) -> None:
+        """What the target gives and costs, under the costs and the least confidence too."""
+        assert self.target
+        expected, kept = (
+            float(weights @ (hits & among) / (weights @ among or 1)) for hits, among in shares
+        )
+        self.target = self.target._replace(expected=expected, kept=kept)
+
+    def turn_away(self, chosen: Ints, strangers: Array) -> None:
+        """Make them unsure, except for those that a sensitivity counts on."""
+        if self.target and self.target.name == "min_sensitivity":
+            strangers = strangers & (chosen != self.positive)
+        chosen[strangers] = -1
 
     def __call__(self, proba: Floats2) -> Ints:
         """Class indices, with -1 for unsure."""

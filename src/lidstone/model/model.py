@@ -294,7 +294,7 @@ class Model:
 
     def _without_strangers(self, rows: Rows, chosen: Ints) -> Ints:
         if self.settings.min_typicality:
-            chosen[self.typicality(rows) < self.settings.min_typicality] = -1
+            self.decider().turn_away(chosen, self.typicality(rows) < self.settings.min_typicality)
         return chosen
 
     def typicality(self, rows: Rows) -> Floats:

@@ -52,8 +52,7 @@ def for_precision(
     if not len(at := np.flatnonzero(ends & _surely(precision, sizes, wanted))):
         return Target("min_precision", wanted, None, len(order))
     cut = -np.inf if at[-1] == len(order) - 1 else float(ranked[at[-1] : at[-1] + 2].mean())
-    share = float(answered[at[-1]] / answered[-1])
-    return Target("min_precision", wanted, cut, len(order), float(precision[at[-1]]), share)
+    return Target("min_precision", wanted, cut, len(order))
 
 
 def for_sensitivity(
@@ -69,16 +68,8 @@ def for_sensitivity(
         at = np.flatnonzero(_surely(found, own.sum() ** 2 / (own @ own) / effect, wanted))
     if not len(order) or not len(at):
         return Target("min_sensitivity", wanted, None, len(odds))
-    cut, others = float(ranked[at[0]]) - 1e-4, weights[~sought]  # outcomes are in single precision
-    specificity = float(others @ (odds[~sought] < cut) / (others.sum() or 1))
-    return Target(
-        "min_sensitivity",
-        wanted,
-        cut,
-        len(odds),
-        float(own @ (ranked >= cut) / own.sum()),
-        specificity,
-    )
+    cut = float(ranked[at[0]]) - 1e-4  # outcomes are in single precision
+    return Target("min_sensitivity", wanted, cut, len(odds))
 
 
 def log_odds(outcomes: Outcomes, positive: int) -> Floats:
