@@ -25,7 +25,7 @@ test-bounds: $(VENV)/.dev ## Run the core tests with every index in a kernel che
 test-lowest: $(VENV)/.dev ## Run the tests on the oldest versions that pyproject.toml allows
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
-		--reinstall-package lidstone '.[encoder,excel,plot,spark]' --group test
+		--reinstall-package lidstone '.[encoder,excel,plot,serve,spark]' --group test
 	build/lowest/bin/python -m pytest $(ARGS)
 
 lint: $(VENV)/.dev ## Check style and types
@@ -44,7 +44,7 @@ check-install: $(VENV)/.dev ## Run the demo from a wheel and a git URL, on each 
 
 bench: bench-engine ## Time the engine beside scikit-learn
 
-bench-%: $(VENV)/.bench ## Also accuracy, decisions, histories, targets, matrix, scale, spark and mail
+bench-%: $(VENV)/.bench ## Also accuracy, decisions, histories, targets, matrix, scale, spark, mail, serve, endurance
 	$(BIN)/python -m benchmarks $* $(ARGS)
 
 clean: ## Remove what was built, but not the environment
@@ -60,7 +60,7 @@ $(VENV)/.core: pyproject.toml
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.core
-	$(PIP) --editable '.[encoder,excel,plot]' --group dev
+	$(PIP) --editable '.[encoder,excel,plot,serve]' --group dev
 	@touch $@
 
 $(VENV)/.spark: $(VENV)/.core
@@ -68,5 +68,5 @@ $(VENV)/.spark: $(VENV)/.core
 	@touch $@
 
 $(VENV)/.bench: $(VENV)/.spark
-	$(PIP) --editable '.[encoder,plot]' --group bench
+	$(PIP) --editable '.[encoder,plot,serve]' --group bench
 	@touch $@

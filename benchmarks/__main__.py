@@ -19,6 +19,8 @@ SUITES = {
     "scale": "benchmarks.md",
     "spark": "benchmarks.md",
     "mail": "benchmarks.md",
+    "serve": "serve.md",
+    "endurance": "serve.md",
     "accuracy": "accuracy.md",
     "decisions": "decisions.md",
     "histories": "updating.md",

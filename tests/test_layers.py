@@ -20,7 +20,7 @@ LAYERS = [
     "tuning",
     "learning insight",
     "estimators plot",
-    "report spark",
+    "report server spark",
     "cli",
     "__main__",
 ]

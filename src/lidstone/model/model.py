@@ -64,6 +64,7 @@ class Model:
     label_head: LabelHead | None = None  # in place of the head, if a row has several labels
     label_window: tuple[LabelRows, ...] = ()  # rows that wait to move it
     faded: float = 1.0  # the product of the factors that it has faded by
+    journal: tuple[str, int] = ("", 0)  # a server's, and the last of its steps that is saved
     usual: Usual = field(default_factory=Usual)
     warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
 
@@ -270,9 +271,9 @@ class Model:
                 "which keeps held-out scores. Leave it out."
             )
         # Choosing a threshold takes a millisecond, and changing counts bring new weights by class.
-        parts = settings, self.outcomes, counts.class_weight, self.last_estimate
+        parts = settings, self.outcomes, counts.classes, counts.class_weight, self.last_estimate
         known, decider = self.__dict__.get("_decider", ((), None))
-        if not (decider and decider.target and all(map(is_, parts, known))):
+        if not (decider and all(map(is_, parts, known))):
             decider = Decider(
                 settings, self.classes, counts.sizes.mix(), self.outcomes, bool(self.estimate)
             )

@@ -35,7 +35,7 @@ def save(data: bytes, path: Path, history: History, overwrite: bool) -> History:
     real = os.path.realpath(path)
     if not overwrite:
         refuse_overwrite(path, (), model=True)
-        if real in history.stamps and _stamp(path) not in ("", history.stamps[real]):
+        if real in history.stamps and stamp(path) not in ("", history.stamps[real]):
             raise LidstoneError(
                 f"{path} has changed since this model was loaded or saved, and saving would lose "
                 "that change. Make changes inside 'with lidstone.editing(path) as model:', or "
@@ -46,7 +46,8 @@ def save(data: bytes, path: Path, history: History, overwrite: bool) -> History:
     return history.joined(History({real: file.stamp_of(data)}))
 
 
-def _stamp(path: Path) -> str:
+def stamp(path: Path) -> str:
+    """What tells the file's model from another. Empty if it has none."""
     if not path.is_file():
         return ""
     with path.open("rb") as found:

@@ -73,7 +73,7 @@ def _from_2(description: Description, arrays: State) -> None:
     for column in description["columns"]:
         column["characters"] = [3, 4] if column.get("characters") else None
     description |= {"encoder": None, "correlated": [], "unlabelled": []}
-    description |= {"labels": [False, False, []], "faded": 1}
+    description |= {"labels": [False, False, []], "faded": 1, "journal": ["", 0]}
     description["suggested"], arrays["suggested"] = [(1 << 40) - 1, 0], np.zeros(0)
 
 

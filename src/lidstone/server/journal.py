@@ -1,0 +1,101 @@
+"""What a server was taught and has not yet saved, and the ids of all that it was taught."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lidstone.errors import LidstoneError
+
+_SETUP = """
+PRAGMA locking_mode = EXCLUSIVE;  -- keeps a second server out
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS name AS SELECT hex(randomblob(8)) AS name;
+CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY AUTOINCREMENT, step TEXT);
+CREATE TABLE IF NOT EXISTS ids (id BLOB PRIMARY KEY, row BLOB, label TEXT, number) WITHOUT ROWID;
+"""
+
+
+class Step(NamedTuple):
+    """Rows leave their `old` labels, if any, for their `new` ones, if any."""
+
+    rows: list[Any]
+    old: list[Any] | None
+    new: list[Any] | None
+
+
+class Taught(NamedTuple):
+    row: bytes  # a hash
+    label: Any  # None once it is forgotten
+
+
+class NotWritten(OSError):
+    """The disk did not take a change."""
+
+
+class Journal:
+    """A SQLite file beside the model. Its caller lets one thread in at a time."""
+
+    def __init__(self, model_file: Path) -> None:
+        self.path = Path(f"{os.path.realpath(model_file)}.journal")
+        try:
+            self.path.touch(0o600)  # it holds rows
+            self._db = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
+            self._db.executescript(_SETUP)
+        except (OSError, sqlite3.Error) as error:
+            raise LidstoneError(
+                f"Cannot use {self.path}: {error}. Stop any other server of this model, or serve "
+                "it with --read-only."
+            ) from error
+        self.name: str = self._db.execute("SELECT name FROM name").fetchone()[0]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """After the block, all of its writes would survive a power cut, or none was made."""
+        try:
+            with self._db:
+                yield
+        except sqlite3.OperationalError as error:
+            raise NotWritten(f"Cannot write {self.path.name}: {error}") from error
+
+    def add(self, step: Step) -> int:
+        added = self._db.execute("INSERT INTO steps (step) VALUES (?)", [json.dumps(step)])
+        return added.lastrowid or 0
+
+    def note(self, key: bytes, taught: Taught, number: int) -> None:
+        values = key, taught.row, json.dumps(taught.label), number
+        self._db.execute("REPLACE INTO ids VALUES (?, ?, ?, ?)", values)
+
+    def taught(self, key: bytes) -> Taught | None:
+        found = self._db.execute("SELECT row, label FROM ids WHERE id = ?", [key]).fetchone()
+        return Taught(found[0], json.loads(found[1])) if found else None
+
+    def steps_after(self, number: int) -> list[tuple[int, Step]]:
+        found = self._db.execute("SELECT * FROM steps WHERE number > ? ORDER BY number", [number])
+        return [(at, Step(*json.loads(step))) for at, step in found]
+
+    def drop_ids_lacking_from(self, number: int) -> None:
+        """Of steps that a model lacks and that cannot be replayed: it was replaced by another."""
+        with self.writing():
+            self._db.execute(
+                "DELETE FROM ids WHERE number > ? AND number NOT IN (SELECT number FROM steps)",
+                [number],
+            )
+
+    def drop_steps_to(self, number: int) -> None:
+        with self.writing():
+            self._db.execute("DELETE FROM steps WHERE number <= ?", [number])
+        with self.writing():  # SQLite's own log has the rows too
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        """An empty journal leaves no file."""
+        if not self._db.execute("SELECT 1 FROM ids UNION ALL SELECT 1 FROM steps").fetchone():
+            self._db.execute("PRAGMA journal_mode = MEMORY")  # which removes SQLite's own log
+            self.path.unlink(missing_ok=True)
+        self._db.close()
