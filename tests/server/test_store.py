@@ -6,8 +6,8 @@ import pytest
 from core.made_up import tickets
 
 from lidstone import LidstoneError, NaiveBayes, editing, load
-from lidstone.server.journal import Journal
-from lidstone.server.store import Feedback, Store
+from lidstone.server.journal import Feedback, Journal, refuse_if_served
+from lidstone.server.store import Store
 
 SECRET = "zorb quux, and THEN plugh"
 
@@ -113,3 +113,41 @@ def test_one_server_to_a_model(path):
     with pytest.raises(LidstoneError, match="other server"):
         Store(path)
     assert rows(Store(path, read_only=True)) == rows(first)
+
+
+@pytest.mark.parametrize("backed_up", [False, True])
+@pytest.mark.parametrize("move_saved", [False, True])
+def test_a_backup_brings_back_an_ids_earlier_label(path, backed_up, move_saved):
+    before, backup = counts(store := Store(path)), path.read_bytes()
+    store.teach([Feedback(SECRET, "fraud", 1)])
+    store.save()
+    backup = path.read_bytes() if backed_up else backup
+    store.teach([Feedback("other", "fraud", 2)])
+    store.save()
+    store.teach([Feedback(SECRET, "new", 1)])
+    if move_saved:
+        store.save()
+    path.write_bytes(backup)
+    store.teach([Feedback(SECRET, "new", 1)])
+    assert counts(store) == before | {"new": 1} == counts(crashed(store))
+
+
+def test_ids_of_a_renamed_class(path):
+    (store := Store(path)).teach([Feedback(SECRET, "fraud", 1)])
+    with pytest.raises(LidstoneError, match="Stop it first"):
+        refuse_if_served(path)
+    store.close()
+    refuse_if_served(path)
+    with editing(path) as model:
+        model.relabel({"fraud": "theft"})
+    with pytest.raises(LidstoneError, match="no longer a class"):
+        (store := Store(path)).teach([Feedback(SECRET, "theft", 1)])
+    store.teach([Feedback(SECRET, "theft", 1)], forgetting=True)
+    assert rows(store) == 300
+
+
+def test_a_mail_filter_takes_no_third_label(tmp_path):
+    store = Store(tmp_path / "mail.lid", for_mail=True)
+    store.teach([Feedback("win", "spam"), Feedback("lunch", "ham")])
+    with pytest.raises(LidstoneError, match="only the labels"):
+        store.teach([Feedback("prize", "Spam")])

@@ -161,10 +161,13 @@ def edit(
     """
     from lidstone.cli import models
     from lidstone.learning import edits
+    from lidstone.server.journal import refuse_if_served
 
     if not (renames or drops or fade is not None):
         raise LidstoneError("Give --relabel, --drop or --fade.")
     models.check_destination(target.destination, [])
+    if renames or drops:
+        refuse_if_served(target.destination)
     with locked(target.destination):
         learner = models.load_learner(target.model_file, target.jobs, target.drop_refinement)
         if renames or drops:

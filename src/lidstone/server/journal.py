@@ -17,16 +17,19 @@ PRAGMA synchronous = FULL;
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS name AS SELECT hex(randomblob(8)) AS name;
 CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY AUTOINCREMENT, step TEXT);
-CREATE TABLE IF NOT EXISTS ids (id BLOB PRIMARY KEY, row BLOB, label TEXT, number) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS ids (id, row, label, number, PRIMARY KEY (id, number)) WITHOUT ROWID;
 """
 
 
-class Step(NamedTuple):
-    """Rows leave their `old` labels, if any, for their `new` ones, if any."""
+class Feedback(NamedTuple):
+    row: Any
+    label: Any
+    id: str | int | None = None
 
-    rows: list[Any]
-    old: list[Any] | None
-    new: list[Any] | None
+
+class Step(NamedTuple):
+    feedback: list[Feedback]
+    forgetting: bool
 
 
 class Taught(NamedTuple):
@@ -38,11 +41,24 @@ class NotWritten(OSError):
     """The disk did not take a change."""
 
 
+def refuse_if_served(model_file: Path) -> None:
+    """SQLite's log is there while a server runs, and after it has crashed."""
+    if Path(f"{_path(model_file)}-wal").exists():
+        raise LidstoneError(
+            f"A server may have feedback for {model_file} under the old classes. Stop it first; "
+            "if it crashed, start and stop it."
+        )
+
+
+def _path(model_file: Path) -> Path:
+    return Path(f"{os.path.realpath(model_file)}.journal")
+
+
 class Journal:
     """A SQLite file beside the model. Its caller lets one thread in at a time."""
 
     def __init__(self, model_file: Path) -> None:
-        self.path = Path(f"{os.path.realpath(model_file)}.journal")
+        self.path = _path(model_file)
         try:
             self.path.touch(0o600)  # it holds rows
             self._db = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
@@ -71,13 +87,22 @@ class Journal:
         values = key, taught.row, json.dumps(taught.label), number
         self._db.execute("REPLACE INTO ids VALUES (?, ?, ?, ?)", values)
 
-    def taught(self, key: bytes) -> Taught | None:
-        found = self._db.execute("SELECT row, label FROM ids WHERE id = ?", [key]).fetchone()
+    def taught(self, key: bytes, before: int) -> Taught | None:
+        """Every label that an id has had is kept, for a model that is restored from a backup."""
+        query = (
+            "SELECT row, label FROM ids WHERE id = ? AND number < ? ORDER BY number DESC LIMIT 1"
+        )
+        found = self._db.execute(query, [key, before]).fetchone()
         return Taught(found[0], json.loads(found[1])) if found else None
 
     def steps_after(self, number: int) -> list[tuple[int, Step]]:
         found = self._db.execute("SELECT * FROM steps WHERE number > ? ORDER BY number", [number])
-        return [(at, Step(*json.loads(step))) for at, step in found]
+        read = ((at, *json.loads(step)) for at, step in found)
+        return [(at, Step([Feedback(*item) for item in items], how)) for at, items, how in read]
+
+    def drop_ids_of(self, number: int) -> None:
+        with self.writing():
+            self._db.execute("DELETE FROM ids WHERE number = ?", [number])
 
     def drop_ids_lacking_from(self, number: int) -> None:
         """Of steps that a model lacks and that cannot be replayed: it was replaced by another."""

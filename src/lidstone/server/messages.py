@@ -5,10 +5,15 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from lidstone.errors import LidstoneError
-from lidstone.server.store import Feedback
+from lidstone.server.journal import Feedback
 
 Row = str | dict[str, Any] | list[Any]
-Name = Annotated[str, Meta(pattern=r"\S")] | bool | int | float
+Name = (
+    Annotated[str, Meta(pattern=r"\S")]
+    | bool
+    | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+    | float
+)
 Label = Name | list[Name]
 
 

@@ -55,7 +55,7 @@ def serve(path: Path, options: Options) -> None:
             spamd = stack.enter_context(_listening("127.0.0.1", options.spamd_port))
         notices.addFilter(_without_cells)
         stack.callback(notices.removeFilter, _without_cells)
-        store = stack.enter_context(closing(Store(path, options.read_only)))
+        store = stack.enter_context(closing(Store(path, options.read_only, bool(spamd))))
         if spamd and store.learner:
             store.read(mail_labels)
         _warm_up(store)

@@ -10,8 +10,9 @@ from functools import partial
 
 from lidstone.errors import LidstoneError, notices
 from lidstone.server import limits
+from lidstone.server.journal import Feedback
 from lidstone.server.metrics import Metrics
-from lidstone.server.store import Feedback, Store
+from lidstone.server.store import Store
 from lidstone.server.verdict import THRESHOLD, Verdict, judge, mail_labels, marked, row_of
 from lidstone.server.workers import Workers
 

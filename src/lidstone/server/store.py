@@ -7,9 +7,10 @@ program's change alike, the remedy is to load it and replay the rest.
 import hashlib
 import json
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.streams import Given, corpus_for, corpus_of
@@ -24,23 +25,21 @@ from lidstone.learning.train import train
 from lidstone.learning.update import update
 from lidstone.model.model import Model
 from lidstone.model.settings import Settings
-from lidstone.server.journal import Journal, Step, Taught
+from lidstone.server.journal import Feedback, Journal, Step, Taught
+from lidstone.server.verdict import mail_labels
 from lidstone.storage import history
 
 R = TypeVar("R")
-
-
-class Feedback(NamedTuple):
-    row: Any
-    label: Any
-    id: str | int | None = None
+_CHANGES = "moved", "forgotten", "learned"
+Work = dict[str, list[tuple[Feedback, Any]]]  # rows with their new labels, beside their old ones
 
 
 class Store:
-    def __init__(self, path: Path, read_only: bool = False) -> None:
+    def __init__(self, path: Path, read_only: bool = False, for_mail: bool = False) -> None:
         """If there is no file at `path`, the first rows that are taught start a model."""
         self.path, self.journal = path, None if read_only else Journal(path)
         self.learner: Learner | None = None
+        self._for_mail = for_mail
         self._turn = threading.RLock()  # to change the model or use the journal
         self._stamp = ""  # of the file as it was last seen
         self._latest = self.unsaved = 0  # the last step's number, and how many the file lacks
@@ -61,32 +60,27 @@ class Store:
             raise LidstoneError("This server is read-only.")
         with self._turn:
             self.refresh()
-            work, done = _by_change(feedback, forgetting, journal), 0
-            counts = {name: len(items) for name, items in work.items()}
-            try:
-                with journal.writing():
-                    for name in ("moved", "forgotten", "learned"):
-                        if work[name]:
-                            number = self._record(journal, work[name])
-                            done += 1
-            except BaseException:
-                if done:
-                    self._load()
-                raise
-            if done:
-                self._latest, self.unsaved = number, self.unsaved + done
-            return counts
+            if self._for_mail:
+                self._require_mail_labels(feedback)
+            step, done = Step(feedback, forgetting), False
+            work = _by_change(self.learner, step, journal, self._latest + 1)
+            if len(work["repeated"]) < len(feedback):
+                try:
+                    with journal.writing():
+                        number = _record(journal, step, work)
+                        for learner in _applying(self.learner, work):
+                            self.learner, done = learner, True
+                except BaseException:
+                    if done:
+                        self._load()
+                    raise
+                self._latest, self.unsaved = number, self.unsaved + 1
+            return {name: len(items) for name, items in work.items()}
 
-    def _record(self, journal: Journal, items: list[tuple[Feedback, Any]]) -> int:
-        """`items` have their new labels, each beside its old one."""
-        old, new = [was for _, was in items], [item.label for item, _ in items]
-        sides = (None if labels[0] is None else labels for labels in (old, new))
-        number = journal.add(step := Step([item.row for item, _ in items], *sides))
-        for item, _ in items:
-            if item.id is not None:
-                journal.note(_hash(str(item.id)), Taught(_hash(item.row), item.label), number)
-        self.learner = _applied(self.learner, step)
-        return number
+    def _require_mail_labels(self, feedback: list[Feedback]) -> None:
+        names = list((self.read(mail_labels) if self.learner else mail_labels(None)).values())
+        if any(item.label not in [*names, None] for item in feedback):
+            raise LidstoneError(f"A mail filter takes only the labels {names}.")
 
     def refresh(self) -> None:
         """Take up a change that another program has made to the file."""
@@ -106,18 +100,19 @@ class Store:
         if journal := self.journal:
             name, number = learner.read(lambda model: model.journal) if learner else ("", 0)
             saved = number if name == journal.name else 0
-            for _, step in (steps := journal.steps_after(saved)):
+            journal.drop_ids_lacking_from(saved)
+            for number, step in (steps := journal.steps_after(saved)):
                 try:
-                    learner = _applied(learner, step)
+                    work = _by_change(learner, step, journal, number)
+                    *_, learner = learner, *_applying(learner, work)
                 except LidstoneError:
+                    journal.drop_ids_of(number)
                     notices.warning(
-                        f"{self.path} was changed, and {len(step.rows):,} rows of unsaved "
+                        f"{self.path} was changed, and {len(step.feedback):,} rows of unsaved "
                         "feedback no longer fit it. They are left out."
                     )
         self.learner, self._stamp, self.unsaved = learner, stamp, len(steps)
         self._latest = steps[-1][0] if steps else saved
-        if journal:
-            journal.drop_ids_lacking_from(saved)
 
     def save(self) -> None:
         if not (self.journal and self.unsaved):
@@ -146,41 +141,73 @@ class Store:
                 self.journal.close()
 
 
-def _by_change(
-    feedback: Iterable[Feedback], forgetting: bool, journal: Journal
-) -> dict[str, list[tuple[Feedback, Any]]]:
-    """What each row needs, given what its id was taught before."""
-    work: dict[str, list[tuple[Feedback, Any]]] = {
-        name: [] for name in ("learned", "moved", "forgotten", "repeated")
-    }
-    for at, item in enumerate(feedback):
-        known = None if item.id is None else journal.taught(_hash(str(item.id)))
+def _by_change(learner: Learner | None, step: Step, journal: Journal, number: int) -> Work:
+    """What each row needs, given what its id was taught before the step of this number."""
+    work: Work = {name: [] for name in (*_CHANGES, "repeated")}
+    for at, item in enumerate(step.feedback):
+        known = None if item.id is None else journal.taught(_hash(str(item.id)), number)
         if known and known.label is not None and known.row != _hash(item.row):
             raise LidstoneError(
                 f"The id of row {at} was taught with other cells. Give those, or another id."
             )
-        old = known.label if known else item.label if forgetting else None
-        new = None if forgetting else item.label
+        if known and learner and learner.read(_lacks, known.label):  # it has been renamed
+            if not step.forgetting:
+                raise LidstoneError(
+                    f"Row {at} was taught as {known.label!r}, which is no longer a class. Forget "
+                    "it under its present label first."
+                )
+            known = None
+        old = known.label if known else item.label if step.forgetting else None
+        new = None if step.forgetting else item.label
         name = "learned" if old is None else "forgotten" if new is None else "moved"
         work["repeated" if old == new else name].append((item._replace(label=new), old))
     return work
 
 
-def _applied(learner: Learner | None, step: Step) -> Learner:
-    if learner:
-        learner.change(_change, step)
-        return learner
-    if step.old:
-        raise LidstoneError("There is no model yet, so nothing can be forgotten.")
-    corpus = corpus_of(step.rows, Given(step.new), lambda: TypedLabels(None, ()))
-    is_mail = isinstance(step.rows[0], dict) and step.rows[0].keys() == set(MAIL_COLUMNS)
+def _lacks(model: Model, label: Any) -> bool:
+    labels = {*label} if isinstance(label, list) else {label} - {None}
+    return not labels <= {*model.labels.tolist()}
+
+
+def _record(journal: Journal, step: Step, work: Work) -> int:
+    number = journal.add(step)
+    for item, _ in chain.from_iterable(work.values()):
+        if item.id is not None:
+            journal.note(_hash(str(item.id)), Taught(_hash(item.row), item.label), number)
+    return number
+
+
+def _applying(learner: Learner | None, work: Work) -> Iterator[Learner]:
+    """The learner after each kind of change."""
+    for name in filter(work.get, _CHANGES):
+        rows, old, new = map(
+            list, zip(*((i.row, was, i.label) for i, was in work[name]), strict=True)
+        )
+        if learner:
+            learner.change(_change, name, rows, old, new)
+        elif name == "learned":
+            learner = _started(rows, new)
+        else:
+            raise LidstoneError("There is no model yet, so nothing can be forgotten.")
+        yield learner
+
+
+def _started(rows: list[Any], labels: list[Any]) -> Learner:
+    corpus = corpus_of(rows, Given(labels), lambda: TypedLabels(None, ()))
+    is_mail = isinstance(rows[0], dict) and rows[0].keys() == set(MAIL_COLUMNS)
     kinds = dict.fromkeys(MAIL_COLUMNS, "text") if is_mail else None
     return Learner(train(Settings(kinds=kinds), corpus))
 
 
-def _change(model: Model, step: Step) -> Change:
-    sides = [corpus_for(model, step.rows, Given(y)) for y in (step.old, step.new) if y]
-    return move(model, *sides) if sides[1:] else (update if step.new else forget)(model, sides[0])
+def _change(model: Model, name: str, rows: list[Any], old: list[Any], new: list[Any]) -> Change:
+    if name == "learned":
+        return update(model, corpus_for(model, rows, Given(new)))
+    gone = corpus_for(model, rows, Given(old))
+    return (
+        forget(model, gone)
+        if name == "forgotten"
+        else move(model, gone, corpus_for(model, rows, Given(new)))
+    )
 
 
 def _hash(value: Any) -> bytes:

@@ -46,7 +46,9 @@ def mail_labels(model: Model | None) -> dict[str, Any]:
     labels = model.labels.tolist() if model else []
     spam = [label for label in labels if str(label).lower() == "spam"]
     others = [label for label in labels if label not in spam]
-    fits = len(others) <= 1 and (spam or all(str(label).lower() == "ham" for label in others))
+    fits = max(len(spam), len(others)) <= 1 and (
+        spam or all(str(label).lower() == "ham" for label in others)
+    )
     if not fits or (model and model.plan.several):
         raise LidstoneError(
             "A mail filter needs a class named spam and one other. Rename them with "
