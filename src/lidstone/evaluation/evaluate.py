@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from lidstone.columns.batch import Batch
 from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
-from lidstone.corpus.corpus import Corpus, Pass
+from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.counting import Counting
 from lidstone.corpus.keys import row_keys
 from lidstone.corpus.sample import Sample
@@ -20,6 +20,7 @@ from lidstone.evaluation.breakdown import Breakdown, Picking
 from lidstone.evaluation.held_out import HeldOut
 from lidstone.evaluation.labels import evaluate_labels
 from lidstone.evaluation.metrics import Scorecard
+from lidstone.evaluation.scored import Scored
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Keys
 from lidstone.kernels.threads import slices
 from lidstone.model import repeats
@@ -44,7 +45,7 @@ class Answers(NamedTuple):
 
 
 @dataclass
-class Scoring(Pass):
+class Scoring(Scored):
     model: Model
     card: Scorecard
     watch: Callable[[Answers], None] | None = None  # is shown each batch of answers
@@ -107,16 +108,6 @@ class Scoring(Pass):
                 card.add(truth[at], log_proba[at], decided[at], weights[at], own)
         if self.watch:
             self.watch(Answers(rows, numbers, truth, weights, log_proba, decided))
-
-    def merge(self, other: Self) -> None:
-        super().merge(other)
-        self.card.merge(other.card)
-        self.checked, self.seen = self.checked + other.checked, self.seen + other.seen
-        if self.breakdown and other.breakdown:
-            self.breakdown.merge(other.breakdown)
-
-    def summary(self) -> dict[str, Any]:
-        return self.card.summary() | ({"by": self.breakdown.summary()} if self.breakdown else {})
 
 
 def _groups(named: Keys | None, numbers: Array) -> Keys:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from lidstone.columns.batch import Batch
 from lidstone.columns.label_sets import LabelSets
 from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
-from lidstone.corpus.corpus import Corpus, Pass
+from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.keys import row_keys
 from lidstone.errors import LidstoneError
 from lidstone.evaluation.breakdown import Breakdown
+from lidstone.evaluation.scored import Scored
 from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.kernels.threads import slices
 from lidstone.model import repeats
@@ -111,7 +112,7 @@ Watch = Callable[[LabelAnswers], None]
 
 
 @dataclass
-class LabelScoring(Pass):
+class LabelScoring(Scored):
     model: Model
     card: LabelScorecard
     watch: Watch | None = None  # is shown each batch of answers
@@ -137,16 +138,6 @@ class LabelScoring(Pass):
                 self.checked + int(checked.sum()),
                 self.seen + int(np.count_nonzero(times)),
             )
-
-    def merge(self, other: Self) -> None:
-        super().merge(other)
-        self.card.merge(other.card)
-        self.checked, self.seen = self.checked + other.checked, self.seen + other.seen
-        if self.breakdown and other.breakdown:
-            self.breakdown.merge(other.breakdown)
-
-    def summary(self) -> dict[str, Any]:
-        return self.card.summary() | ({"by": self.breakdown.summary()} if self.breakdown else {})
 
 
 def evaluate_labels(model: Model, corpus: Corpus, watch: Watch | None = None) -> LabelScoring:

@@ -11,7 +11,7 @@ from lidstone.columns import cells
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError, require_count
-from lidstone.insight.bands import Cells
+from lidstone.insight.bands import Cells, plain_columns
 from lidstone.insight.by_column import usual_side
 from lidstone.insight.explain import named_classes
 from lidstone.kernels.arrays import Floats
@@ -20,7 +20,7 @@ from lidstone.model.statistics import CORRELATED, INTERACTIONS, UNLABELLED
 from lidstone.plot import style
 from lidstone.plot.inputs import unwrap
 from lidstone.plot.lettering import literal, short
-from lidstone.plot.variable import Variable, plottable
+from lidstone.plot.variable import Variable
 
 _ROWS, _ACROSS, _LEVELS = 4000, 3, 8
 _FAINTEST = 0.05  # log-odds
@@ -88,7 +88,7 @@ def _sides(model: Model, toward: Any, against: Any) -> tuple[int, int]:
 def _evidence(model: Model, rows: Rows, sides: tuple[int, int]) -> dict[Column, Floats]:
     """What each column says alone, with what unlabelled rows taught about it."""
     pairs = np.repeat(np.array(sides, np.int32)[:, None], len(rows), axis=1)
-    evidence = {column: np.zeros(len(rows)) for column in plottable(model)}
+    evidence = {column: np.zeros(len(rows)) for column in plain_columns(model)}
     for name, scorer in zip(model.statistics.families, model.scorer.families, strict=True):
         columns = scorer.family.columns
         if name.removeprefix(UNLABELLED) in model.statistics.primary and columns[0] in evidence:

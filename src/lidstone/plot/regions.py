@@ -12,13 +12,14 @@ from matplotlib.patheffects import withStroke
 from lidstone.columns.frames import FrameRows
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
+from lidstone.insight.bands import plain_columns
 from lidstone.kernels.arrays import Array, Floats
 from lidstone.model import decisions
 from lidstone.model.model import Model
 from lidstone.plot import style
 from lidstone.plot.inputs import labelled
 from lidstone.plot.lettering import literal, short
-from lidstone.plot.variable import Variable, plottable
+from lidstone.plot.variable import Variable
 
 _GRID, _MOST_POINTS = 300, 3000
 
@@ -37,7 +38,7 @@ def decision_regions(
     """
     core, batch = labelled(model, X, y)
     rows, truth = batch.rows, batch.labels.among(core.classes)
-    columns = [column.name for column in plottable(core)[:2]] if columns is None else columns
+    columns = [column.name for column in plain_columns(core)[:2]] if columns is None else columns
     if isinstance(columns, str) or len(set(columns)) != 2:
         raise LidstoneError("Decision regions need two columns of numbers or categories.")
     across, up = variables = [Variable.of(core, rows, name) for name in columns]

@@ -13,18 +13,11 @@ from lidstone.columns.column import Column
 from lidstone.columns.frames import find_column
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
+from lidstone.insight.bands import plain_columns
 from lidstone.kernels.arrays import Floats
 from lidstone.model.model import Model
 from lidstone.plot import style
 from lidstone.plot.lettering import literal, short
-
-
-def plottable(model: Model) -> list[Column]:
-    return [
-        c
-        for c in model.plan.columns
-        if c.cells not in ("text", "vector", "nothing") and not c.is_matrix
-    ]
 
 
 class Variable(NamedTuple):
@@ -89,6 +82,6 @@ def _find(model: Model, name: str | int) -> Column:
     if not isinstance(name, str) and not 0 <= name < len(columns):
         raise LidstoneError(f"There is no column {name}: the model has {len(columns)}, from 0.")
     found = find_column(name, list(columns)) if isinstance(name, str) else list(columns)[name]
-    if columns[found] not in plottable(model):
+    if columns[found] not in plain_columns(model):
         raise LidstoneError(f"The model does not read {found!r} as numbers or categories.")
     return columns[found]

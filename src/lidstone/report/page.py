@@ -11,11 +11,11 @@ from markupsafe import Markup
 from lidstone import __version__
 from lidstone.evaluation.metrics import Scorecard, mix_ups, supports
 from lidstone.files import printable
+from lidstone.insight.bands import plain_columns
 from lidstone.insight.inspect import Inspection, inspect
 from lidstone.insight.layout import brief
 from lidstone.model.model import Model
 from lidstone.plot.risk import NetBenefit
-from lidstone.plot.variable import plottable
 from lidstone.report import figures, wording
 from lidstone.report.jobs import Job, job_of
 from lidstone.report.label_verdict import label_verdict, weakest_first
@@ -63,7 +63,7 @@ def render(found: Review | LabelReview, title: str, data: str = "") -> str:
 def _of_classes(found: Review, inspection: Inspection) -> dict[str, Any]:
     several = len(found.model.plan.used) > 1
     influence = found.influence().rows() if several else []
-    columns = [column.name for column in plottable(found.model)]
+    columns = [column.name for column in plain_columns(found.model)]
     ranked = [name for name, _ in influence] if several else columns
     summary, job = found.summary, job_of(found)
     both = summary.get("roc_auc") is not None
