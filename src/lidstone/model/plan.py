@@ -62,6 +62,10 @@ class Plan:
             return plan
         return replace(plan, several=True, label_matrix=sets.matrix, label_columns=sets.columns)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached properties, to which another thread may add during pickling."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
     @cached_property
     def unsettled(self) -> bool:
         """Whether a column has had no values yet, so that its kind is still to be inferred."""
