@@ -25,7 +25,7 @@ test-bounds: $(VENV)/.dev ## Run the core tests with every index in a kernel che
 test-lowest: $(VENV)/.dev ## Run the tests on the oldest versions that pyproject.toml allows
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
-		--reinstall-package lidstone '.[encoder,excel,plot,serve,spark]' --group test
+		--reinstall-package lidstone '.[encoder,excel,onnx,plot,serve,spark]' --group test
 	build/lowest/bin/python -m pytest $(ARGS)
 
 lint: $(VENV)/.dev ## Check style and types
@@ -60,7 +60,7 @@ $(VENV)/.core: pyproject.toml
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.core
-	$(PIP) --editable '.[encoder,excel,plot,serve]' --group dev
+	$(PIP) --editable '.[encoder,excel,onnx,plot,serve]' --group dev
 	@touch $@
 
 $(VENV)/.spark: $(VENV)/.core

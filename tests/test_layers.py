@@ -18,7 +18,7 @@ LAYERS = [
     "storage corpus",
     "grouping evaluation",
     "tuning",
-    "learning insight",
+    "learning insight export",
     "estimators plot",
     "report server spark",
     "cli",

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lidstone import __version__
-from lidstone.cli import change, evaluate, insight, predict, report, serve, suggest, train
+from lidstone.cli import change, evaluate, export, insight, predict, report, serve, suggest, train
 from lidstone.cli.command import command
 
 COMMANDS = (
@@ -22,6 +22,7 @@ COMMANDS = (
     insight.inspect,
     insight.sample,
     report.report,
+    export.export,
     serve.serve,
     serve.filter,
 )

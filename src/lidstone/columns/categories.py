@@ -103,3 +103,13 @@ def canonical(value: object, missing: tuple[str, ...] = ()) -> str | None:
         text = text[:-2]
     declared = missing and any(text.lower() == word.lower() for word in missing)
     return None if text in ("", "?") or declared else text
+
+
+def in_any_case(find: Callable[[str], int | None], value: str, unseen: int) -> int:
+    """An unseen spelling that differs from just one category in letter case is that category."""
+    if (found := find(value)) is not None:
+        return found
+    alike = [
+        at for at in {*map(find, (value.lower(), value.upper(), value.title()))} if at is not None
+    ]
+    return alike[0] if len(alike) == 1 and len(value) > 1 else unseen

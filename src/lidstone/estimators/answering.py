@@ -1,6 +1,8 @@
 """The methods and attributes of `NaiveBayes` that only read the model."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -140,6 +142,28 @@ class Answering(Classifier):
         """
         require_polars_threads("sample")
         return self._read(sample.sample, n, label, random_state)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        y: Any = None,
+        *,
+        max_bytes: int | None = None,
+    ) -> dict[str, Any]:
+        """Write a program that needs no Lidstone: .sql or .onnx for a table, .py or .mjs for any.
+
+        With `max_bytes`, the least telling words go until it fits. The result has the `bytes`
+        written, and the shares `features_kept` and `information_kept`. Given new labelled rows,
+        it adds their `accuracy` and `log_loss`, and `unpruned_accuracy` and `unpruned_log_loss`.
+        """
+        from lidstone.export.formats import export
+
+        def work(model: Model) -> dict[str, Any]:
+            corpus = None if X is None else corpus_for(model, X, given_of(y))
+            return export(model, Path(path), self._learner.files.sources, max_bytes, corpus)
+
+        return self._read(work)
 
     @property
     def _columns(self) -> tuple[Column, ...]:

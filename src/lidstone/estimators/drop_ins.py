@@ -9,6 +9,7 @@ import numpy as np
 from lidstone.columns.column import Column
 from lidstone.errors import LidstoneError
 from lidstone.estimators.matrix import MatrixClassifier, frozen
+from lidstone.export.pipelines import Registration
 from lidstone.families.bernoulli import Bernoulli
 from lidstone.families.codes import Codes
 from lidstone.families.family import Family
@@ -297,3 +298,7 @@ def _check_number(name: str, value: Any) -> None:
         raise LidstoneError(
             f"The {name!r} parameter must be a number from 0 up. Got {value!r} instead."
         )
+
+
+_DROP_INS = GaussianNB, MultinomialNB, ComplementNB, BernoulliNB, CategoricalNB
+Registration(_DROP_INS, MatrixClassifier._read).install()

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from lidstone.columns.rows import Sparse
+from lidstone.families.formulas import Curve
 from lidstone.families.linear import Cells, LinearFamily, Totals, holding
 from lidstone.families.numeric import Matrix, refuse_where, values_of
 from lidstone.families.profiles import Profile
 from lidstone.families.terms import View
-from lidstone.kernels.arrays import Array, Ints
+from lidstone.kernels.arrays import Array, Floats2, Ints
 
 
 class Bernoulli(LinearFamily):
@@ -43,6 +44,13 @@ class Bernoulli(LinearFamily):
         slope -= np.log(intercept, out=intercept)
         intercept -= np.log(totals.observed + 2 * totals.alpha)
         return slope, intercept
+
+    def curve(self, slot: int, line: Floats2) -> Curve:
+        if self.threshold is None:
+            return super().curve(slot, line)
+        return Curve.steps(
+            self.name_of(slot), np.nextafter([self.threshold], np.inf), line.cumsum(axis=0)
+        )
 
     def log_probabilities(self, alpha: Any) -> Array:
         totals = self.totals(alpha)

@@ -95,12 +95,16 @@ class Buckets:
             offsets_of(kept)[self.offsets], self.keys[kept], self.widths[kept], self.shifts
         )
 
+    def ends(self) -> Floats2:
+        """The least and the greatest value of each bucket."""
+        keys = np.stack([self.keys, self.keys | ~(_NONE << self.widths.astype(np.uint64))])
+        return np.where(keys >= _SIGN, keys ^ _SIGN, ~keys).view(np.float64)
+
     @cached_property
     def centres(self) -> Floats:
         """A value for each bucket: its end nearest zero, which is exact for round numbers."""
-        dropped = ~(_NONE << self.widths.astype(np.uint64))
-        bits = np.where(self.keys >= _SIGN, self.keys ^ _SIGN, ~(self.keys | dropped))
-        return bits.view(np.float64)
+        ends = self.ends()
+        return np.where(self.keys >= _SIGN, ends[0], ends[1])  # type: ignore[no-any-return]
 
     def is_sound(self) -> bool:
         tidy = self.joined(Buckets.none(len(self.shifts)))

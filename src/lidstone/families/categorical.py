@@ -1,13 +1,13 @@
 """Categories: how often each value occurs in each class."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from lidstone.columns.categories import Categories, canonical
+from lidstone.columns.categories import Categories, canonical, in_any_case
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed, require
@@ -20,6 +20,7 @@ from lidstone.families.discrete import (
     missing_ratios,
     shrunk_ratios,
 )
+from lidstone.families.formulas import Bins, Formula, KnownValues, Table
 from lidstone.families.profiles import Profile
 from lidstone.families.terms import View
 from lidstone.kernels.arrays import (
@@ -72,14 +73,7 @@ class Categorical(DiscreteFamily[list[Categories]]):
         return np.stack([cells.mapped(partial(self._find, j)) for j, cells in enumerate(data)], 1)
 
     def _find(self, slot: int, value: str | None) -> int:
-        if value is None:
-            return slot
-        if (level := self.known[slot].get(value)) is not None:
-            return level
-        # An unseen spelling that differs from just one category in letter case is that category.
-        alike = {self.known[slot].get(v) for v in (value.lower(), value.upper(), value.title())}
-        found = [level for level in alike if level is not None]
-        return found[0] if len(found) == 1 and len(value) > 1 else self._size
+        return slot if value is None else in_any_case(self.known[slot].get, value, self._size)
 
     def _admit(self, slot: int, value: str | None) -> int:
         level = slot if value is None else self.known[slot].setdefault(value, self._size)
@@ -186,6 +180,14 @@ class Categorical(DiscreteFamily[list[Categories]]):
         logs = np.log((counts + alpha) / (totals + spread))
         logs[silent] = 0
         return logs[:, :, None]  # type: ignore[no-any-return]
+
+    def formulas(self, table: Floats2, known: KnownValues) -> Sequence[Formula]:
+        tables = []
+        for slot, column in enumerate(self.columns):
+            levels = [*(self._find(slot, value) for value in known[column.name]), self._size]
+            axis = Bins(column.name, len(levels), of_value=np.arange(len(levels)))
+            tables.append(Table([axis], table[levels], table[slot]))
+        return tables
 
     def empty_cells(self, data: list[Categories]) -> Array | None:
         if not any(None in cells.values for cells in data):

@@ -1,6 +1,6 @@
 """Categories that arrive as the integers 0, 1, 2, ..., as `CategoricalNB` takes them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +9,11 @@ from lidstone.columns.rows import ArrayRows, Rows
 from lidstone.families.categorical import MOST_CELLS, Categorical
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed
 from lidstone.families.discrete import count_levels
+from lidstone.families.formulas import Curve, Formula, KnownValues
 from lidstone.kernels.arrays import (
     Array,
     Floats,
+    Floats2,
     Ints,
     Ints2,
     Longs,
@@ -123,6 +125,14 @@ class Codes(Categorical):
     def restore(self, state: Mapping[str, Array]) -> None:
         self.widen(checked(state, "sizes", np.int64, self.width, below=MOST_CELLS))
         self.counts = checked(state, "counts", float, *self.counts.shape)
+
+    def formulas(self, table: Floats2, known: KnownValues) -> Sequence[Formula]:
+        return [
+            Curve.steps(
+                self.name_of(j), np.arange(1.0, size + 1), table[[*range(start, start + size), j]]
+            )
+            for j, (start, size) in enumerate(zip(self.starts, self.sizes, strict=False))
+        ]
 
     def empty_cells(self, data: Any) -> None:
         return None

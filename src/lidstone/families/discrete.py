@@ -2,13 +2,14 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from lidstone.families.family import Data, Family, LeftOut
+from lidstone.families.formulas import Formula, KnownValues
 from lidstone.families.scorer import FamilyScorer
 from lidstone.kernels.arrays import (
     ROUNDING,
@@ -50,6 +51,10 @@ class DiscreteFamily(Family[Data]):
     @abstractmethod
     def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         """Evidence by level, class and view, with weight own[i] taken from class y[i]."""
+
+    @abstractmethod
+    def formulas(self, table: Floats2, known: KnownValues) -> Sequence[Formula]:
+        """Each slot's formula, from the weighted evidence by level and class."""
 
     def _fade(self, factor: float, least: float) -> None:
         self.counts = self.counts * factor
@@ -105,6 +110,11 @@ class TableScorer(FamilyScorer):
     def score(self, data: Any, out: Floats2) -> None:
         levels, flat, _ = self.looked_up(self.family.levels(data))
         add_levels(levels, flat, out)
+
+    def formulas(self, known: KnownValues) -> Sequence[Formula]:
+        return self.family.formulas(
+            self.table(np.arange(self.family.size, dtype=np.int32))[1], known
+        )
 
     def differences(self, data: Any, pairs: Ints2) -> Floats2:
         levels, _, table = self.looked_up(self.family.levels(data))

@@ -140,6 +140,13 @@ class Family(ABC, Generic[Data]):
     def use_encoder(self, encoder: EncoderId) -> None:
         """For a family that has one: find the same encoder in another place."""
 
+    def keep_share(self, share: float) -> Floats2:
+        """For a family of very many features: drop all but this share of them, in place.
+
+        It returns the number of features and their information about the class, after and before.
+        """
+        return np.zeros((2, 2))
+
     def mark_late(self, late: bool) -> None:
         """For a family that tuning adds: whether it lacks some of the model's rows."""
 

@@ -1,7 +1,7 @@
 """Numbers with a normal distribution in each class."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from lidstone.columns.rows import Rows, Sparse
 from lidstone.families import moments
 from lidstone.families.counts import State, checked, reindexed, require
 from lidstone.families.family import Family, LeftOut
+from lidstone.families.formulas import Curve, Formula, KnownValues
 from lidstone.families.numeric import (
     Matrix,
     dense,
@@ -249,6 +250,14 @@ class _GaussianScorer(FamilyScorer):
             cells, block = far[data.features], np.zeros((len(out), places[-1] + 1))
             block[owners_of(data.offsets)[cells], places[data.features[cells]]] = data.values[cells]
             _score(block, mean, scale, offset, out)
+
+    def formulas(self, known: KnownValues) -> Sequence[Formula]:
+        n_classes = len(self.family.class_weight)
+        mean, scale, offset = (t[:-LANES].reshape(-1, n_classes) for t in self._tables())
+        origins = mean[np.arange(len(mean)), scale.argmax(axis=1)]  # where precision matters most
+        away = (mean - origins[:, None]) * scale
+        powers = np.stack([offset - away**2, 2 * away * scale, -(scale**2)], axis=1)
+        return list(map(Curve.whole, map(self.family.name_of, range(len(mean))), origins, powers))
 
     def differences(self, data: Matrix, pairs: Ints2) -> Floats2:
         x, (mean, variance, varies, _) = dense(data, self.family.width), self.family.normals()

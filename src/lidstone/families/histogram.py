@@ -1,18 +1,20 @@
 """Numbers of any shape: class counts over fine buckets, read through three views."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from lidstone.columns.column import Column
 from lidstone.columns.naming import number_text
 from lidstone.columns.rows import Rows
 from lidstone.families.buckets import Buckets
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed, require
 from lidstone.families.discrete import DiscreteFamily, TableScorer, draw
 from lidstone.families.family import LeftOut
+from lidstone.families.formulas import Curve, Formula, KnownValues
 from lidstone.families.histogram_views import fill_ratios, neighbours
 from lidstone.families.numeric import measurements, refuse_extremes, tail_surprise
 from lidstone.families.profiles import Profile, of_values
@@ -162,6 +164,11 @@ class Histogram(DiscreteFamily[Floats2]):
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return (TableScorer if self.columns[0].format_1 else _HistogramScorer)(self, weights, alpha)
 
+    def formulas(self, table: Floats2, known: KnownValues) -> Sequence[Formula]:
+        ends = np.split(self.buckets.ends(), self.buckets.offsets[1:-1], axis=1)
+        tables = np.split(table, self.buckets.first_levels()[1:-1])
+        return list(map(_curve, self.columns, ends, (c for c, _ in self._by_column()), tables))
+
     def empty_cells(self, data: Floats2) -> Array | None:
         return np.isnan(data)
 
@@ -217,6 +224,19 @@ class Histogram(DiscreteFamily[Floats2]):
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         columns = self._by_column()
         return [v[draw(c, y, random)] if len(v) else np.full(len(y), np.nan) for v, c in columns]
+
+
+def _curve(column: Column, ends: Floats2, centres: Floats, table: Floats2) -> Curve:
+    """From one column's levels, with a piece for each bucket and gap that needs one."""
+    starts = np.append(-np.inf, np.stack([ends[0], np.nextafter(ends[1], np.inf)], axis=1))
+    origins, lines = np.zeros(len(starts)), np.stack([table[1:], 0 * table[1:]], axis=1)
+    if len(centres) and not column.format_1:
+        origins[1:], lines[0, 0], lines[2::2, 0] = np.repeat(centres, 2), table[2], table[2::2]
+        lines[2:-1:2, 1] = np.diff(table[2::2], axis=0) / np.diff(centres)[:, None]
+        # A bucket of one value lies on the line that leaves it.
+        starts[2::2] = np.where(ends[0] == ends[1], ends[0], starts[2::2])
+    kept = np.append(starts[:-1] < starts[1:], True)
+    return Curve(column.name, starts[kept][1:], origins[kept], lines[kept], table[0])
 
 
 class _HistogramScorer(TableScorer):

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from lidstone.columns.categories import canonical
+from lidstone.columns.categories import canonical, in_any_case
 from lidstone.columns.column import Column
 from lidstone.columns.naming import range_text
 from lidstone.columns.rows import Rows
 from lidstone.families.categorical import read_categories
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed
 from lidstone.families.discrete import SHRINKAGE, DiscreteFamily, TableScorer, inverse_shares
+from lidstone.families.formulas import Bins, Formula, KnownValues, Table
 from lidstone.families.numeric import measurements
 from lidstone.families.profiles import Profile
 from lidstone.families.scorer import Contrast, FamilyScorer
@@ -59,9 +60,25 @@ class Axis(NamedTuple):
             values, bins = measurements(rows, [self.column])[:, 0], np.empty(len(rows), np.uint8)
             _cut(values, np.array(self.cuts, float), bins)
             return bins
-        places, other = {key: at for at, key in enumerate(self.cuts)}, len(self.cuts)
-        cells = read_categories(rows, self.column)
-        return cells.mapped(lambda v: MISSING if v is None else places.get(category_key(v), other))
+        return read_categories(rows, self.column).mapped(self._bin_of)
+
+    def _bin_of(self, value: str | None) -> int:
+        def find(spelling: str) -> int | None:
+            return self.cuts.index(key) if (key := category_key(spelling)) in self.cuts else None
+
+        if value is None:
+            return MISSING
+        if self.column.format_1 and find(value) is None:
+            return len(self.cuts)
+        return in_any_case(find, value, len(self.cuts))
+
+    def plain(self, known: KnownValues) -> Bins:
+        name = self.column.name
+        if self.column.cells != "categories":
+            return Bins(name, self.size, cuts=np.array(self.cuts, float))
+        return Bins(
+            name, self.size, of_value=np.array([*map(self._bin_of, known[name]), len(self.cuts)])
+        )
 
     def bin_text(self, at: int, rows: Rows, row: int) -> str:
         if at == MISSING:
@@ -214,6 +231,12 @@ class Interactions(DiscreteFamily[Binned]):
             else _SomeCrosses(self, weights, alpha)
         )
 
+    def formulas(self, table: Floats2, known: KnownValues) -> Sequence[Formula]:
+        return [
+            Table([axis.plain(known) for axis in cross], own[1:], own[0])
+            for cross, own in zip(self.crosses, np.split(table, self.starts[1:-1]), strict=True)
+        ]
+
     def profiles(self, alpha: float) -> Iterator[Profile]:
         return iter(())
 
@@ -239,6 +262,9 @@ class _SomeCrosses(FamilyScorer):
     def score(self, data: Any, out: Floats2) -> None:
         if inner := self._used():
             inner.score(data, out)
+
+    def formulas(self, known: KnownValues) -> Sequence[Formula]:
+        return inner.formulas(known) if (inner := self._used()) else []
 
     def contrast(self, data: Any, pairs: Ints2) -> list[Contrast]:
         return inner.contrast(data, pairs) if (inner := self._used()) else []

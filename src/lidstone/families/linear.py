@@ -1,7 +1,7 @@
 """Families whose statistics are sums of values by class, and whose evidence is linear in them."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from lidstone.columns.rows import Rows, Sparse
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed
 from lidstone.families.family import Family, LeftOut
+from lidstone.families.formulas import Curve, Formula, KnownValues
 from lidstone.families.numeric import (
     LARGEST,
     Matrix,
@@ -80,6 +81,10 @@ class LinearFamily(Family[Cells]):
     def scale(self, alpha: Any) -> Any:
         """What each class's slopes are divided by, if anything."""
         return None
+
+    def curve(self, slot: int, line: Floats2) -> Curve:
+        """The formula of a column, given the intercept and slope of its cells as they are read."""
+        return Curve.whole(self.name_of(slot), 0.0, line)
 
     def read(self, rows: Rows) -> Cells:
         return self._cells(rows.matrix(self.columns))
@@ -238,6 +243,11 @@ class LinearScorer(FamilyScorer):
             out += intercept
             if data.missing is not None:
                 _multiply(data.missing, cancel, out)
+
+    def formulas(self, known: KnownValues) -> Sequence[Formula]:
+        slope, intercept = self.line(slice(None))
+        lines = np.stack([0 * slope if intercept is None else intercept, slope]) * self.weights
+        return [self.family.curve(j, lines[:, :, j]) for j in range(self.family.width)]
 
     def differences(self, data: Cells, pairs: Ints2) -> Floats2:
         (slope, intercept), x = self.line(slice(None)), self.family.with_holes(data)

@@ -1,11 +1,13 @@
 """The base of the scorers, which turn one family's counts and weights into scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lidstone.columns.rows import Rows
+from lidstone.errors import LidstoneError
+from lidstone.families.formulas import Formula, KnownValues
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints2, Longs
 
 
@@ -50,6 +52,13 @@ class FamilyScorer:
     def for_people(self, data: Any, parts: list[Contrast]) -> list[Contrast]:
         """The items of `contrast`, gathered into those that an explanation lists."""
         return parts
+
+    def formulas(self, known: KnownValues) -> Sequence[Formula]:
+        """What `score` adds, for export: one for each slot, unless the family is derived."""
+        column = self.family.columns[0]
+        raise LidstoneError(
+            f"Column {column.name!r} cannot be exported, as it is read as a {column.kind}."
+        )
 
     def cell_items(self, data: Any, evidence: Floats2) -> Contrast:
         family = self.family

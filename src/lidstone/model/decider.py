@@ -1,6 +1,6 @@
 """From probabilities to answers, under a model's costs, least confidence and target."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,21 @@ def require_two_classes(settings: Settings, classes: Array) -> None:
             f"{setting(name)} is for two classes, and these rows make {len(classes):,}: "
             f"{', '.join(map(repr, classes.tolist()[:5]))}. Correct the labels, or leave it out."
         )
+
+
+class Rule(NamedTuple):
+    """A `Decider` as plain numbers, for export. Its steps apply in this order."""
+
+    # True class, answer and extra cost. The likeliest answer, less those, is chosen.
+    costs: list[tuple[int, int, float]]
+    least: float  # it is unsure if no class is this probable
+    # Unsure too if, with the probabilities so scaled and normalised, the answer's is below `sure`
+    # or, of over two classes, is not the highest.
+    scales: Floats | None = None
+    sure: float = 0.0
+    # This class is answered from `threshold` up, and below that only if costs chose it.
+    positive: int | None = None
+    threshold: float = 0.0
 
 
 class Decider:
@@ -116,6 +131,18 @@ class Decider:
         learned = proba / self._ratios
         learned /= learned.sum(axis=1, keepdims=True)
         return np.where(learned.argmax(axis=1) == chosen, learned[rows, chosen], -1.0)
+
+    def rule(self) -> Rule:
+        costs = [(true, said, cost - (true != said)) for true, said, cost in self._costs]
+        rule, target = Rule(costs, float(self._least)), self.target
+        if target and target.name == "min_precision":
+            cut = 2.0 if target.cut is None else float(target.cut)
+            scales = np.ones(2) if self._two else 1 / self._ratios
+            return rule if cut <= -1 else rule._replace(sure=cut, scales=scales / scales.max())
+        if target and self._two:
+            threshold = 0.0 if target.cut is None else float(np.exp(-np.logaddexp(0, -target.cut)))
+            return rule._replace(positive=self.positive, threshold=threshold)
+        return rule
 
     def summary(self) -> dict[str, Any] | None:
         """The target as users get it. Its threshold is a probability."""

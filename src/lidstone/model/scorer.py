@@ -1,6 +1,6 @@
 """From counts and a head to scores. Everything that is derived to make that fast is kept here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows
 from lidstone.errors import LidstoneError
+from lidstone.families.formulas import Formula, KnownValues
 from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.text.corrections import Corrections
 from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Ints2
@@ -116,6 +117,17 @@ class Scorer:
         for corrections in self._corrections.values():
             corrections.score(filled, out)
         return out
+
+    def formulas(self, known: KnownValues) -> list[Formula]:
+        """All that `scores` adds to the intercept, for export."""
+        found: list[Any] = []
+        for scorer, shares in zip(self.families, self._bias_shares, strict=True):
+            own: Sequence[Any] = scorer.formulas(known)
+            if shares is not None:
+                lost = np.outer(shares, self._head.bias)
+                own = [one._replace(empty=one.empty - b) for one, b in zip(own, lost, strict=True)]
+            found += own
+        return found + [corrections.formula() for corrections in self._corrections.values()]
 
     def _filled(self, rows: Rows) -> Rows:
         missing = self._head.missing

@@ -24,6 +24,8 @@ ENTRIES = np.zeros(1 << 21, np.int64)  # all that four bytes can encode; untouch
 POOL = np.zeros((3, 1 << 23), np.uint8)  # rows: folded bytes, roles, combining classes
 
 SYMBOLS = "#%&@"  # Unicode files these under punctuation, but people read them as symbols
+HIDDEN = r"\p{Default_Ignorable_Code_Point}"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Yi}\p{Ideographic}\p{Line_Break=SA}ー]"
 
 _used = 1
 _lock = threading.Lock()
@@ -76,10 +78,7 @@ def fill(points: list[int]) -> None:
 def _pattern() -> Any:
     import regex  # the standard library does not know scripts
 
-    unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Yi}\p{Ideographic}\p{Line_Break=SA}ー"
-    return regex.compile(
-        rf"(?<hidden>\p{{Default_Ignorable_Code_Point}})|(?<unspaced>[{unspaced}])|"
-    )
+    return regex.compile(rf"(?<hidden>{HIDDEN})|(?<unspaced>{UNSPACED})|")
 
 
 fill(list(range(128)))

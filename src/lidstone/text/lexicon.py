@@ -1,13 +1,14 @@
 """All the features of one text column, by level: words, two-word phrases, ..., character runs."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lidstone.errors import LidstoneError
-from lidstone.kernels.arrays import Array, Ints, Longs
+from lidstone.kernels.arrays import Array, Ints, Longs, offsets_of
 from lidstone.kernels.index import Index
 from lidstone.kernels.undo import UndoLog
 from lidstone.text.tokens import Tokens, character_grams
@@ -120,6 +121,18 @@ class Lexicon:
             return (self.runs if level else self.words).spell(ids)
         prefixes, words = phrase_parts(self._indices[level].keys[ids])
         return spaced(self.spell(level - 1, prefixes), self.words.spell(words))
+
+    def folded(self, level: int, ids: Ints, between: str) -> list[str]:
+        """The features just as they are compared, unlike `spell`."""
+        if 0 < level <= len(self.phrases):
+            prefixes, words = phrase_parts(self._indices[level].keys[ids])
+            parts = self.folded(level - 1, prefixes, between), self.folded(0, words, between)
+            return list(map(between.join, zip(*parts, strict=True)))
+        once, places = np.unique(ids, return_inverse=True)
+        text, lengths = (self.runs if level else self.words).spellings(once)
+        data = text.tobytes()
+        spelled = [data[a:b].decode() for a, b in pairwise(offsets_of(lengths).tolist())]
+        return [spelled[at] for at in places.tolist()]
 
     def state(self, order: list[Ints] | None = None) -> dict[str, Array]:
         """Arrays that hold all features, or those in `order`."""

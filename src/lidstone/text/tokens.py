@@ -39,10 +39,13 @@ class Tokens(NamedTuple):
         spans = np.ascontiguousarray(self.spans[:, : len(kept)][:, kept])
         return Tokens(self.text, spans, self.keys[kept], offsets_of(kept)[self.offsets])
 
+    def folded(self) -> list[str]:
+        spans = self.spans[:, : len(self.keys)].T.tolist()
+        return [self.text[a:b].tobytes().decode() for a, b in spans]
+
     def spellings(self) -> list[str]:
         """The tokens as people write them, with accents and syllables composed again."""
-        spans = self.spans[:, : len(self.keys)].T.tolist()
-        return [unicodedata.normalize("NFC", self.text[a:b].tobytes().decode()) for a, b in spans]
+        return [unicodedata.normalize("NFC", token) for token in self.folded()]
 
 
 def tokenise(strings: Strings, punctuation: bool, one_i: bool = True) -> Tokens:

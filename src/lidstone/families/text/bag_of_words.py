@@ -1,11 +1,13 @@
 """The textbook model of text: each class draws words from one multinomial distribution."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from lidstone.families.counts import combined
 from lidstone.families.family import LeftOut
+from lidstone.families.formulas import KnownValues, Text
 from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.terms import View
 from lidstone.families.text.base import TextFamily
@@ -13,6 +15,7 @@ from lidstone.families.text.products import BATCH, add_multinomial
 from lidstone.kernels.arrays import (
     LANES,
     ROUNDING,
+    Array,
     Floats,
     Floats2,
     Floats3,
@@ -114,6 +117,16 @@ class _BagScorer(FamilyScorer):
 
     def score(self, data: Tokens, out: Floats2) -> None:
         self.family._score(self.family.known(data), self.alpha, out)
+
+    def formulas(self, known: KnownValues) -> Sequence[Text]:
+        text, alpha = self.family, self.alpha
+        absent = -np.log(text._totals() / alpha + max(text.size, 1))
+
+        def evidence(level: int, ids: Ints) -> tuple[Longs, Array, Floats2, Floats]:
+            offsets, classes, counts = text.tallies["counts", level].cells(ids)
+            return offsets, classes, np.log1p(counts / alpha)[:, None], absent
+
+        return [text.formula("each", evidence)]
 
     def contrast(self, data: Tokens, pairs: Ints2) -> list[Contrast]:
         text, alpha, parts = self.family, self.alpha, []

@@ -5,7 +5,7 @@ A level holds the features of one length: words, two-word phrases, and so on.
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, Self
@@ -18,16 +18,29 @@ from lidstone.columns.rows import Rows
 from lidstone.errors import setting
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed, require
 from lidstone.families.family import Family, LeftOut
+from lidstone.families.formulas import Level, Text
 from lidstone.families.profiles import FeatureCounts, Profile
 from lidstone.families.scorer import Contrast
-from lidstone.kernels.arrays import ROUNDING, Array, Floats, Ints, Longs, offsets_of, owners_of
+from lidstone.kernels.arrays import (
+    ROUNDING,
+    Array,
+    Floats,
+    Floats2,
+    Ints,
+    Longs,
+    offsets_of,
+    owners_of,
+)
 from lidstone.kernels.sets import distinct
 from lidstone.kernels.strings import Strings
 from lidstone.kernels.undo import UndoLog
-from lidstone.text.given import as_given
+from lidstone.text.given import BETWEEN, as_given
 from lidstone.text.lexicon import Features, Grams, Lexicon
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens, tokenise
+
+# From a level and ids, the last four fields of a formula's `Level`.
+LevelEvidence = Callable[[int, Ints], tuple[Longs, Array, Floats2, Floats]]
 
 
 class TextFamily(Family[Tokens]):
@@ -103,7 +116,7 @@ class TextFamily(Family[Tokens]):
             rows = self.tallies["rows", level].sums(ids)
             if left_out:
                 rows -= left_out.weights[owners_of(offsets)]
-            ids[rows < self.grams.min_df * self.unit * (1 - ROUNDING)] = -1
+            ids[rows < self._least_rows] = -1
         return features
 
     def remainder(self, other: Self) -> Self:
@@ -181,12 +194,27 @@ class TextFamily(Family[Tokens]):
     def _prune(self) -> None:
         """Past the limit, the rarer half of the features go."""
         if self._numbered() > self.grams.max_features:
-            sizes = self._sizes()
-            pooled = np.concatenate(sizes)
-            half = self.grams.max_features // 2
-            pooled[np.argpartition(-pooled, half)[half:]] = 0
-            self._drop(np.split(pooled, offsets_of(np.array(list(map(len, sizes))))[1:-1]))
-            self.pruned = True
+            self._keep_best(self._sizes(), self.grams.max_features // 2)
+
+    def keep_share(self, share: float) -> Floats2:
+        """By information gain, which at 2,000 features keeps 3 to 28 points more than counts do."""
+        gains, had = self._sizes(), self.size
+        for level in self.lexicon.counted:
+            tally, sizes = self.tallies["counts", level], gains[level]
+            offsets, k, counts = tally.cells(self._all(level))
+            expected = sizes[owners := owners_of(offsets)] * tally.totals[k] / tally.totals.sum()
+            gain = np.bincount(owners, counts * np.log(counts / expected), len(sizes))
+            gains[level] = np.maximum(gain, ROUNDING * sizes)
+        kept = self._keep_best(gains, int(share * had))
+        return np.array([[self.size, kept], [had, np.concatenate(gains).sum()]])
+
+    def _keep_best(self, worths: list[Floats], count: int) -> float:
+        """Returns the worth that is left."""
+        pooled = np.concatenate(worths)
+        pooled[np.argpartition(-pooled, count)[count:] if len(pooled) else []] = 0
+        self._drop(np.split(pooled, offsets_of(np.array(list(map(len, worths))))[1:-1]))
+        self.pruned = True
+        return float(pooled.sum())
 
     def _drop(self, sizes: list[Floats]) -> None:
         """`_keep`, for features that may still have counts."""
@@ -264,6 +292,40 @@ class TextFamily(Family[Tokens]):
             return self.columns[0].name, self.spell(level, ids[items])
 
         return Contrast(offsets, evidence, describe)
+
+    def formula(
+        self, counting: Any, evidence: LevelEvidence, ids: list[Ints] | None = None
+    ) -> Text:
+        """`evidence` is of a level's features with these ids: by default those that are known."""
+        given, levels = self.columns[0].kind == "tokens", []
+        between = BETWEEN if given else " "
+        for level, own in zip(
+            self.lexicon.counted, ids or map(self._known_ids, self.lexicon.counted), strict=True
+        ):
+            words = level + 1 if level < self.grams.words[1] else 0
+            reading = words, None if words else self.grams.characters
+            levels.append(
+                Level(*reading, self.lexicon.folded(level, own, between), *evidence(level, own))
+            )
+        column, nothing = self.columns[0], np.zeros(len(levels[0].absent))
+        stop_words = (
+            self._cut(Strings.of_list(self.grams.stop_words)).folded()
+            if self.grams.stop_words
+            else []
+        )
+        rules = given, self.punctuation, not column.format_1, stop_words, between
+        return Text(column.name, counting, *rules, levels, nothing, nothing)
+
+    def _known_ids(self, level: int) -> Ints:
+        ids = self._all(level)
+        known = self.tallies["counts", level].sums(ids) > 0
+        if self.grams.min_df > 1:
+            known &= self.tallies["rows", level].sums(ids) >= self._least_rows
+        return ids[known]
+
+    @property
+    def _least_rows(self) -> float:
+        return self.grams.min_df * self.unit * (1 - ROUNDING)
 
     def lost_counts(self) -> str | None:
         if not self.pruned:

@@ -8,6 +8,7 @@ import numpy as np
 from lidstone.columns.rows import Rows
 from lidstone.families.counts import State, reindexed, require
 from lidstone.families.family import Family
+from lidstone.families.formulas import Text
 from lidstone.families.scorer import Contrast
 from lidstone.families.text.ngram_set import NgramSet
 from lidstone.kernels.arrays import (
@@ -73,6 +74,17 @@ class Corrections:
         sets, scales = self.sets(self.text.read(rows))
         for offsets, ids in sets:
             add_sparse(offsets, ids, np.repeat(scales, np.diff(offsets)), self._flat, out)
+
+    def formula(self) -> Text:
+        lexicon, n_classes = self.text.lexicon, self.table.shape[1]
+
+        def evidence(level: int, ids: Ints) -> tuple[Longs, Array, Floats2, Floats]:
+            table = self.table[ids + self._starts[level - lexicon.counted[0]]]
+            offsets = offsets_of(np.count_nonzero(table, axis=1))
+            return offsets, np.nonzero(table)[1], table[table != 0, None], np.zeros(n_classes)
+
+        ids = [np.arange(lexicon.size(level), dtype=np.int32) for level in lexicon.counted]
+        return self.text.formula("pooled", evidence, ids)
 
     def ids_in(self, text: NgramSet) -> list[Ints]:
         """At each counted level, the id that the family has now for each feature here."""

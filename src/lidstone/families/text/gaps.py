@@ -9,6 +9,7 @@ from lidstone.columns.column import Column
 from lidstone.families.categorical import category_ratios
 from lidstone.families.counts import State, checked, combined, reindexed
 from lidstone.families.family import LeftOut
+from lidstone.families.formulas import KnownValues, Text
 from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.terms import View
 from lidstone.families.text.ngram_set import NgramScorer, NgramSet
@@ -74,7 +75,10 @@ class NgramSetWithGaps(NgramSet):
 
     def gaps(self, data: Tokens, left_out: LeftOut | None = None) -> Floats3:
         """The last view's evidence."""
-        levels, sizes = (~_is_empty(data)).astype(np.int32), self.class_weight
+        return self.of_presence((~_is_empty(data)).astype(np.int32), left_out)
+
+    def of_presence(self, levels: Ints, left_out: LeftOut | None = None) -> Floats3:
+        sizes = self.class_weight
         y, own = left_out[:2] if left_out else (0 * levels, np.zeros(len(levels)))
         counts = np.array([self.empty, combined(sizes, self.empty, -1)])
         return category_ratios(levels, 0 * levels, y, own, counts, sizes[None], self.unit, False)
@@ -94,6 +98,11 @@ class _Scorer(NgramScorer):
         super().score(data, out)
         if self.family.empty.any():
             out += self.weights[-1] * self.family.gaps(data)[:, :, 0]
+
+    def formulas(self, known: KnownValues) -> Sequence[Text]:
+        weight = self.weights[-1] * self.family.empty.any()
+        empty, present = weight * self.family.of_presence(np.arange(2, dtype=np.int32))[:, :, 0]
+        return [super().formulas(known)[0]._replace(empty=empty, present=present)]
 
     def contrast(self, data: Tokens, pairs: Ints2) -> list[Contrast]:
         parts = super().contrast(data, pairs)

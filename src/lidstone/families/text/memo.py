@@ -20,7 +20,18 @@ from lidstone.families.text.views import (
     fill_absent,
     fill_rarities,
 )
-from lidstone.kernels.arrays import LANES, Floats, Floats2, Ints, Ints2, Longs, Out, Shorts
+from lidstone.kernels.arrays import (
+    LANES,
+    Floats,
+    Floats2,
+    Ints,
+    Ints2,
+    Longs,
+    Out,
+    Shorts,
+    offsets_of,
+    owners_of,
+)
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import fence, fma, load, prefetch, splat, store
 from lidstone.text.lexicon import Features
@@ -59,6 +70,15 @@ class Memo:
     def score(self, features: Features, out: Floats2) -> None:
         sums = np.empty((2, out.shape[1] + LANES))
         _add_evidence(*features, *self._weighed(features[1]), sums, out)
+
+    def cells(self, ids: Ints) -> tuple[Longs, Shorts, Floats2, Floats]:
+        """For export: these features' cells with their slopes, and the evidence of having none."""
+        runs, classes, table, absent = self._weighed(ids)
+        starts, sizes = runs[ids + 1].T.astype(np.int64)
+        owners = owners_of(offsets := offsets_of(sizes))
+        cells = np.arange(len(owners)) + (starts - offsets[:-1])[owners]
+        at = cells + starts[owners]
+        return offsets, classes[cells], np.stack([table[at], table[at + sizes[owners]]], 1), absent
 
     def contrast(self, features: Features, pairs: Ints2) -> Floats:
         evidence = np.empty(len(features[1]))

@@ -8,7 +8,9 @@ import polars as pl
 
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows, Sparse
+from lidstone.errors import LidstoneError
 from lidstone.families.family import LeftOut
+from lidstone.families.formulas import KnownValues, Text
 from lidstone.families.numeric import refuse_extremes, refuse_where
 from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.terms import View
@@ -188,6 +190,10 @@ class NgramScorer(FamilyScorer):
         levels = zip(text.lexicon.counted, self._memos, text.sets(data), strict=True)
         return [text.described(at, *sets, memo.contrast(sets, pairs)) for at, memo, sets in levels]
 
+    def formulas(self, known: KnownValues) -> Sequence[Text]:
+        first = self.family.lexicon.counted[0]
+        return [self.family.formula("set", lambda at, ids: self._memos[at - first].cells(ids))]
+
     def for_people(self, data: Tokens, parts: list[Contrast]) -> list[Contrast]:
         text, levels = self.family, len(self._memos)
         evidence = [part.evidence for part in parts[:levels]]
@@ -211,6 +217,11 @@ class FeatureSet(NgramSet):
         offsets = offsets_of(there)[data.offsets]
         return Tokens(
             keys.view(np.uint8), np.stack([starts, starts + 8]), keys[: -SLACK // 8], offsets
+        )
+
+    def formula(self, *_: Any, **__: Any) -> Text:
+        raise LidstoneError(
+            "The default model of a sparse matrix cannot be exported. Train on the texts."
         )
 
     def speller(self, data: Tokens) -> Spell | None:

@@ -8,6 +8,7 @@ import numpy as np
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
 from lidstone.families.counts import State, require
+from lidstone.families.formulas import Distances, Formula, KnownValues
 from lidstone.families.numeric import measurements
 from lidstone.families.scorer import FamilyScorer
 from lidstone.families.terms import View
@@ -99,5 +100,17 @@ class Correlated(Vectors):
 
 
 class _ByColumn(VectorScorer):
+    family: Correlated
+
     def differences(self, data: Floats2, pairs: Ints2) -> Floats2:
         return self.by_coordinate(data, pairs)
+
+    def formulas(self, known: KnownValues) -> Sequence[Formula]:
+        family, counts = self.family, self.family.counts
+        cells = [column.name for column in family.columns], family.centres, family.scales, _WILD
+        means = (counts.centred_means + counts.centre).T
+        return [
+            Distances(*cells, one.precision, means, float(weight), float(one.limit or 0))
+            for weight, one in self._weighted()
+            if one.precision.any()
+        ]

@@ -30,7 +30,7 @@ class Discriminant:
         total, self._inverse = counts.weight.sum(), np.zeros(len(along))
         if counts.spread > counts.rounding:
             self._inverse = (total + ridge) / (along + ridge * counts.spread / total / len(along))
-        self._limit = _usual_distance(total, ridge, len(along)) if robust else None
+        self.limit = _usual_distance(total, ridge, len(along)) if robust else None
         self.slopes = (means * self._inverse) @ axes.T  # by class and coordinate
         self.intercepts = -0.5 * (means**2) @ self._inverse
 
@@ -38,7 +38,7 @@ class Discriminant:
     def evidence(self, x: Floats2) -> Floats2:
         """By row and class. A coordinate that is NaN is integrated out."""
         out = self._linear(x := x - self._counts.centre)
-        return out * self._trust(x, out) if self._limit else out
+        return out * self._trust(x, out) if self.limit else out
 
     def _linear(self, x: Floats2) -> Floats2:
         out: Floats2 = x @ self.slopes.T + self.intercepts
@@ -57,7 +57,7 @@ class Discriminant:
         from_middle = x - self._counts.centre - (means[first] + means[second]) / 2
         out: Floats2 = self._given(np.isnan(x), slopes[:, None])[:, 0] * np.nan_to_num(from_middle)
         x = x - self._counts.centre
-        return out * self._trust(x, self._linear(x)) if self._limit else out
+        return out * self._trust(x, self._linear(x)) if self.limit else out
 
     @one_blas_thread()
     def nearest(self, x: Floats2) -> Floats:
@@ -65,15 +65,15 @@ class Discriminant:
         return self._nearest(x := x - self._counts.centre, self._linear(x))
 
     def _trust(self, x: Floats2, linear: Floats2) -> Floats2:
-        return _trust(self._nearest(x, linear), self._limit)
+        return _trust(self._nearest(x, linear), self.limit)
 
     def _nearest(self, x: Floats2, linear: Floats2) -> Floats:
         known = np.nan_to_num(x)
-        whitened = self._given(np.isnan(x), (known @ self._precision)[:, None])[:, 0]
+        whitened = self._given(np.isnan(x), (known @ self.precision)[:, None])[:, 0]
         return _dots(whitened, known) - 2 * linear.max(axis=1)  # type: ignore[no-any-return]
 
     @cached_property
-    def _precision(self) -> Floats2:
+    def precision(self) -> Floats2:
         axes = self._counts.axes[1]
         return (axes * self._inverse) @ axes.T
 
@@ -84,7 +84,7 @@ class Discriminant:
         sizes = np.unique(counts[(counts > 0) & (counts < size)]).tolist()
         if not (sizes and self._inverse.any()):
             return out  # type: ignore[no-any-return]
-        precision = self._precision
+        precision = self.precision
         for count in sizes:
             alike = np.flatnonzero(counts == count)
             for part in slices(len(alike), _CELLS // (count * size)):
