@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from benchmarks import data, markdown, serving
+from benchmarks import commands, data, markdown, serving
 from benchmarks.measure import output
 from benchmarks.run import Figures, Run
 from benchmarks.suites.mail import Fold
@@ -49,6 +49,12 @@ def report(run: Run) -> str:
         rows.append(
             _row("One mail through `spamc`", "bogofilter", ours["median"], theirs["median"], 1)
         )
+    ours, theirs = (
+        run.figures("export", peer, partial(_start, run, peer)) for peer in (False, True)
+    )
+    if ours and theirs:
+        job = "Exported Python, sms-spam: start and predict"
+        rows.append(_row(job, "A pickled pipeline", ours["seconds"], theirs["seconds"], 15))
     ping = (
         f"\n\nA bare ping through `spamc` takes {markdown.duration(ours['ping'])}." if ours else ""
     )
@@ -95,6 +101,17 @@ def _http(run: Run, name: str, peer: bool, teaching: bool) -> Figures:
             ]
             times = np.concatenate([load.result() for load in loads])
         return {"rate": len(times) / (time.perf_counter() - start), "p99": np.quantile(times, 0.99)}
+
+
+def _start(run: Run, peer: bool) -> Figures:
+    X, y, new, _ = data.texts(run, "sms-spam")
+    if peer:
+        pipeline = make_pipeline(CountVectorizer(), MultinomialNB()).fit(X, y)
+        (path := run.scratch / "pipeline.pickle").write_bytes(pickle.dumps(pipeline))
+        return commands.script(run, "text", path, new[0])
+    NaiveBayes().fit(X, y).export(run.scratch / "exported.py")
+    code = f"import sys; sys.path[0] = {str(run.scratch)!r}; import exported; exported.predict({new[0]!r})"
+    return commands.repeated(run, sys.executable, "-Bc", code)
 
 
 def _mail(run: Run, fold: Fold, peer: bool) -> Figures:
