@@ -145,3 +145,16 @@ def test_it_takes_up_a_commands_change(serve, path):
         if server.rows() == 300:
             time.sleep(0.1)
     assert server.rows() == 301
+
+
+def test_answers_on_one_connection_are_whole_and_in_order(serve, path):
+    server = serve(path)
+    lines = "HEAD /health", "GET /predict", "GET /health", "HEAD /health"
+    heads = [f"{line} HTTP/1.1\r\nHost: localhost\r\n".encode() for line in lines]
+    with socket.create_connection(("127.0.0.1", int(server.port)), 20) as client:
+        client.sendall(heads[0] + b"\r\n")
+        assert client.recv(1000).startswith(b"HTTP/1.1 200")  # though no body follows
+        client.sendall(b"\r\n".join(heads[1:]) + b"Connection: close\r\n\r\n")
+        wrong, whole, head = client.makefile("rb").read().split(b"HTTP/1.1 ")[1:]
+    assert wrong.startswith(b"405") and b"allow: POST" in wrong
+    assert whole.endswith(b'{"status":"ok"}') and head.endswith(b"\r\n\r\n")

@@ -6,16 +6,14 @@ import ipaddress
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lidstone.errors import LidstoneError
 from lidstone.server import limits, messages, routes
@@ -23,7 +21,8 @@ from lidstone.server.metrics import Metrics
 from lidstone.server.store import Store
 from lidstone.server.workers import Workers
 
-Handler = Callable[[Request], Awaitable[Response]]
+Headers = dict[bytes, bytes]
+Handler = Callable[[Headers, Receive], Awaitable[Response]]
 
 
 def is_loopback(host: str) -> bool:
@@ -32,22 +31,11 @@ def is_loopback(host: str) -> bool:
     return host.lower() == "localhost"
 
 
-def application(store: Store, workers: Workers, metrics: Metrics, token: str | None) -> Starlette:
-    def guarded(path: str, handler: Handler) -> Handler:
-        async def endpoint(request: Request) -> Response:
-            start = time.perf_counter()
-            try:
-                _admit(request, token, needed=path != "/health")
-                response = await handler(request)
-            except HTTPException as error:
-                response = await _refusal(request, error)
-            metrics.answered(path, response.status_code, time.perf_counter() - start)
-            return response
+def application(store: Store, workers: Workers, metrics: Metrics, token: str | None) -> ASGIApp:
+    """Plain ASGI: a framework's router and middleware would cost as much as scoring a text."""
 
-        return endpoint
-
-    async def post(route: routes.Route, request: Request) -> Response:
-        body, teaches = await _body(request), route.takes is messages.Teach
+    async def post(route: routes.Route, headers: Headers, receive: Receive) -> Response:
+        body, teaches = await _body(headers, receive), route.takes is messages.Teach
         if teaches and not store.journal:
             raise HTTPException(403, "This server is read-only.")
         work = partial(_answer, store, route, body)
@@ -55,29 +43,43 @@ def application(store: Store, workers: Workers, metrics: Metrics, token: str | N
             return await workers.teach(work)
         return await workers.read(work, len(body), slow=route.takes is messages.Explain)
 
-    async def health(_: Request) -> Response:
+    async def health(*_: Any) -> Response:
         return _json({"status": "ok"})
 
-    async def measures(_: Request) -> Response:
+    async def measures(*_: Any) -> Response:
         text = await asyncio.to_thread(generate_latest, metrics.registry)
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
-    async def description(_: Request) -> Response:
+    async def description(*_: Any) -> Response:
         return _json(routes.openapi())
 
-    gets = {"/health": health, "/metrics": measures, "/openapi.json": description}
-    return Starlette(
-        routes=[
-            Route(path, guarded(path, partial(post, route)), methods=["POST"])
-            for path, route in routes.ROUTES.items()
-        ]
-        + [Route(path, guarded(path, handler)) for path, handler in gets.items()],
-        exception_handlers={HTTPException: _refusal},
-    )
+    handlers: dict[str, Handler] = {
+        **{path: partial(post, route) for path, route in routes.ROUTES.items()},
+        "/health": health,
+        "/metrics": measures,
+        "/openapi.json": description,
+    }
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        start, path = time.perf_counter(), scope["path"].rstrip("/")
+        methods = ("POST",) if path in routes.ROUTES else ("GET", "HEAD")
+        if path not in handlers:
+            response = _refusal(HTTPException(404))
+        elif scope["method"] not in methods:
+            response = _refusal(HTTPException(405, headers={"Allow": ", ".join(methods)}))
+        else:
+            try:
+                _admit(headers := dict(scope["headers"]), token, needed=path != "/health")
+                response = await handlers[path](headers, receive)
+            except HTTPException as error:
+                response = _refusal(error)
+            metrics.answered(path, response.status_code, time.perf_counter() - start)
+        await response(scope, receive, send)
+
+    return app
 
 
-def _admit(request: Request, token: str | None, needed: bool) -> None:
-    headers = dict(request.scope["headers"])
+def _admit(headers: Headers, token: str | None, needed: bool) -> None:
     if b"origin" in headers or headers.get(b"sec-fetch-site", b"none") != b"none":
         raise HTTPException(403, "Web pages may not use this server. Call it from your back end.")
     if token:
@@ -90,30 +92,27 @@ def _admit(request: Request, token: str | None, needed: bool) -> None:
             )
         return
     # A page can point its own name at loopback, and then counts as of the same origin.
-    host = headers.get(b"host", b"localhost").decode("latin-1")
-    name, _, port = host.rpartition(":")
-    if not is_loopback(name if name and port.isdecimal() else host):
+    if not _names_loopback(headers.get(b"host", b"localhost")):
         raise HTTPException(403, "Without a token, the Host must be localhost or its address.")
 
 
-async def _body(request: Request) -> bytes:
-    if (
-        request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        != "application/json"
-    ):
+@lru_cache(maxsize=16)
+def _names_loopback(header: bytes) -> bool:
+    name, _, port = (host := header.decode("latin-1")).rpartition(":")
+    return is_loopback(name if name and port.isdecimal() else host)
+
+
+async def _body(headers: Headers, receive: Receive) -> bytes:
+    if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
         raise HTTPException(415, "Send JSON, with 'Content-Type: application/json'.")
-    body, declared = bytearray(), int(request.headers.get("content-length", 0))
-    try:
-        if declared <= limits.MOST_BYTES:
-            async for piece in request.stream():
-                body += piece
-                if len(body) > limits.MOST_BYTES:
-                    break
-    except ClientDisconnect:
-        raise HTTPException(400, "The body was cut short.") from None
-    if max(declared, len(body)) > limits.MOST_BYTES:
-        raise HTTPException(413, f"The limit is {limits.MOST_BYTES >> 20} MB. Send fewer rows.")
-    return bytes(body)
+    body, declared = bytearray(), int(headers.get(b"content-length", 0))
+    while max(declared, len(body)) <= limits.MOST_BYTES:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise HTTPException(400, "The body was cut short.")
+        body += message["body"]
+        if not message["more_body"] and len(body) <= limits.MOST_BYTES:
+            return bytes(body)
+    raise HTTPException(413, f"The limit is {limits.MOST_BYTES >> 20} MB. Send fewer rows.")
 
 
 def _answer(store: Store, route: routes.Route, body: bytes) -> Response:
@@ -129,7 +128,7 @@ def _answer(store: Store, route: routes.Route, body: bytes) -> Response:
         raise HTTPException(507, f"{error.strerror or error}. Nothing was changed.") from None
 
 
-async def _refusal(_: Request, error: Any) -> Response:
+def _refusal(error: HTTPException) -> Response:
     return _json(messages.Refusal(error.detail), error.status_code, error.headers)
 
 

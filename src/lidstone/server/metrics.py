@@ -1,5 +1,7 @@
 """What a server tells Prometheus."""
 
+from functools import cache
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from lidstone.server.store import Store
@@ -11,13 +13,14 @@ class Metrics:
     def __init__(self, store: Store) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self._seconds = Histogram(
+        seconds = Histogram(
             "lidstone_request_seconds",
             "Time to answer a request",
             ["route", "status"],
             buckets=_BUCKETS,
             registry=registry,
         )
+        self._seconds = cache(seconds.labels)
         self.failed_saves = Counter("lidstone_failed_saves", "Saves that failed", registry=registry)
         Gauge("lidstone_model_rows", "Rows in the model", registry=registry).set_function(
             lambda: store.read(lambda model: model.statistics.rows) if store.learner else 0
@@ -27,4 +30,4 @@ class Metrics:
         ).set_function(lambda: store.unsaved)
 
     def answered(self, route: str, status: object, seconds: float) -> None:
-        self._seconds.labels(route, status).observe(seconds)
+        self._seconds(route, status).observe(seconds)

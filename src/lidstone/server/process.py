@@ -10,15 +10,15 @@ import threading
 import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lidstone.errors import LidstoneError, needs_extra, notices
 
 with needs_extra("serve"):
     import uvicorn
-    from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-    from lidstone.server import limits, messages
+    from lidstone.server import messages
+    from lidstone.server.connection import Connection
     from lidstone.server.http import application, is_loopback
     from lidstone.server.metrics import Metrics
 
@@ -66,7 +66,7 @@ def serve(path: Path, options: Options) -> None:
             stack.callback(ending)
         config = uvicorn.Config(
             application(store, workers, metrics, options.token),
-            http=_Impatient,
+            http=Connection,
             ws="none",
             lifespan="off",
             log_level="error",
@@ -137,35 +137,3 @@ def _without_cells(record: logging.LogRecord) -> bool:
     if about := _OF_A_COLUMN.match(record.getMessage()):
         record.msg, record.args = f"{about[0]} some values are unlike those learned.", ()
     return True
-
-
-class _Impatient(HttpToolsProtocol):
-    """Uvicorn drops an idle client, but would wait for ever for a request that trickles in."""
-
-    _deadline: asyncio.TimerHandle | None = None
-
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self._start_waiting()
-
-    def data_received(self, data: bytes) -> None:
-        self._start_waiting()
-        super().data_received(data)
-
-    def on_message_complete(self) -> None:
-        self._stop_waiting()
-        super().on_message_complete()
-
-    def connection_lost(self, error: Exception | None) -> None:
-        self._stop_waiting()
-        super().connection_lost(error)
-
-    def _start_waiting(self) -> None:
-        self._deadline = self._deadline or self.loop.call_later(
-            limits.SECONDS, self.transport.abort
-        )
-
-    def _stop_waiting(self) -> None:
-        if self._deadline:
-            self._deadline.cancel()
-        self._deadline = None
