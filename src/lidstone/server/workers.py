@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from lidstone.server import limits
 from lidstone.server.store import Store
 
 R = TypeVar("R")
+_HEAD_START = 0.001  # seconds, in which a few rows are learned
 
 
 class Workers:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._teacher = ThreadPoolExecutor(1)  # changes take turns, and must not fill the readers'
+        self._latest: Future[Any] | None = None
 
     async def read(self, work: Callable[[], R], size: int, slow: bool = False) -> R:
         learner = self._store.learner
@@ -23,7 +26,12 @@ class Workers:
         return work()
 
     async def teach(self, work: Callable[[], R]) -> R:
-        return await asyncio.get_running_loop().run_in_executor(self._teacher, work)
+        idle = self._latest is None or self._latest.done()
+        self._latest = change = self._teacher.submit(work)
+        # Two busy threads would swap the GIL at every kernel, which costs more than the change.
+        with suppress(TimeoutError):
+            change.exception(_HEAD_START * idle)
+        return change.result() if change.done() else await asyncio.wrap_future(change)
 
     def finish(self) -> None:
         self._teacher.shutdown()
