@@ -158,3 +158,15 @@ def test_answers_on_one_connection_are_whole_and_in_order(serve, path):
         wrong, whole, head = client.makefile("rb").read().split(b"HTTP/1.1 ")[1:]
     assert wrong.startswith(b"405") and b"allow: POST" in wrong
     assert whole.endswith(b'{"status":"ok"}') and head.endswith(b"\r\n\r\n")
+
+
+def test_boolean_labels_stay_boolean(serve, path):
+    rows = tickets(300)
+    NaiveBayes().fit(rows["body"], rows["label"] == "fraud").save(path)
+    server = serve(path)
+    for labels in [2], [True, -1], ["true"]:
+        status, answer = server.ask("/update", rows=TEXTS[: len(labels)], labels=labels)
+        assert status == 422 and f"false, but that of row {len(labels) - 1}" in answer["error"]
+    assert server.ask("/update", rows=TEXTS[:3], labels=[True, 0, 1.0])[1]["learned"] == 3
+    results = server.ask("/predict", rows=TEXTS)[1]["results"]
+    assert {type(result["prediction"]) for result in results} == {bool} and server.rows() == 303

@@ -144,7 +144,9 @@ class Store:
 def _by_change(learner: Learner | None, step: Step, journal: Journal, number: int) -> Work:
     """What each row needs, given what its id was taught before the step of this number."""
     work: Work = {name: [] for name in (*_CHANGES, "repeated")}
+    flags = learner is not None and learner.read(_has_flags)
     for at, item in enumerate(step.feedback):
+        item = item._replace(label=_as_flag(item.label, at)) if flags else item
         known = None if item.id is None else journal.taught(_hash(str(item.id)), number)
         if known and known.label is not None and known.row != _hash(item.row):
             raise LidstoneError(
@@ -162,6 +164,21 @@ def _by_change(learner: Learner | None, step: Step, journal: Journal, number: in
         name = "learned" if old is None else "forgotten" if new is None else "moved"
         work["repeated" if old == new else name].append((item._replace(label=new), old))
     return work
+
+
+def _has_flags(model: Model) -> bool:
+    return any(isinstance(label, bool) for label in model.labels[:1].tolist())
+
+
+def _as_flag(label: Any, row: int) -> Any:
+    """A number among true and false would turn them into 1 and 0."""
+    if isinstance(label, list):
+        return [_as_flag(each, row) for each in label]
+    if label not in (True, False, None):
+        raise LidstoneError(
+            f"The model's labels are true and false, but that of row {row} is {label!r}."
+        )
+    return label if label is None else bool(label)
 
 
 def _lacks(model: Model, label: Any) -> bool:
