@@ -170,3 +170,32 @@ def test_boolean_labels_stay_boolean(serve, path):
     assert server.ask("/update", rows=TEXTS[:3], labels=[True, 0, 1.0])[1]["learned"] == 3
     results = server.ask("/predict", rows=TEXTS)[1]["results"]
     assert {type(result["prediction"]) for result in results} == {bool} and server.rows() == 303
+
+
+@pytest.mark.parametrize("columns", ["body", ["body", "amount"]])
+@pytest.mark.parametrize("alpha", [0, 1, "auto"])
+def test_a_textbook_model_answers_and_learns_as_in_python(serve, path, columns, alpha):
+    rows = tickets(300)
+    (model := NaiveBayes(textbook=True, alpha=alpha).fit(rows[columns], rows["label"])).save(path)
+    new = TEXTS if columns == "body" else NEW[columns].to_dicts()
+    old, labels = NEW["label"].to_list(), ["novel"] * 3
+
+    def agrees():
+        for route, more in ("/explain", {}), ("/predict", {"probabilities": True}):
+            results = server.ask(route, rows=new, **more)[1]["results"]
+            assert [result["prediction"] for result in results] == model.predict(new).tolist()
+        for result, proba in zip(results, model.predict_proba(new), strict=True):
+            assert list(result["probabilities"].values()) == pytest.approx(proba)
+
+    server = serve(path)
+    agrees()
+    for at in range(3):
+        assert server.ask("/update", rows=[new[at]], labels=[old[at]], ids=[at])[1]["learned"] == 1
+    assert server.ask("/update", rows=new[:3], labels=labels, ids=[0, 1, 2])[1]["moved"] == 3
+    assert server.ask("/forget", rows=new[:1], labels=old[:1], ids=[0])[1]["forgotten"] == 1
+    model.partial_fit(new[1:3], labels[1:])
+    agrees()
+    server.stop(kill=True)
+    server = serve(path)
+    agrees()
+    assert server.stop() == 0 and load(path).class_count_.tolist() == model.class_count_.tolist()

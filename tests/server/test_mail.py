@@ -28,10 +28,11 @@ def spamc(server, raw, *options):
     return done.returncode, done.stdout
 
 
-@pytest.fixture(params=["mail", "texts"])
+@pytest.fixture(params=["mail", "texts", "textbook"])
 def trained(request, tmp_path):
-    rows = list(map(mail, MESSAGES["text"])) if request.param == "mail" else MESSAGES["text"]
-    NaiveBayes().fit(rows, MESSAGES["label"]).save(tmp_path / "mail.lid")
+    rows = list(map(mail, MESSAGES["text"])) if request.param != "texts" else MESSAGES["text"]
+    model = NaiveBayes(textbook=request.param == "textbook")
+    model.fit(rows, MESSAGES["label"]).save(tmp_path / "mail.lid")
     return tmp_path / "mail.lid"
 
 
