@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from lidstone import NaiveBayes, load
-from lidstone.server.verdict import Verdict, marked
+from lidstone.server.verdict import Verdict, marked, row_of
 
 MESSAGES = pl.read_csv(Path(__file__).parents[2] / "examples/messages.csv")
 SPAM, HAM = "You have won a free prize, claim it now", "Are we still on for lunch tomorrow?"
@@ -108,6 +108,25 @@ def test_forged_verdicts_go_and_all_else_stays(newline, start, end):
     ours = "".join(f"{line}\n" for line in verdict.headers()).encode()
     assert whole == (start + ours + b"Subject: \xe9\n folded\n" + end).replace(b"\n", newline)
     assert b"".join(marked(whole, verdict)) == whole
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"  Dear friend,\nclaim your prize\n\nnow\n",
+        b"\tno newline",
+        b" Subject: Hi\n there\nTo: b\n\nbody\n",
+        b" \n\nbody\n",
+        b"\nSubject: Hi\n\nbody\n",
+        b"no header\nX-Spam-Flag: NO\n\nbody\n",
+        b"\xef\xbb\xbfSubject: Hi\n\nbody\n",
+    ],
+)
+def test_a_malformed_message_is_the_same_one_once_marked(raw, newline):
+    raw = raw.replace(b"\n", newline)
+    whole = b"".join(marked(raw, Verdict(True, 0.99)))
+    assert row_of(None, whole) == row_of(None, raw)
 
 
 def test_the_score_is_on_the_side_of_the_verdict():

@@ -30,6 +30,8 @@ _HEADERS = frozenset({
 _VERDICT = re.compile(
     r"(?:[\[{(]|\*+) ?(?:\w+ )?(?:spam|junk|unsure)\b[^\]})*]{0,20}(?:[\]})]|\*+):?", re.I
 )
+_END_OF_HEADERS = re.compile(rb"\n\r?\n")
+_VERDICT_HEADERS = re.compile(rb"\n(?i:x-spam-).*(?:\n(?i:[ \t]|x-spam-).*)*\n?")
 _FROM_ESCAPE = re.compile(rb"\n>+From ")
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bq]\?[^?]*\?=(?: (?==\?))?)+", re.I)
 _COMMENT = re.compile(r"\([^()]*\)")
@@ -53,6 +55,7 @@ _PARSER = BytesParser(policy=_Verbatim())
 
 def message_cells(raw: bytes) -> tuple[str, str, str, str]:
     """Subject, sender, body and headers, the same wherever the message was stored."""
+    raw = b"".join(unmarked(raw))  # in a malformed message, verdicts could pass for its text
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = raw.decode("utf-16", "replace").encode()
     raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removeprefix(codecs.BOM_UTF8).lstrip()
@@ -78,6 +81,13 @@ def message_cells(raw: bytes) -> tuple[str, str, str, str]:
             headers.append(f"{name}: {_header(value)}")
     headers += formats + [HIDDEN] * any(hides for _, hides in contents)
     return subject, sender, "\n".join(text for text, _ in contents if text), "\n".join(headers)
+
+
+def unmarked(raw: bytes) -> tuple[bytes, bytes]:
+    """The headers without any filter's verdict, and the rest, byte for byte."""
+    raw = b"\n" + raw  # so that the first line starts as the others do
+    end = found.end() if (found := _END_OF_HEADERS.search(raw)) else len(raw)
+    return _VERDICT_HEADERS.sub(b"\n", raw[:end])[1:], raw[end:]
 
 
 def _parse(raw: bytes) -> Message:

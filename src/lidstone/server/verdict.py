@@ -7,14 +7,12 @@ from lidstone import __version__
 from lidstone.columns.frames import as_rows
 from lidstone.errors import LidstoneError
 from lidstone.files.documents import MAIL_COLUMNS
-from lidstone.files.mail import message_cells
+from lidstone.files.mail import message_cells, unmarked
 from lidstone.model import decisions
 from lidstone.model.model import Model
 
 THRESHOLD = 5.0
 FEWEST = 10  # messages of each class. A filter that knows only spam would call everything spam
-_END_OF_HEADERS = re.compile(rb"(?:\A|(?<=\n))\r?\n")
-_OLD_VERDICT = re.compile(rb"^x-spam-[^\n]*(?:\n[ \t][^\n]*)*\n?", re.I | re.M)
 
 
 class Verdict(NamedTuple):
@@ -76,11 +74,11 @@ def judge(model: Model, raw: bytes) -> Verdict:
 
 def marked(raw: bytes, verdict: Verdict) -> tuple[bytes, bytes]:
     """The headers with this verdict in place of any other, and the rest, byte for byte."""
-    end = found.end() if (found := _END_OF_HEADERS.search(raw)) else len(raw)
-    head = _OLD_VERDICT.sub(b"", raw[:end])
+    head, rest = unmarked(raw)
     newline = b"\r\n" if raw[: raw.find(b"\n") + 1].endswith(b"\r\n") else b"\n"
     ours = b"".join(line.encode() + newline for line in verdict.headers())
     # A mailbox's From line stays first, and an indented line must not continue one of ours.
-    start = re.match(rb"(?:From .*\n)?(?:[ \t].*\n)*", head)
+    start = re.match(rb"(?:From .*\n)?(?:[ \t].*\n?)*", head)
     assert start
-    return start[0] + ours + head[start.end() :], raw[end:]
+    unended = bool(start[0]) and not start[0].endswith(b"\n")
+    return start[0] + newline * unended + ours + head[start.end() :], rest
