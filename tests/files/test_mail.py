@@ -340,3 +340,23 @@ def test_mutations_never_raise():
     for seed in range(200):
         for cell in message_cells(mutated(RICH, seed)):
             cell.encode()
+
+
+def test_the_quick_parser_reads_as_the_full_one_does(monkeypatch):
+    lines = [
+        *(b"Subject: a", b"subject:", b"To:\tb \xe9", b"From: c", b"From d", b"Received: e"),
+        *(b" folded", b"\t", b":", b"no name", b"", b"", b"aGk=", b"<b>x</b>=\x0c", b"--b"),
+        *(b"Content-Type: text/html;", b" charset=koi8-r", b"content-type: image/png; name=n"),
+        *(b"Content-Type: multipart/mixed; boundary=b", b"Content-Type: message/rfc822"),
+        *(
+            b"Content-Transfer-Encoding: base64",
+            b"Content-Transfer-Encoding:",
+            b" quoted-printable",
+        ),
+        b"Content-Disposition: inline; filename=f",
+    ]
+    choose = random.Random(0).choices
+    raws = [b"\n".join([*choose(lines, k=4), b"", *choose(lines, k=3)]) for _ in range(3000)]
+    quick = list(map(message_cells, raws))
+    monkeypatch.setattr("lidstone.files.mail._parse_simple", lambda raw: None)
+    assert list(map(message_cells, raws)) == quick

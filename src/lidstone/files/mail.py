@@ -10,6 +10,7 @@ from email.header import decode_header
 from email.message import Message
 from email.parser import BytesParser
 from email.policy import Compat32
+from functools import lru_cache
 
 import webencodings
 
@@ -27,6 +28,9 @@ _HEADERS = frozenset({
     "to", "cc", "reply-to", "organization", "x-mailer", "user-agent", "x-priority",
     "x-msmail-priority", "importance", "mime-version",
 })  # fmt: skip
+_READ = _HEADERS | {"subject", "from"}
+_WELL_FORMED_HEAD = re.compile(rb"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+\n")
+_FIELD = re.compile(r"(?:\A|\n)([!-9;-~]+):[ \t]*(.*(?:\n[ \t].*)*)")
 _VERDICT = re.compile(
     r"(?:[\[{(]|\*+) ?(?:\w+ )?(?:spam|junk|unsure)\b[^\]})*]{0,20}(?:[\]})]|\*+):?", re.I
 )
@@ -50,7 +54,8 @@ class _Verbatim(Compat32):
         return _token(value) if name.lower() == "content-transfer-encoding" else value
 
 
-_PARSER = BytesParser(policy=_Verbatim())
+_POLICY = _Verbatim()
+_PARSER = BytesParser(policy=_POLICY)
 
 
 def message_cells(raw: bytes) -> tuple[str, str, str, str]:
@@ -91,7 +96,23 @@ def unmarked(raw: bytes) -> tuple[bytes, bytes]:
 
 
 def _parse(raw: bytes) -> Message:
+    if (message := _parse_simple(raw)) is not None:
+        return message
     return _PARSER.parsebytes(raw, headersonly=raw.lower().count(b"multipart/") > MAX_MULTIPARTS)
+
+
+def _parse_simple(raw: bytes) -> Message | None:
+    """A well-formed message of one part, as most are. `email` would walk through it by lines."""
+    if b"\r" in raw or not (head := _WELL_FORMED_HEAD.match(raw)):
+        return None
+    message = Message(_POLICY)
+    for name, value in _FIELD.findall(head[0].decode("ascii", "surrogateescape")):
+        if (lower := name.lower()) in _READ or lower.startswith("content-"):
+            message.set_raw(name, value)
+    if message.get_content_maintype() in ("multipart", "message"):
+        return None
+    message.set_payload(raw[head.end() :].decode("ascii", "surrogateescape"))
+    return message
 
 
 def _children(part: Message) -> list[Message]:
@@ -135,6 +156,7 @@ def _payload(part: Message) -> bytes:
     return data if isinstance(data, bytes) else b""
 
 
+@lru_cache(maxsize=256)
 def _token(value: str) -> str:
     """The one name in a header's value, without comments, quotes and spaces."""
     name = re.search(r"[\w/.:+-]+", _COMMENT.sub(" ", value), re.ASCII)
@@ -143,8 +165,8 @@ def _token(value: str) -> str:
 
 def _decode(data: bytes, charset: str | None) -> str:
     label = _token(charset or "")
-    with suppress(LookupError, ValueError):  # the label is whatever the sender wrote
-        if not _NO_CHARSET.fullmatch(label):
+    if label and not _NO_CHARSET.fullmatch(label):
+        with suppress(LookupError, ValueError):  # the label is whatever the sender wrote
             known = webencodings.lookup(label)
             # Browsers refuse some charsets of mail, and know others not at all.
             if known and known.name != "replacement":
@@ -156,7 +178,8 @@ def _decode(data: bytes, charset: str | None) -> str:
 
 def _header(value: str) -> str:
     text = _decode(value[:_MAX_HEADER].encode(errors="surrogateescape"), None)
-    return _ENCODED_WORDS.sub(_decode_words, " ".join(text.split()))
+    text = " ".join(text.split())
+    return _ENCODED_WORDS.sub(_decode_words, text) if "=?" in text else text
 
 
 def _decode_words(words: re.Match[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -19,6 +19,7 @@ _MAX_STEPS = 20_000_000
 _STEPS_PER_MATCH = 200
 _MAX_SHEET = 100_000
 _MAX_STYLE = 2_000
+_MAX_KEPT_RULES = 8
 # What tinycss2 raises on endless brackets and numbers.
 _BAD_STYLE = (RecursionError, ValueError, ArithmeticError)
 _ANY_SCREEN = (["all"], ["screen"], ["only", "screen"])
@@ -28,7 +29,9 @@ _SELECTOR = re.compile(r"[\w.#*-]+(?:[\s>]+[\w.#*-]+){0,3}")
 _INLINE = {"a", "b", "big", "em", "font", "i", "small", "span", "strong", "u"}
 _NO_TEXT = {"script", "style", "title", "template", "-comment"}
 _ATTRIBUTES = {"color": "color", "text": "color", "bgcolor": "background"}
+_STYLING = frozenset({*_ATTRIBUTES, "background", "hidden", "href", "size", "style"})
 _PROPERTIES = re.compile(r"display|visib|opac|font|color|backg|overfl|left|top|indent", re.I)
+_BARE_COLOUR = re.compile(r"^(?=[0-9a-fA-F]{6}$)")
 _CLEAR = {"none", "transparent", "inherit", "initial"}
 _UNKNOWN = (2.0, 2.0, 2.0, 1.0)  # a colour that is like no background
 _PIXELS = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 6, "vh": 6}
@@ -46,14 +49,15 @@ class Look(NamedTuple):
     colour: Colour = (0, 0, 0, 1)
     background: Colour | None = (1, 1, 1, 1)  # None for a picture
 
-    @property
-    def legible(self) -> bool:
-        blends = self.background is not None and all(
-            abs(ink - paper) < 0.04
-            for ink, paper in zip(self.colour[:3], self.background, strict=False)
-        )
-        faint = blends or self.colour[3] < 0.05 or self.size < 2
-        return self.visible and not self.gone and not faint
+
+@lru_cache(maxsize=1024)
+def _is_legible(look: Look, sure_of_background: bool) -> bool:
+    background = look.background if sure_of_background else None
+    blends = background is not None and all(
+        abs(ink - paper) < 0.04 for ink, paper in zip(look.colour[:3], background, strict=False)
+    )
+    faint = blends or look.colour[3] < 0.05 or look.size < 2
+    return look.visible and not look.gone and not faint
 
 
 def shown_text(html: str) -> tuple[str, bool]:
@@ -68,18 +72,19 @@ def shown_text(html: str) -> tuple[str, bool]:
         node, look = todo.pop()
         if node is None:  # the end of a block
             texts.append(" ")
-        elif node.is_text_node:
+        elif (tag := node.tag) == "-text":
             text = node.text_content or ""
-            if (look if sure else look._replace(background=None)).legible or text.isspace():
+            if text.isspace() or _is_legible(look, sure):
                 texts.append(text)
             else:
                 hides = hides or any(map(str.isalnum, text))
-        elif node.tag not in _NO_TEXT:
-            with suppress(*_BAD_STYLE):
-                look = _look(node, look, rules[node.mem_id])
-            if node.tag in ("a", "area", "img") and not look.gone:
-                links.append(node.attributes.get("src" if node.tag == "img" else "href") or "")
-            if node.tag not in _INLINE and not look.gone:
+        elif tag not in _NO_TEXT:
+            attributes, own = node.attributes, rules.get(node.mem_id, ())
+            if not look.gone and (own or not _STYLING.isdisjoint(attributes)):
+                look = _look(look, own, tag == "a", attributes)
+            if tag in ("a", "area", "img") and not look.gone:
+                links.append(attributes.get("src" if tag == "img" else "href") or "")
+            if tag not in _INLINE and not look.gone:
                 texts.append(" ")
                 todo.append((None, look))
             todo += [(child, look) for child in node.iter(include_text=True)][::-1]
@@ -149,23 +154,30 @@ def _declarations(text: str) -> tuple[Style, Style]:
     return found
 
 
-def _look(node: LexborNode, above: Look, rules: list[str]) -> Look:
-    attributes = node.attributes
-    if above.gone or not (attributes or rules):
-        return above
+def _look(above: Look, rules: Sequence[str], is_anchor: bool, attributes: dict[str, Any]) -> Look:
     # Attributes are the weakest styles, and their colours may lack the #.
     implied = [
-        f"{meaning}:{re.sub(r'^(?=[0-9a-fA-F]{6}$)', '#', value[:50])}"
+        f"{meaning}:{_BARE_COLOUR.sub('#', value[:50])}"
         for name, meaning in _ATTRIBUTES.items()
         if (value := attributes.get(name))
     ]
     implied += ["display:none"] * ("hidden" in attributes)
     implied += ["font-size:medium"] * ("size" in attributes)
-    link = ["color:linktext"] * (node.tag == "a" and "href" in attributes)
+    link = ["color:linktext"] * (is_anchor and "href" in attributes)
     inline = (attributes.get("style") or "")[:_MAX_STYLE]
+    texts = *link, *implied, *rules, inline
+    try:
+        # A page repeats a few styles. Many rules at once are too large to keep.
+        styled = _styled if len(rules) > _MAX_KEPT_RULES else _remembered
+        return styled(above, texts, bool(attributes.get("background")))
+    except _BAD_STYLE:
+        return above
+
+
+def _styled(above: Look, texts: tuple[str, ...], has_picture: bool) -> Look:
     style: Style = {}
     for important in (False, True):
-        for text in (*link, *implied, *rules, inline):
+        for text in texts:
             style |= _declarations(text)[important]
 
     def says(name: str, *words: str) -> bool:
@@ -193,13 +205,16 @@ def _look(node: LexborNode, above: Look, rules: list[str]) -> Look:
         background = None
     image = style.get("background-image")
     pictured = any(token.type in ("url", "function") and not _colour([token]) for token in paper)
-    if pictured or attributes.get("background") or (image and _words(image) != ["none"]):
+    if pictured or has_picture or (image and _words(image) != ["none"]):
         background = None
     ink = style.get("color", [])
     inherited = not ink or _words(ink) == ["inherit"]
     return Look(
         gone, visible, size, above.colour if inherited else _colour(ink) or _UNKNOWN, background
     )
+
+
+_remembered = lru_cache(maxsize=1024)(_styled)
 
 
 def _words(tokens: list[Any]) -> list[str]:
