@@ -1,9 +1,10 @@
 """Vector and bit instructions that Numba does not reach by itself. LLVM maps them to any CPU.
 
 A row of class scores is too short for the auto-vectoriser, so kernels hold it in `Lanes`: eight
-floats in registers, with + - * and the functions below. Arrays are indexed as if flat.
+floats in registers, with + - * / and the functions below. Arrays are indexed as if flat.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +30,12 @@ class Lanes(types.Type):
 lanes = Lanes()
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
-for _operator, _name in [(operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")]:
+for _operator, _name in [
+    (operator.add, "fadd"),
+    (operator.sub, "fsub"),
+    (operator.mul, "fmul"),
+    (operator.truediv, "fdiv"),
+]:
     type_callable(_operator)(lambda _: lambda a, b: lanes if a == b == lanes else None)
     lower_builtin(_operator, lanes, lanes)(
         lambda context, builder, signature, values, name=_name: getattr(builder, name)(*values)
@@ -135,6 +141,27 @@ def store_first(emit: _Emit, array: Any, at: Any, value: Any, count: Any) -> Non
 def fma(emit: _Emit, a: Any, b: Any, c: Any) -> Any:
     """a * b + c with one rounding."""
     return emit.call("llvm.fma.v8f64", _VECTOR, a, b, c)
+
+
+@_instruction(lanes, lanes)
+def logs(emit: _Emit, values: Any) -> Any:
+    """The natural logarithms of positive normal numbers, each within a few units of rounding."""
+    build, words = emit.ir, _INDICES.type
+
+    def each(value: float) -> Any:
+        return (words if isinstance(value, int) else _VECTOR)([value] * LANES)
+
+    # A value is m * 2^k, with m between the roots of a half and of two.
+    bits = build.bitcast(values, words)
+    k = build.ashr(build.sub(bits, build.bitcast(each(math.sqrt(0.5)), words)), each(52))
+    m = build.bitcast(build.sub(bits, build.shl(k, each(52))), _VECTOR)
+    # log m = 2 (s + s^3 / 3 + s^5 / 5 + ...)
+    s = build.fdiv(build.fsub(m, each(1.0)), build.fadd(m, each(1.0)))
+    square, series = build.fmul(s, s), each(2 / 19)
+    for odd in range(17, 0, -2):
+        series = emit.call("llvm.fma.v8f64", _VECTOR, series, square, each(2 / odd))
+    whole = build.sitofp(build.trunc(k, ir.VectorType(_I32, LANES)), _VECTOR)
+    return emit.call("llvm.fma.v8f64", _VECTOR, whole, each(math.log(2)), build.fmul(s, series))
 
 
 @_instruction(lanes, lanes, lanes, lanes)

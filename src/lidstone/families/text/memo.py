@@ -33,13 +33,14 @@ from lidstone.kernels.arrays import (
     owners_of,
 )
 from lidstone.kernels.compiler import helper, kernel
-from lidstone.kernels.lanes import fence, fma, load, prefetch, splat, store
+from lidstone.kernels.lanes import fence, fma, load, logs, prefetch, splat, store, store_first
 from lidstone.text.lexicon import Features
 from lidstone.text.runs import find_cell, run_of, sum_of
 
 # A tally's runs, classes and counts; its totals by class and number of features; the number of
 # features that each class's texts had; and the weight of an ordinary row.
 LevelCounts = tuple[Ints2, Shorts, Floats, Floats, int, Floats, float]
+_NOT_WANTED = np.zeros(0)
 
 
 class Memo:
@@ -55,21 +56,25 @@ class Memo:
 
     def renew(self, counts: LevelCounts) -> None:
         self._counts, self._stamp = counts, self._stamp % 0xFFFF + 1
+        self._absent: Floats | None = None
         if self._stamp == 1 or len(self._stamps) < len(counts[0]):
             self._stamps = np.zeros(len(counts[0]), np.uint16)
         if len(self._table) < 2 * len(counts[2]):
             self._table = np.zeros(2 * len(counts[2]))
 
-    def _weighed(self, ids: Ints) -> tuple[Ints2, Shorts, Floats, Floats]:
-        counts, n_classes = self._counts, len(self._counts[3])
-        absent, scratch = np.empty(n_classes), np.zeros((n_classes, WORK))
+    def _weighed(self, ids: Ints) -> tuple[Ints2, Shorts, Floats, Floats, Floats2]:
+        """What the kernels below read, and two rows of scratch."""
+        counts, n_classes, absent = self._counts, len(self._counts[3]), self._absent
+        work, rows = np.zeros((n_classes, WORK)), np.zeros((2, n_classes + LANES))
         memo = self._weights, self._stamp, self._stamps, self._table
-        _weigh_features(ids, *counts, *memo, scratch, np.empty(len(ids), np.int32), absent)
-        return counts[0], counts[1], self._table, absent
+        wanted = np.empty(n_classes) if absent is None else _NOT_WANTED
+        _weigh_features(ids, *counts, *memo, work, rows, np.empty(len(ids), np.int32), wanted)
+        if absent is None:
+            self._absent = absent = wanted
+        return counts[0], counts[1], self._table, absent, rows
 
     def score(self, features: Features, out: Floats2) -> None:
-        sums = np.empty((2, out.shape[1] + LANES))
-        _add_evidence(*features, *self._weighed(features[1]), sums, out)
+        _add_evidence(*features, *self._weighed(features[1]), out)
 
     def cells(self, ids: Ints) -> tuple[Longs, Shorts, Floats2, Floats]:
         """For export: these features' cells with their slopes, and the evidence of having none."""
@@ -82,7 +87,7 @@ class Memo:
 
     def contrast(self, features: Features, pairs: Ints2) -> Floats:
         evidence = np.empty(len(features[1]))
-        _contrast_evidence(*features, *self._weighed(features[1]), pairs, evidence)
+        _contrast_evidence(*features, *self._weighed(features[1])[:-1], pairs, evidence)
         return evidence
 
 
@@ -101,15 +106,18 @@ def _weigh_features(
     stamps: Out[Shorts],
     table: Out[Floats],
     work: Out[Floats2],
+    rows: Out[Floats2],
     stale: Out[Ints],
     absent: Out[Floats],
 ) -> None:
-    """Bring these features up to date. `absent` gets the evidence for a class that lacks one."""
+    """Bring these features up to date. `absent`, if it has room, gets the evidence for a class
+    that lacks one."""
     width, grand, count = len(totals), sum_of(totals, 0, len(totals)), 0
     scale = sum_of(lengths, 0, width) / grand / unit if live else 0.0
     fill_rarities(totals, 0.0, scale, work)
-    fill_absent(totals, 0.0, scale, grand, max(live, 1), work)
-    for k in range(width):
+    if len(absent):
+        fill_absent(totals, 0.0, scale, grand, max(live, 1), work)
+    for k in range(len(absent)):
         absent[k] = 0.0
         for view in range(3):
             absent[k] += weights[view] * work[k, ABSENT + view]
@@ -128,14 +136,15 @@ def _weigh_features(
         total, per_share, decisive = feature_statistics(classes, counts, start, size, scale, work)
         for j in range(size):
             at = np.uint64(j if size == width else classes[np.uint64(start + j)])
-            x, evidence = work[at, LEFT], 0.0
-            share = x * work[at, RARITY] * per_share
-            if x:
-                evidence = share * (weights[3] + weights[4] * decisive)
-                evidence += weights[0] * math.log(1 + x * (1 / LIGHT))
-                evidence += weights[1] * math.log(1 + x * (1 / HEAVY))
-                evidence -= weights[2] * math.log(1 - x / (total + COMPLEMENT))
-            table[2 * start + j], table[2 * start + size + j] = evidence, share * weights[5]
+            rows[0, j], rows[1, j] = work[at, LEFT], work[at, LEFT] * work[at, RARITY] * per_share
+        for j in range(0, size, LANES):
+            x, share, one = load(rows[0], j), load(rows[1], j), splat(1.0)
+            evidence = share * splat(weights[3] + weights[4] * decisive)
+            evidence = evidence + splat(weights[0]) * logs(one + x * splat(1 / LIGHT))
+            evidence = evidence + splat(weights[1]) * logs(one + x * splat(1 / HEAVY))
+            evidence = evidence - splat(weights[2]) * logs(one - x / splat(total + COMPLEMENT))
+            store_first(table, 2 * start + j, evidence, size - j)
+            store_first(table, 2 * start + size + j, share * splat(weights[5]), size - j)
         fence()  # another thread that sees the stamp must see the cells too
         stamps[stale[i]] = stamp
     fence()
