@@ -72,9 +72,9 @@ def tokenise(strings: Strings, punctuation: bool, one_i: bool = True) -> Tokens:
 
 def character_grams(tokens: Tokens, shortest: int, longest: int) -> Tokens:
     """Runs of characters in each row's tokens, taken with one space between and around them."""
+    # Tokens lie in order, so they have no more bytes than there are up to the last one's end.
     count = len(tokens.keys)
-    size = int((tokens.spans[1, :count] - tokens.spans[0, :count]).sum())
-    size += count + len(tokens.offsets)
+    size = (tokens.spans.item(1, count - 1) if count else 0) + count + len(tokens.offsets)
     text, offsets = np.empty(size + SLACK, np.uint8), np.empty_like(tokens.offsets)
     room = size * (longest - shortest + 1)
     spans, keys = np.empty((2, room), np.int32), np.empty(room, np.uint64)
