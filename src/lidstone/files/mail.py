@@ -189,9 +189,21 @@ def _decode_words(words: re.Match[str]) -> str:
     return words[0]
 
 
+def _charset(part: Message) -> str:
+    return _charset_in(part.get("content-type", ""))
+
+
+@lru_cache(maxsize=256)
+def _charset_in(content_type: str) -> str:
+    """`email` is slow to read parameters, and most mail has the same few."""
+    message = Message(_POLICY)
+    message.set_raw("content-type", content_type)
+    return message.get_content_charset("")
+
+
 def _format(part: Message) -> str:
     encoding = part.get("content-transfer-encoding", "")
-    return _header(f"{part.get_content_type()} {part.get_content_charset('')} {encoding}".lower())
+    return _header(f"{part.get_content_type()} {_charset(part)} {encoding}".lower())
 
 
 def _content(part: Message) -> tuple[str, bool]:
@@ -202,6 +214,6 @@ def _content(part: Message) -> tuple[str, bool]:
         if isinstance(name, tuple):  # RFC 2231: charset, language, and bytes as Latin-1
             return _decode(name[2].encode("latin-1", "surrogateescape"), name[0]), False
         return _header(name), False
-    text = _decode(_payload(part), part.get_content_charset())
+    text = _decode(_payload(part), _charset(part))
     is_html = _token(part.get_content_subtype()) == "html"
     return shown_text(text) if is_html else (text.strip(), False)
