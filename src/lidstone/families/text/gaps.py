@@ -75,9 +75,10 @@ class NgramSetWithGaps(NgramSet):
 
     def gaps(self, data: Tokens, left_out: LeftOut | None = None) -> Floats3:
         """The last view's evidence."""
-        return self.of_presence((~_is_empty(data)).astype(np.int32), left_out)
+        return self.gap_ratios((~_is_empty(data)).astype(np.int32), left_out)
 
-    def of_presence(self, levels: Ints, left_out: LeftOut | None = None) -> Floats3:
+    def gap_ratios(self, levels: Ints, left_out: LeftOut | None = None) -> Floats3:
+        """That evidence, for rows whose text is empty at level 0 and else at level 1."""
         sizes = self.class_weight
         y, own = left_out[:2] if left_out else (0 * levels, np.zeros(len(levels)))
         counts = np.array([self.empty, combined(sizes, self.empty, -1)])
@@ -94,14 +95,21 @@ def _is_empty(data: Tokens) -> Array:
 class _Scorer(NgramScorer):
     family: NgramSetWithGaps
 
+    def refresh(self) -> None:
+        super().refresh()
+        self._by_level: Floats2 | None = None
+
     def score(self, data: Tokens, out: Floats2) -> None:
         super().score(data, out)
-        if self.family.empty.any():
-            out += self.weights[-1] * self.family.gaps(data)[:, :, 0]
+        if any(self.family.empty.tolist()):
+            if self._by_level is None:
+                ratios = self.family.gap_ratios(np.arange(2, dtype=np.int32))
+                self._by_level = self.weights[-1] * ratios[:, :, 0]
+            out += self._by_level.take(data.offsets[1:] > data.offsets[:-1], 0)
 
     def formulas(self, known: KnownValues) -> Sequence[Text]:
         weight = self.weights[-1] * self.family.empty.any()
-        empty, present = weight * self.family.of_presence(np.arange(2, dtype=np.int32))[:, :, 0]
+        empty, present = weight * self.family.gap_ratios(np.arange(2, dtype=np.int32))[:, :, 0]
         return [super().formulas(known)[0]._replace(empty=empty, present=present)]
 
     def contrast(self, data: Tokens, pairs: Ints2) -> list[Contrast]:
