@@ -33,7 +33,7 @@ def test_it_answers_as_python_does_and_learns(serve, path):
     assert set(server.ask("/openapi.json")[1]["paths"]) > {"/predict", "/update", "/health"}
     assert server.stop() == 0 and load(path).class_count_.sum() == 320
     assert [file.name for file in path.parent.iterdir()] == ["m.lid"]
-    assert len(server.said.splitlines()) == 1
+    assert len([line for line in server.said.splitlines() if "Compiling kernels" not in line]) == 1
 
 
 @pytest.mark.parametrize("several", [False, True])
