@@ -49,12 +49,10 @@ def report(run: Run) -> str:
         rows.append(
             _row("One mail through `spamc`", "bogofilter", ours["median"], theirs["median"], 1)
         )
-    ours, theirs = (
-        run.figures("export", peer, partial(_start, run, peer)) for peer in (False, True)
-    )
-    if ours and theirs:
-        job = "Exported Python, sms-spam: start and predict"
-        rows.append(_row(job, "A pickled pipeline", ours["seconds"], theirs["seconds"], 15))
+    starts = [run.figures("export", peer, partial(_start, run, peer)) for peer in (False, True)]
+    if all(starts):
+        job, times = "Exported Python, sms-spam: start and predict", (s["seconds"] for s in starts)
+        rows.append(_row(job, "A pickled pipeline", *times, 15))
     ping = (
         f"\n\nA bare ping through `spamc` takes {markdown.duration(ours['ping'])}." if ours else ""
     )
@@ -110,8 +108,8 @@ def _start(run: Run, peer: bool) -> Figures:
         (path := run.scratch / "pipeline.pickle").write_bytes(pickle.dumps(pipeline))
         return commands.script(run, "text", path, new[0])
     NaiveBayes().fit(X, y).export(run.scratch / "exported.py")
-    code = f"import sys; sys.path[0] = {str(run.scratch)!r}; import exported; exported.predict({new[0]!r})"
-    return commands.repeated(run, sys.executable, "-Bc", code)
+    code = "import sys; sys.path[0] = sys.argv[1]; import exported; exported.predict(sys.argv[2])"
+    return commands.repeated(run, sys.executable, "-Bc", code, run.scratch, new[0])
 
 
 def _mail(run: Run, fold: Fold, peer: bool) -> Figures:

@@ -3,9 +3,8 @@
 import functools
 import json
 import sys
-from collections import defaultdict
 from importlib.resources import files
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,8 @@ _DECIMALS = 7  # of a word's evidence, whose errors add up over a text
 
 
 def python(model: PlainModel) -> bytes:
-    return _filled("python.py", repr(_as_json(model)))
+    # A raw string is compiled sooner.
+    return _filled("python.py", "r'" + _as_json(model).replace("'", r"\u0027") + "'")
 
 
 def javascript(model: PlainModel) -> bytes:
@@ -49,7 +49,7 @@ def _as_json(model: PlainModel) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Level):
         reading = {"words": value.words, "characters": value.characters}
-        return reading | {"groups": _groups(value), "absent": value.absent.tolist()}
+        return reading | _packed(value) | {"absent": value.absent.tolist()}
     if hasattr(value, "_asdict"):
         return {name: _plain(item) for name, item in value._asdict().items()}
     if isinstance(value, np.ndarray | np.generic):
@@ -57,20 +57,27 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
-def _groups(level: Level) -> list[tuple[tuple[float, ...], list[str]]]:
-    """Cells as class, evidence, slope, class, ..., each with all the features that have them.
+def _packed(level: Level) -> dict[str, str]:
+    """Three strings, which load far sooner than lists of as many items would.
 
-    Rare features have the same few counts, so this is much smaller than a list by feature.
+    The features are sorted. Each has the number of its cells, in hexadecimal, since many rare ones
+    have the same. Cells are written as class, evidence, slope, class, and so on.
     """
-    cells = np.zeros((len(level.classes), 3), object)
-    cells[:, 0], rounded = level.classes, level.cells.round(_DECIMALS)
-    cells[:, 1 : 1 + rounded.shape[1]] = rounded
+    numbers, rounded = np.zeros((len(level.classes), 3), object), level.cells.round(_DECIMALS)
+    numbers[:, 0], numbers[:, 1 : 1 + rounded.shape[1]] = level.classes, rounded
     kept = np.count_nonzero(rounded, axis=1) > 0
-    flat, ends = tuple(cells[kept].ravel()), 3 * offsets_of(kept)[level.offsets]
-    groups = defaultdict(list)
-    for feature, (start, stop) in sorted(zip(level.features, pairwise(ends.tolist()), strict=True)):
-        groups[flat[start:stop]].append(feature)
-    return list(groups.items())
+    flat, ends = tuple(numbers[kept].ravel()), 3 * offsets_of(kept)[level.offsets]
+    features = sorted(zip(level.features, pairwise(ends.tolist()), strict=True))
+    different: dict[tuple[float, ...], int] = {}
+    places = [different.setdefault(flat[a:b], len(different)) for _, (a, b) in features]
+    used, digits = set("".join(level.features)), len(f"{len(different):x}")
+    separator = next(c for c in map(chr, count(ord("A"))) if c not in used)
+    return {
+        "separator": separator,
+        "features": separator.join(feature for feature, _ in features),
+        "places": "".join(f"{place:0{digits}x}" for place in places),
+        "cells": ";".join(",".join(map(str, cells)) for cells in different),
+    }
 
 
 @functools.cache

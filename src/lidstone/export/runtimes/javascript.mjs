@@ -14,8 +14,11 @@ for (const column of MODEL.inputs) {
   column.places = new Map(column.categories.map((value, at) => [value, at]));
 }
 for (const level of MODEL.texts.flatMap((text) => text.levels)) {
-  level.cells = new Map();
-  for (const [cells, names] of level.groups) for (const name of names) level.cells.set(name, cells);
+  const names = level.features.split(level.separator);
+  const cells = level.cells.split(";").map((own) => JSON.parse(`[${own}]`));
+  const digits = level.places.length / names.length;
+  const place = (at) => parseInt(level.places.slice(at * digits, (at + 1) * digits), 16);
+  level.cells = new Map(names.map((name, at) => [name, cells[place(at)]]));
 }
 
 /** Each label's probability. */

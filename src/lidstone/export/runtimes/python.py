@@ -27,7 +27,8 @@ _FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f":
 for _input in _MODEL["inputs"]:
     _input["places"] = {value: at for at, value in enumerate(_input["categories"])}
 for _level in (level for text in _MODEL["texts"] for level in text["levels"]):
-    _level["cells"] = {name: cells for cells, names in _level.pop("groups") for name in names}
+    _level["features"] = _level["features"].split(_level["separator"])
+    _level["cells"] = _level["cells"].split(";")
 
 
 def predict_proba(row: Any) -> dict[Any, float]:
@@ -245,7 +246,7 @@ def _text(formula: Any, cell: Any) -> Any:
     for level in formula["levels"]:
         features = _features(level, tokens, formula["between"])
         features = features if counting == "each" else dict.fromkeys(features)
-        found = [level["cells"][feature] for feature in features if feature in level["cells"]]
+        found = list(_looked_up(level, features))
         total = [len(found) * absent for absent in level["absent"]]
         for place, cells in enumerate(found):
             early = 1 - (2 * place + 1) / len(found)
@@ -267,6 +268,18 @@ def _features(level: Any, tokens: list[str], between: str) -> Any:
         for at in range(len(text))
         for end in range(at + shortest, min(at + longest, len(text)) + 1)
     ]
+
+
+def _looked_up(level: Any, features: Any) -> Iterator[Any]:
+    """The cells of the known features. Each is parsed when it is first wanted."""
+    known, cells, places = level["features"], level["cells"], level["places"]
+    digits = len(places) // len(known)
+    for feature in features:
+        if known[at := bisect_right(known, feature) - 1] == feature:
+            place = int(places[at * digits : (at + 1) * digits], 16)
+            if isinstance(own := cells[place], str):
+                own = cells[place] = json.loads(f"[{own}]")
+            yield own
 
 
 def _dot(a: Any, b: Any) -> float:

@@ -78,7 +78,7 @@ class Memo:
 
     def cells(self, ids: Ints) -> tuple[Longs, Shorts, Floats2, Floats]:
         """For export: these features' cells with their slopes, and the evidence of having none."""
-        runs, classes, table, absent = self._weighed(ids)
+        runs, classes, table, absent, _ = self._weighed(ids)
         starts, sizes = runs[ids + 1].T.astype(np.int64)
         owners = owners_of(offsets := offsets_of(sizes))
         cells = np.arange(len(owners)) + (starts - offsets[:-1])[owners]
