@@ -115,15 +115,42 @@ def test_names_values_and_labels_stay_data(place):
     place.check(model.fit(X, values[codes[0] % 5]), X)
 
 
-def test_a_cell_that_is_no_number_gets_no_answer(place):
-    model = NaiveBayes().fit(pl.DataFrame({"x": np.arange(40.0)}), np.arange(40) // 20)
-    X = pl.DataFrame({"x": ["3", " 3e1 ", "NA", "", "1,200"]})
-    if place.name in ("py", "mjs"):
-        with pytest.raises(ValueError, match="is not a plain number"):
-            place.answers(model, X)
-    elif place.name != "onnx":  # which takes only numbers
-        assert np.isnan(place.answers(model, X)[1][:, 0]).tolist() == [False] * 4 + [True]
-    place.check(model, X[:1])
+@pytest.mark.parametrize(
+    ("learned", "read", "refused"),
+    [
+        ("{}", ["3", " 3e1\t", "-.5", "NA", ""], ["1,200", "10-20", "1.2.3", "e", "2024-01-05"]),
+        ("{}.5%", ["20%", "0.2"], ["20", "%"]),
+        (
+            "2024-01-01 00:{:02}:00",
+            [
+                "2024-01-01",
+                "2024-01-01 00:18",
+                "2023-12-31T18:49:30.5-05:30",
+                "2024-01-01T00:20:07Z",
+            ],
+            ["0000-00-00", "2024-13-45", "2024-01-05 8:30", "31/12/2023"],
+        ),
+    ],
+)
+def test_text_in_a_column_of_numbers_is_read_alike_or_refused(place, learned, read, refused):
+    if place.name == "onnx":
+        pytest.skip("its inputs are typed")
+    model = NaiveBayes().fit({"x": list(map(learned.format, range(40)))}, np.arange(40) // 20)
+    place.check(model, pl.DataFrame({"x": read}))
+    for X in (pl.DataFrame({"x": [cell]}) for cell in refused):
+        if place.name in ("py", "mjs"):
+            with pytest.raises(ValueError, match=r"Column .x."):
+                place.answers(model, X)
+        else:
+            assert np.isnan(place.answers(model, X)[1]).all()
+
+
+def test_a_class_with_no_rows_and_flags_that_were_text(place):
+    X = rows(99).select("flag", "count")
+    model = NaiveBayes().partial_fit(
+        X.cast({"flag": str}), rows(99)["label"], classes=["a", "ab", "b"]
+    )
+    place.check(model, X)
 
 
 @pytest.mark.parametrize(

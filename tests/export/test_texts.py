@@ -102,3 +102,8 @@ def test_the_command_writes_a_file_that_needs_no_package(tmp_path):
     done = run("-m", "lidstone", "export", "m.lid", "rows.csv", "-o", "m.py", "--max-bytes", "30k")
     assert "Accuracy goes from" in done.stderr and (tmp_path / "m.py").stat().st_size <= 30_000
     assert run("-S", "-c", "import m; print(m.predict('Claim a free prize'))").stdout == "spam\n"
+
+
+def test_a_batch_is_not_taken_for_one_text(script):
+    with pytest.raises((TypeError, ValueError), match="one text at a time"):
+        script.answers(NaiveBayes().fit(MESSAGES, "label"), [["a prize", "lunch"]])

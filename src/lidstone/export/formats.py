@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from lidstone.columns.dates import ISO
+from lidstone.columns.numbers import POINT
 from lidstone.corpus.corpus import Corpus
 from lidstone.errors import LidstoneError, needs_extra, notices, require_count, setting
 from lidstone.evaluation.evaluate import evaluate, summary_of
@@ -52,6 +54,12 @@ def export(
             report |= {measure: part[measure], f"unpruned_{measure}": whole[measure]}
     with atomic(path, sources=list(sources)) as file:
         file.write(content)
+    for column in model.plan.used:
+        if column.spelling.partition(" ")[0] not in (POINT, ISO):
+            notices.warning(
+                f"Column {column.name!r} was learned from cells written like {column.spelling}. "
+                "Give the export plain numbers and dates, such as 0.015 and 2024-12-31."
+            )
     if small is not model:
         notices.info(_cost(report))
     return report

@@ -27,7 +27,11 @@ def graph(model: PlainModel) -> bytes:
         raise LidstoneError(f"An ONNX input cannot be named {name!r}. Rename that column.")
     g = Graph.beside(names)
     cells = g.Concat(*(g.Unsqueeze(_cell(g, column), [1]) for column in model.inputs), axis=1)
-    proba = g.Identity(probabilities(g, model, _decimals(g, model, cells)), outputs=_OUTPUTS[1:])
+    proba, (labels, places) = (
+        probabilities(g, model, _decimals(g, model, cells)),
+        zip(*model.outputs, strict=True),
+    )
+    g.Gather(g.Pad(proba, [0, 0, 0, 1]), places, axis=1, outputs=_OUTPUTS[1:])
     answers = np.array(model.answers)
     answers = answers if answers.dtype.kind in "bif" else answers.astype(str)
     g.Gather(answers, _chosen(g, model, proba), outputs=_OUTPUTS[:1])
@@ -39,7 +43,7 @@ def graph(model: PlainModel) -> bytes:
     ]
     outputs = [
         helper.make_tensor_value_info(_OUTPUTS[0], g.constants[-1].data_type, ["n"]),
-        helper.make_tensor_value_info(_OUTPUTS[1], DOUBLE, ["n", len(model.labels)]),
+        helper.make_tensor_value_info(_OUTPUTS[1], DOUBLE, ["n", len(labels)]),
     ]
     whole = helper.make_model(
         helper.make_graph(g.nodes, "lidstone", inputs, outputs, g.constants),
@@ -47,7 +51,7 @@ def graph(model: PlainModel) -> bytes:
         ir_version=_IR_VERSION,
         producer_name="lidstone",
     )
-    helper.set_model_props(whole, {"labels": json.dumps(model.labels, default=str)})
+    helper.set_model_props(whole, {"labels": json.dumps(labels, default=str)})
     return bytes(whole.SerializeToString())
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from lidstone.columns.cells import MISSING, declared_values, is_date
 from lidstone.columns.column import Cells, Column
+from lidstone.columns.labels import positions
 from lidstone.columns.numbers import COMMA
 from lidstone.errors import LidstoneError, setting
 from lidstone.families.formulas import Formula, KnownValues
@@ -30,12 +31,14 @@ class Input(NamedTuple):
     surrogates: list[tuple[str, float, float]]
     dates: bool  # which are read as days since 1970
     decimal_comma: bool
+    percent: bool  # whether its cells had the sign, so that a bare 20 is likely a mistake
     decimals: bool  # whether a number that has passed through float32 is rounded to 7 digits
     boolean: bool
 
 
 class PlainModel(NamedTuple):
     labels: list[Any]
+    outputs: list[tuple[Any, int]]  # every class, and its place in `labels`: -1 if it has no rows
     inputs: list[Input]
     intercept: Floats
     formulas: list[Formula]
@@ -79,7 +82,14 @@ def plain(model: Model) -> PlainModel:
     intercept = np.maximum(model.scorer.intercept(), _IMPOSSIBLE)
     formulas = model.scorer.formulas(known)
     inputs = [_input(model, column, known) for column in _columns(model)]
-    return PlainModel(model.classes.tolist(), inputs, intercept, formulas, model.decider().rule())
+    outputs = zip(
+        model.all_classes.tolist(),
+        positions(model.all_classes, model.classes).tolist(),
+        strict=True,
+    )
+    return PlainModel(
+        model.classes.tolist(), list(outputs), inputs, intercept, formulas, model.decider().rule()
+    )
 
 
 def _columns(model: Model) -> list[Column]:
@@ -110,6 +120,7 @@ def _input(model: Model, column: Column, known: KnownValues) -> Input:
         [(names[at].name, float(a), float(b)) for at, a, b in surrogates],
         dates=numeric and is_date(column.spelling),
         decimal_comma=column.spelling.startswith(COMMA),
+        percent=column.spelling.endswith("%"),
         decimals=column.kind == "histogram" and not column.format_1,
-        boolean=column.dtype == "Boolean",
+        boolean=column.dtype == "Boolean" or set(known.get(column.name, "?")) <= {"true", "false"},
     )

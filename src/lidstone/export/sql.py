@@ -32,8 +32,8 @@ def select(model: PlainModel) -> bytes:
     keys = [sql_cells.key(column) for column in model.inputs]
     steps = [*_cells(model, keys), *_scores(model), *_answers(model)]
     outputs = "".join(
-        f", scored.p{k} AS {sql.name(f'p_{label_text(label)}')}"
-        for k, label in enumerate(model.labels)
+        f", {f'scored.p{k}' if k >= 0 else '0 * scored.p0'} AS {sql.name(f'p_{label_text(label)}')}"
+        for label, k in model.outputs
     )
     queries = ",\n".join(f"{name} AS MATERIALIZED (\n{query})" for name, query in steps)
     matches = sql.joined("\nAND", [f"scored.k{j} = {key}" for j, key in enumerate(keys)])

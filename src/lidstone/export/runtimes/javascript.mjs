@@ -4,7 +4,7 @@
 // an object of cells. null, NaN and "" are empty cells.
 
 const MODEL = JSON.parse("MODEL AS JSON");
-export const LABELS = MODEL.labels;
+export const LABELS = MODEL.outputs.map(([label]) => label);
 const FLAGS = new Map(Object.entries({ true: 1, yes: 1, y: 1, t: 1, false: 0, no: 0, n: 0, f: 0 }));
 const FOLDS = new Map(MODEL.characters?.folds);
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?%?$/i;
@@ -23,7 +23,8 @@ for (const level of MODEL.texts.flatMap((text) => text.levels)) {
 
 /** Each label's probability. */
 export function predictProba(row) {
-  return Object.fromEntries(probabilities(row).map((p, k) => [LABELS[k], p]));
+  const proba = probabilities(row);
+  return Object.fromEntries(MODEL.outputs.map(([label, k]) => [label, proba[k] ?? 0]));
 }
 
 /** The label under the model's costs and target, or "unsure". */
@@ -41,10 +42,10 @@ export function predict(row) {
   }
   if (positive !== null) {
     const costly = costs.length && sure && chosen === positive;
-    if (proba[positive] >= threshold || costly) return LABELS[positive];
+    if (proba[positive] >= threshold || costly) return MODEL.labels[positive];
     chosen = 1 - positive;
   }
-  return sure ? LABELS[chosen] : "unsure";
+  return sure ? MODEL.labels[chosen] : "unsure";
 }
 
 function probabilities(row) {
@@ -77,8 +78,9 @@ function readCells(row) {
   const { inputs } = MODEL;
   if (typeof row !== "object" || row === null || Array.isArray(row)) {
     if (inputs.length > 1 || inputs[0].cells !== "text") {
-      throw new TypeError("This model takes an object of cells.");
+      throw new TypeError(`This model takes an object of ${inputs.map((column) => column.name)}.`);
     }
+    if (Array.isArray(row) && !MODEL.texts[0].given) throw new TypeError("Give one text at a time.");
     row = { [inputs[0].name]: row };
   }
   const read = (column) => {
@@ -125,6 +127,9 @@ function number(column, cell) {
     throw new Error(`Column "${column.name}": "${cell}" is not ${wanted}.`);
   }
   if (column.missing_numbers.includes(x)) return null;
+  if (column.percent && Math.abs(x) > 1 && !text.endsWith("%")) {
+    throw new Error(`Column "${column.name}": write "${cell}" with its %, or as a share.`);
+  }
   return column.decimals ? decimal(x) : x;
 }
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MODEL = json.loads("MODEL AS JSON")
-LABELS = _MODEL["labels"]
+LABELS = [label for label, _ in _MODEL["outputs"]]
 _FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 
 for _input in _MODEL["inputs"]:
@@ -33,16 +33,21 @@ for _level in (level for text in _MODEL["texts"] for level in text["levels"]):
 
 def predict_proba(row: Any) -> dict[Any, float]:
     """Each label's probability."""
+    proba = [*_probabilities(row), 0.0]
+    return {label: proba[k] for label, k in _MODEL["outputs"]}
+
+
+def _probabilities(row: Any) -> list[float]:
     scores = [math.fsum(terms) for terms in zip(*_evidence(row))]
     top = max(scores)
     weights = [math.exp(score - top) for score in scores]
     total = sum(weights)
-    return {label: weight / total for label, weight in zip(LABELS, weights)}
+    return [weight / total for weight in weights]
 
 
 def predict(row: Any) -> Any:
     """The label under the model's costs and target, or "unsure"."""
-    rule, proba = _MODEL["rule"], list(predict_proba(row).values())
+    rule, proba = _MODEL["rule"], _probabilities(row)
     gains = list(proba)
     for true, said, cost in rule["costs"]:
         gains[said] -= proba[true] * cost
@@ -53,9 +58,9 @@ def predict(row: Any) -> Any:
         sure &= len(proba) == 2 or scaled[chosen] == max(scaled)
     if (positive := rule["positive"]) is not None:
         if proba[positive] >= rule["threshold"] or (rule["costs"] and sure and chosen == positive):
-            return LABELS[positive]
+            return _MODEL["labels"][positive]
         chosen = 1 - positive
-    return LABELS[chosen] if sure else "unsure"
+    return _MODEL["labels"][chosen] if sure else "unsure"
 
 
 def _evidence(row: Any) -> Iterator[list[float]]:
@@ -81,7 +86,9 @@ def _cells(row: Any) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     if not hasattr(row, "keys"):
         if [column["cells"] for column in inputs] != ["text"]:
-            raise TypeError("This model takes a dict of cells.")
+            raise TypeError(f"This model takes a dict of {[column['name'] for column in inputs]}.")
+        if not (row is None or isinstance(row, str) or _MODEL["texts"][0]["given"]):
+            raise TypeError(f"Give one text at a time, not {type(row).__name__}.")
         row = {inputs[0]["name"]: row}
     for column in inputs:
         if (name := column["name"]) not in row:
@@ -136,6 +143,8 @@ def _number(column: Any, cell: Any) -> float | None:
         raise ValueError(f"Column {column['name']!r}: {cell!r} is not {wanted}.")
     if x in column["missing_numbers"]:
         return None
+    if column["percent"] and abs(x) > 1 and not text.endswith("%"):
+        raise ValueError(f"Column {column['name']!r}: write {cell!r} with its %, or as a share.")
     return _decimal(x) if column["decimals"] else x
 
 
