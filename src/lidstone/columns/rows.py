@@ -3,7 +3,7 @@
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -98,6 +98,10 @@ class Rows(ABC):
         if not column.is_matrix:
             raise LidstoneError(f"Column {column.name!r} must hold vectors. Pass a table with it.")
         return self.numbers([column])
+
+    def remembered(self, key: Hashable, work: Callable[["Rows"], Array]) -> Array:
+        """work(self), which has an item for each row. Some rows keep it, under the key."""
+        return work(self)
 
     def texts(self, column: Column) -> Strings:
         raise LidstoneError(f"Column {column.name!r} must hold text, but X holds only numbers.")

@@ -106,8 +106,11 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
         return _from_numpy(name, series.to_numpy())
     kind = type(series.dtype).__name__
     if kind == "CategoricalDtype":  # of numbers or intervals too
-        values = _texts(name, [*map(str, series.cat.categories), None]).cast(pl.Categorical)
-        return values.gather(series.cat.codes.to_numpy(np.int64))
+        values = _texts(name, [*map(str, series.array.categories.tolist()), None]).cast(
+            pl.Categorical
+        )
+        codes: Array = series.array.codes.astype(np.int64)
+        return values[codes]
     if kind == "SparseDtype":
         return _from_pandas(name, series.sparse.to_dense())
     if kind in ("ArrowDtype", "DatetimeTZDtype", "PeriodDtype"):

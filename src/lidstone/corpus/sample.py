@@ -126,6 +126,13 @@ class Sample:
             self.take(kept[firsts[order]]), weights=weights, copies=copies, bounds=bounds
         )
 
+    def first_groups(self, size: int) -> Array:
+        """The places of at most `size` random rows, in groups that are whole if they fit."""
+        order = np.argsort(self.group_numbers, kind="stable")
+        groups = np.append(self.group_numbers[order], self.n_groups)
+        whole = np.searchsorted(groups, groups[min(size, len(order))])
+        return np.sort(order[: whole if 2 * whole > size else size])
+
     def importance(self, weighted: bool = True) -> Floats:
         """Each row's weight in a loss, undoing the favour shown to rare classes. The mean is 1."""
         weights = (self.weights if weighted else 1.0) / (self.bounds[self.y] + 1.0)

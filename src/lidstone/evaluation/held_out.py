@@ -127,4 +127,5 @@ def _estimate(outcomes: Outcomes, sizes: Sizes) -> Estimate:
     for name in ends.keys() & {"accuracy", "macro_f1", "roc_auc"}:
         ends[name][1] += (1 - ends[name][1]) * (1 - left)
     ends["log_loss"][0] *= left
-    return Estimate(**figures, model_rows=sizes.rows, model_mix=np.round(sizes.mix(), 3).tolist())
+    mix = np.round(sizes.mix(), 2 + len(str(len(sizes.class_weight))))
+    return Estimate(**figures, model_rows=sizes.rows, model_mix=mix.tolist())

@@ -1,8 +1,8 @@
 """The occupied buckets of several numeric columns: finding a value's, and joining two sets.
 
 A bucket is a float with its lowest bits dropped: as few as leave MOST_BUCKETS in the column. But
-no power of two is squeezed into fewer than about _LEAST, so that wild values elsewhere cannot
-blur it. Buckets depend only on the set of values, so two histograms merge exactly.
+no power of two is squeezed into fewer than one in _SHARE of those, so that wild values
+elsewhere cannot blur it. Buckets depend only on the set of values, so two histograms merge exactly.
 """
 
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ from lidstone.kernels.index import home_of
 from lidstone.kernels.lanes import bits_of, count_ones
 
 MOST_BUCKETS = 1024
-_LEAST = 64
+_SHARE = 16
 _FRACTION = 52  # bits; those above hold the sign and the power of two
 _GUESSES = 8 * MOST_BUCKETS
 _SIGN, _NONE = np.uint64(1 << 63), np.uint64(2**64 - 1)
@@ -76,12 +76,12 @@ class Buckets:
         offsets = np.arange(len(keys) + 1) * most
         return Buckets(offsets, keys.ravel(), np.zeros(keys.size, np.int64), self.shifts)
 
-    def joined(self, other: "Buckets") -> "Buckets":
+    def joined(self, other: "Buckets", most: int = MOST_BUCKETS) -> "Buckets":
         """The finest buckets, within the limit, that hold both sets."""
         keys = np.empty(len(self.keys) + len(other.keys), np.uint64)
         offsets, widths = np.empty_like(self.offsets), np.empty(len(keys), np.int64)
         shifts, splits = np.maximum(self.shifts, other.shifts), np.empty(65, np.int64)
-        _join(*self._arrays, *other._arrays, splits, offsets, keys, widths, shifts)
+        _join(*self._arrays, *other._arrays, most, splits, offsets, keys, widths, shifts)
         return Buckets(offsets, keys[: offsets[-1]].copy(), widths[: offsets[-1]].copy(), shifts)
 
     def rebinned(self, counts: Floats2, coarser: "Buckets") -> Floats2:
@@ -103,8 +103,8 @@ class Buckets:
     @cached_property
     def centres(self) -> Floats:
         """A value for each bucket: its end nearest zero, which is exact for round numbers."""
-        ends = self.ends()
-        return np.where(self.keys >= _SIGN, ends[0], ends[1])  # type: ignore[no-any-return]
+        _centres(self.keys, self.widths, bits := np.empty(len(self.keys), np.uint64))
+        return bits.view(np.float64)
 
     def is_sound(self) -> bool:
         tidy = self.joined(Buckets.none(len(self.shifts)))
@@ -170,6 +170,12 @@ def _locate(
 
 
 @kernel
+def _centres(keys: Keys, widths: Longs, bits: Out[Keys]) -> None:
+    for i, key in enumerate(keys):
+        bits[i] = key ^ _SIGN if key >= _SIGN else ~key & _NONE << np.uint64(widths[i])
+
+
+@kernel
 def _collect(values: Floats2, levels: Ints2, sizes: Out[Longs], keys: Out[Keys2]) -> None:
     for row in range(len(values)):
         for j in range(len(sizes)):
@@ -206,6 +212,7 @@ def _join(
     b_offsets: Longs,
     b: Keys,
     b_widths: Longs,
+    most: int,
     splits: Out[Longs],
     offsets: Out[Longs],
     keys: Out[Keys],
@@ -220,13 +227,15 @@ def _join(
             from_a = k == b_offsets[j + 1] or (i < a_offsets[j + 1] and a[i] <= b[k])
             keys[end], widths[end] = (a[i], a_widths[i]) if from_a else (b[k], b_widths[k])
             i, k, end = i + from_a, k + (not from_a), end + (keys[end] != _NONE)
-        shifts[j] = _least_shift(keys[first:end], shifts[j], MOST_BUCKETS, splits)
+        shifts[j] = _least_shift(keys[first:end], shifts[j], most, splits)
         while first < end:  # each power of two in turn
             stop, width = first, 0
             while stop < end and (keys[stop] ^ keys[first]) >> np.uint64(_FRACTION) == 0:
                 stop, width = stop + 1, max(width, widths[stop])
-            if width < shifts[j] and stop - first > _LEAST:
-                width = min(_least_shift(keys[first:stop], width, _LEAST, splits), shifts[j])
+            if width < shifts[j] and stop - first > most // _SHARE:
+                width = min(
+                    _least_shift(keys[first:stop], width, most // _SHARE, splits), shifts[j]
+                )
             for at in range(first, stop):
                 key = keys[at] & _NONE << np.uint64(width)
                 if at == first or key != keys[size - 1]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from lidstone.families.discrete import (
     missing_ratios,
     shrunk_ratios,
 )
+from lidstone.families.family import LeftOut
 from lidstone.families.formulas import Bins, Formula, KnownValues, Table
 from lidstone.families.profiles import Profile
 from lidstone.families.terms import View
@@ -39,6 +40,7 @@ from lidstone.kernels.undo import UndoLog
 
 MOST_CELLS = 1 << 26  # categories times classes
 MOST_CATEGORIES = 5_000_000
+_remembered = lru_cache(4096)(canonical)
 
 
 class Categorical(DiscreteFamily[list[Categories]]):
@@ -194,14 +196,16 @@ class Categorical(DiscreteFamily[list[Categories]]):
             return None
         return np.stack([cells.mapped(lambda value: value is None) for cells in data], 1) > 0
 
-    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+    def strangeness(self, rows: Rows, k: Ints, left_out: LeftOut) -> Floats | None:
         """The surprise of a row's values in its class. An empty cell has none."""
         levels, unit, size = self.levels(self.read(rows)), self.unit, self._size
         counts, totals = (
             self.counts[np.minimum(levels, size - 1), k[:, None]],
             self.class_weight[k, None],
         )
-        surprise = -np.log((counts * (levels < size) + 0.1 * unit) / (totals + unit))
+        own = left_out.of_class(k)[:, None]
+        counts = combined(counts * (levels < size), own, -1)
+        surprise = -np.log((counts + 0.1 * unit) / (combined(totals, own, -1) + unit))
         return (surprise * (levels >= self.width)).sum(axis=1)  # type: ignore[no-any-return]
 
     def empty_share(self, slot: int) -> float:
@@ -274,9 +278,14 @@ def _truncate(columns: list[dict[str, int]], sizes: list[int]) -> None:
             known.popitem()
 
 
+def _canonical(value: Any, missing: tuple[str, ...]) -> str | None:
+    is_short = type(value) is str and len(value) < 64
+    return (_remembered if is_short else canonical)(value, missing)
+
+
 def read_categories(rows: Rows, column: Any) -> Categories:
     codes, values = rows.categories(column)
-    return Categories(codes, [canonical(value, column.missing) for value in values])
+    return Categories(codes, [_canonical(value, column.missing) for value in values])
 
 
 @kernel

@@ -7,9 +7,10 @@ import numpy as np
 
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Floats, Ints, Out, residue
-from lidstone.kernels.compiler import kernel
+from lidstone.kernels.compiler import helper, kernel
 
 State = dict[str, Array]
+_residue = helper(residue)
 
 
 @kernel
@@ -22,8 +23,18 @@ def combined(counts: Array, other: Array, sign: int) -> Array:
     """The sum or difference. What subtraction leaves of a count, if only rounding, is zero."""
     if sign > 0:
         return counts + other
-    left = counts - other
-    return np.where(left > residue(counts), left, 0.0)
+    if counts.shape != np.shape(other):
+        counts, other = np.broadcast_arrays(counts, other)
+    left = np.array(counts, float, order="C")
+    _subtract(np.ascontiguousarray(other, float).reshape(-1), left.reshape(-1))
+    return left
+
+
+@kernel
+def _subtract(other: Floats, counts: Out[Floats]) -> None:
+    for i in range(len(counts)):
+        left = counts[i] - other[i]
+        counts[i] = left if left > _residue(counts[i]) else 0.0
 
 
 def exceeds(other: Array, counts: Array) -> Array:

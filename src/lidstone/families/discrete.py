@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from lidstone.kernels.threads import slices
 # In the default model, each level starts with this many rows in the classes' overall proportions,
 # so that a value seen once or twice says little.
 SHRINKAGE = 5.0
+_NO_VALUES = np.zeros((0, 0))
 
 
 class DiscreteFamily(Family[Data]):
@@ -60,16 +60,30 @@ class DiscreteFamily(Family[Data]):
         self.counts = self.counts * factor
 
     def evidence(self, data: Data, alpha: float, left_out: LeftOut | None = None) -> Floats3:
-        return self._by_row(data, left_out, partial(self.level_evidence, alpha=alpha))
+        return self._by_row(
+            data, left_out, lambda _, at, y, own: self.level_evidence(at, y, own, alpha)
+        )
 
     def _by_row(
-        self, data: Data, left_out: LeftOut | None, by_level: Callable[..., Floats3]
+        self,
+        data: Data,
+        left_out: LeftOut | None,
+        by_case: Callable[..., Floats3],
+        values: Floats2 = _NO_VALUES,
     ) -> Floats3:
+        """Cells are mostly repeats, so each case of value, level, class and weight is done once."""
         levels = self.levels(data)
         rows, slots = levels.shape
         y, weights = left_out[:2] if left_out else (np.zeros(rows, np.int32), np.zeros(rows))
+        (places, kinds), amounts = (
+            (np.empty((slots, rows), np.int32), np.empty((2, levels.size), np.int32)),
+            np.empty((2, levels.size)),
+        )
+        latest = np.full(min(4 << rows.bit_length(), 1 << 13), -1, np.int32)
+        size = _cases(values, levels, y, weights, latest, places, kinds, amounts)
+        logs = by_case(amounts[0, :size], kinds[0, :size], kinds[1, :size], amounts[1, :size])
         out = np.empty((rows, len(self.class_weight), slots * len(self.views)))
-        _by_row(by_level(levels.T.ravel(), np.tile(y, slots), np.tile(weights, slots)), out)
+        _by_row(logs, places, out)
         return out
 
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
@@ -157,10 +171,13 @@ def earned(counts: Floats, expected: Floats, total: float, unit: float, threshol
 
     It rises as their G statistic goes from the threshold to twice that.
     """
-    rows = g = 0.0
+    rows = bound = g = 0.0
     for k in range(len(counts)):
         rows += counts[k]
-    for k in range(len(counts) if rows > 2.5 * unit else 0):
+    for k in range(len(counts) if rows > 2.5 * unit else 0):  # log x <= x - 1 spares most logs
+        if counts[k] > 0 and expected[k] > 0:
+            bound += counts[k] * (counts[k] * total / (rows * expected[k]) - 1)
+    for k in range(len(counts) if 2 * bound > threshold * unit else 0):
         if counts[k] > 0 and expected[k] > 0:
             g += 2 * counts[k] / unit * math.log(counts[k] * total / (rows * expected[k]))
     return min(max(g / threshold - 1, 0.0), 1.0)
@@ -191,12 +208,49 @@ def draw(table: Floats2, y: Ints, random: np.random.Generator) -> Array:
 
 
 @kernel
-def _by_row(logs: Floats3, out: Out[Floats3]) -> None:
-    """From (slot and row, class, view) to (row, class, slot and view)."""
-    rows, views = len(out), logs.shape[2]
-    for row in range(rows):
-        for slot in range(out.shape[2] // views):
-            for k in range(out.shape[1]):
-                source = logs[np.uint64(slot * rows + row), k]
-                for view in range(views):
-                    out[row, k, np.uint64(slot * views + view)] = source[view]
+def _cases(
+    values: Floats2,
+    levels: Ints2,
+    y: Ints,
+    weights: Floats,
+    latest: Out[Ints],
+    places: Out[Ints2],
+    kinds: Out[Ints2],
+    amounts: Out[Floats2],
+) -> int:
+    """Lists cases slot by slot, and each cell's place among them. `latest` is a cache of cases.
+
+    Values differ only at odd levels, which are a histogram's gaps.
+    """
+    size = 0
+    for slot in range(levels.shape[1]):
+        for row in range(len(levels)):
+            level, k, weight = levels[row, slot], y[row], weights[row]
+            value = values[row, slot] if len(values) else 0.0
+            home = np.uint64(level + k * 1237 & len(latest) - 1)
+            at = latest[home]
+            if at < 0 or not (
+                (kinds[0, at] == level)
+                & (kinds[1, at] == k)
+                & ((amounts[0, at] == value) | (level & 1 == 0))
+                & (amounts[1, at] == weight)
+            ):
+                at = latest[home] = size
+                kinds[0, at], kinds[1, at], amounts[0, at], amounts[1, at] = level, k, value, weight
+                size += 1
+            places[slot, row] = at
+    return size
+
+
+@kernel
+def _by_row(logs: Floats3, places: Ints2, out: Out[Floats3]) -> None:
+    """From (case, class, view) to (row, class, slot and view)."""
+    views = logs.shape[2]
+    for first in range(0, len(out), 16):
+        for slot in range(len(places)):
+            for row in range(first, min(first + 16, len(out))):
+                source = logs[np.uint64(places[slot, row])]
+                for k in range(out.shape[1]):
+                    out[row, k, np.uint64(slot * views)] = source[k, 0]
+                    for view in range(1, views):
+                        out[row, k, np.uint64(slot * views + view)] = source[k, view]

@@ -31,6 +31,10 @@ class LeftOut(NamedTuple):
     def take(self, rows: Array | slice) -> "LeftOut":
         return LeftOut(self.y[rows], self.weights[rows])
 
+    def of_class(self, k: Ints) -> Floats:
+        """What each row added to class k[row]."""
+        return self.weights * (self.y == k)  # type: ignore[no-any-return]
+
     def by_class(self, n_classes: int) -> Floats2:
         weights = np.zeros((len(self.y), n_classes))
         weights[np.arange(len(self.y)), self.y] = self.weights
@@ -130,7 +134,7 @@ class Family(ABC, Generic[Data]):
         """With several labels: items finer than slots, for each row's class and terms' weights."""
         return None
 
-    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+    def strangeness(self, rows: Rows, k: Ints, left_out: LeftOut) -> Floats | None:
         """How unlike the rows of class k[row] each row is, on any scale. None if it cannot say."""
         return None
 

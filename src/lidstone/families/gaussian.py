@@ -184,9 +184,10 @@ class Gaussian(Family[Matrix]):
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return _GaussianScorer(self, weights, alpha)
 
-    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+    def strangeness(self, rows: Rows, k: Ints, left_out: LeftOut) -> Floats | None:
         mean, variance, *_ = self.normals()
-        return tail_surprise(dense(self.read(rows), self.width), mean[k], variance[k])
+        away, n = dense(self.read(rows), self.width) - mean[k], self.class_weight[k, None]
+        return tail_surprise(away, n, n * variance[k], left_out.of_class(k), variance[k], self.unit)
 
     def density(self, slot: int, x: Floats) -> Floats2 | None:
         mean, variance, varies, _ = self.normals()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from lidstone.columns.column import Column
 from lidstone.columns.naming import number_text
 from lidstone.columns.rows import Rows
-from lidstone.families.buckets import Buckets
+from lidstone.families.buckets import MOST_BUCKETS, Buckets
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed, require
 from lidstone.families.discrete import DiscreteFamily, TableScorer, draw
 from lidstone.families.family import LeftOut
@@ -63,6 +62,12 @@ class Histogram(DiscreteFamily[Floats2]):
     def size(self) -> int:
         return 2 * (len(self.counts) + self.width)
 
+    @property
+    def _most(self) -> int:
+        """Buckets in a column. With very many classes, fewer keep the counts small."""
+        fitting = 1 << max(18 - (len(self.class_weight) - 1).bit_length(), 7)
+        return MOST_BUCKETS if self.columns[0].format_1 else min(fitting, MOST_BUCKETS)
+
     def slot_of(self, levels: Ints) -> Ints:
         return (np.searchsorted(self.buckets.first_levels(), levels, "right") - 1).astype(np.int32)
 
@@ -88,7 +93,7 @@ class Histogram(DiscreteFamily[Floats2]):
         if new:
             later = later[:size]
             unseen = self.buckets.unseen(data[later], levels[later], new)
-            self._rebucket(self.buckets.joined(unseen))
+            self._rebucket(self.buckets.joined(unseen, self._most))
             self._count(data[later], y[later], weights[later], NO_UNDO)
 
     def _counts_in(self, coarser: Buckets) -> Floats2:
@@ -98,14 +103,14 @@ class Histogram(DiscreteFamily[Floats2]):
         self.counts, self.buckets = self._counts_in(coarser), coarser
 
     def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
-        self._rebucket(self.buckets.joined(other.buckets))
+        self._rebucket(self.buckets.joined(other.buckets, self._most))
         self.counts = combined(self.counts, other._counts_in(self.buckets), sign)
         if sign < 0:
             occupied = self.counts.sum(axis=1) > 0
             self.counts, self.buckets = self.counts[occupied], self.buckets.only(occupied)
 
     def subtraction_error(self, other: Self) -> str | None:
-        both = self.buckets.joined(other.buckets)
+        both = self.buckets.joined(other.buckets, self._most)
         short = exceeds(other._counts_in(both), self._counts_in(both)).any(axis=1)
         slots = np.searchsorted(both.offsets, np.flatnonzero(short), "right") - 1
         for slot in [
@@ -121,6 +126,8 @@ class Histogram(DiscreteFamily[Floats2]):
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
         self.buckets, self.counts = source.buckets, reindexed(source.counts, 1, classes, n_classes)
+        if self._most < source._most:
+            self._rebucket(self.buckets.joined(Buckets.none(self.width), self._most))
 
     def state(self) -> State:
         sizes, keys, shifts = np.diff(self.buckets.offsets), self.buckets.keys, self.buckets.shifts
@@ -142,7 +149,7 @@ class Histogram(DiscreteFamily[Floats2]):
         require(self.buckets.is_sound(), "buckets")
 
     def evidence(self, data: Floats2, alpha: float, left_out: LeftOut | None = None) -> Floats3:
-        return self._by_row(data, left_out, partial(self._evidence, data.T.ravel()))
+        return self._by_row(data, left_out, self._evidence, data)
 
     def level_evidence(self, levels: Ints, y: Ints, own: Floats, alpha: float) -> Floats3:
         return self._evidence(np.zeros(len(levels)), levels, y, own)
@@ -156,10 +163,10 @@ class Histogram(DiscreteFamily[Floats2]):
         total = max(self.class_weight.sum() - own.sum() / max(len(own), 1), unit)
         counts = self.buckets.offsets, self.buckets.centres, self.counts, self.class_weight
         rules = unit, bandwidth(total / unit) * total, column.informative_missing, column.format_1
-        fill_ratios(
-            values, levels, y, own, *counts, *rules, sides, work, np.empty(out.shape[1:]), out
-        )
-        return np.log(out, out=out)
+        other, trends = np.empty(out.shape[1:]), np.zeros(out.shape[:2])
+        fill_ratios(values, levels, y, own, *counts, *rules, sides, work, other, trends, out)
+        np.log(out, out=out)[:, :, 2] = trends
+        return out
 
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return (TableScorer if self.columns[0].format_1 else _HistogramScorer)(self, weights, alpha)
@@ -172,7 +179,7 @@ class Histogram(DiscreteFamily[Floats2]):
     def empty_cells(self, data: Floats2) -> Array | None:
         return np.isnan(data)
 
-    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+    def strangeness(self, rows: Rows, k: Ints, left_out: LeftOut) -> Floats | None:
         weights, starts = self.counts, self.buckets.offsets[:-1]
         if not (there := np.diff(self.buckets.offsets) > 0).any():
             return None
@@ -183,8 +190,8 @@ class Histogram(DiscreteFamily[Floats2]):
         mean = sums / np.maximum(n, 1e-300)
         squares = np.maximum(squares - sums * mean, 0)
         overall = squares.sum(axis=0) / n.sum(axis=0) + np.ptp(mean, axis=0) ** 2 / 100
-        variance = (squares + 3 * self.unit * overall) / (n + 3 * self.unit)
-        return tail_surprise((self.read(rows) - middles)[:, there], mean[k], variance[k])
+        away = (self.read(rows) - middles)[:, there] - mean[k]
+        return tail_surprise(away, n[k], squares[k], left_out.of_class(k), overall, self.unit)
 
     def empty_share(self, slot: int) -> float:
         there = self.counts[self.buckets.offsets[slot] : self.buckets.offsets[slot + 1]].sum()

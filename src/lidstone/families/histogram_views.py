@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from lidstone.families.discrete import (
     SHRINKAGE,
     earned,
@@ -19,24 +21,51 @@ _FINE = 12  # times narrower than the smooth view is a second kernel, for a risk
 
 
 @helper
-def _sweep(counts: Floats2, reach: float, step: int, near: Floats2, far: Floats2) -> None:
+def _decays(u: float) -> tuple[float, float]:
+    """exp(-u) and exp(-u * _FINE)."""
+    decay = math.exp(-u)
+    fourth = decay * decay * (decay * decay)
+    return decay, fourth * fourth * fourth
+
+
+@helper
+def _sweep(counts: Floats2, reach: float, step: int, first: int, sides: Floats3) -> None:
     """At each edge between buckets, the counts on one side under the kernel (1 + u) exp(-u),
-    u being the distance in rows over `reach`. `near` sums exp(-u), and `far` sums u exp(-u)."""
+    u being the distance in rows over `reach`. sides[first] sums exp(-u), and the next u exp(-u).
+    Four further on are the same for the fine kernel."""
     size, width = counts.shape
-    edge = 0 if step > 0 else size
+    edge, u, wide, fine = 0 if step > 0 else size, 0.0, 1.0, 1.0
     for k in range(width):
-        near[edge, k] = far[edge, k] = 0.0
+        sides[first, edge, k] = sides[first + 1, edge, k] = 0.0
+        sides[first + 4, edge, k] = sides[first + 5, edge, k] = 0.0
     for _ in range(size):
-        bucket, u = min(edge, edge + step), 0.0
-        for k in range(width):
-            u += counts[bucket, k] / (2 * reach)
-        decay = math.exp(-u)
-        for k in range(width):  # to the bucket's middle, where its rows lie, and on
-            middle = decay * near[edge, k] + counts[bucket, k]
-            moment = decay * (far[edge, k] + u * near[edge, k])
-            near[edge + step, k] = decay * middle
-            far[edge + step, k] = decay * (moment + u * middle)
+        own, last = counts[min(edge, edge + step)], u
+        u = _total(own) * (0.5 / reach)
+        if u != last:  # measurements mostly have one row to a bucket
+            wide, fine = _decays(u)
+        _pass_bucket(own, u, wide, sides[first], sides[first + 1], edge, step)
+        _pass_bucket(own, u * _FINE, fine, sides[first + 4], sides[first + 5], edge, step)
         edge += step
+
+
+@helper
+def _pass_bucket(
+    own: Floats, u: float, decay: float, near: Floats2, far: Floats2, edge: int, step: int
+) -> None:
+    """To the bucket's middle, where its rows lie, and on."""
+    old, new = np.uint64(edge), np.uint64(edge + step)
+    for k in range(len(own)):
+        middle = decay * near[old, k] + own[k]
+        moment = decay * (far[old, k] + u * near[old, k])
+        near[new, k], far[new, k] = decay * middle, decay * (moment + u * middle)
+
+
+@helper
+def _total(counts: Floats) -> float:
+    total = 0.0
+    for k in range(len(counts)):
+        total += counts[k]
+    return total
 
 
 @helper
@@ -67,9 +96,9 @@ def _trend(
     sums: Floats,
     squares: float,
     prior: float,
-    out: Floats2,
+    out: Floats,
 ) -> None:
-    """Normal densities of one variance at x, with `own` rows at `taken` removed from class y."""
+    """Log normal densities of one variance at x, without `own` rows at `taken` in class y."""
     total, centre = -own, -own * taken
     for k in range(len(sizes)):
         total, centre = total + sizes[k], centre + sums[k]
@@ -78,12 +107,24 @@ def _trend(
     for k in range(len(sizes)):
         size = sizes[k] - (own if k == y else 0.0)
         shift = sums[k] - (own * taken if k == y else 0.0) - size * centre
-        out[k, 2] = shift / (size + prior)  # the class's mean, shrunk to the overall one
-        within -= shift * out[k, 2]
+        out[k] = shift / (size + prior)  # the class's mean, shrunk to the overall one
+        within -= shift * out[k]
     precision = total / within if total > 0 and spread > ROUNDING * squares else 0.0
     for k in range(len(sizes)):
-        evidence = out[k, 2] * (x - centre - out[k, 2] / 2) * precision if precision else 0.0
-        out[k, 2] = math.exp(min(max(evidence, -30.0), 30.0))
+        evidence = out[k] * (x - centre - out[k] / 2) * precision if precision else 0.0
+        out[k] = min(max(evidence, -30.0), 30.0)
+
+
+@helper
+def _power(base: float, share: float) -> float:
+    """Neighbours' ratios are mostly so near 1 that a few terms of the series are exact."""
+    d = base - 1
+    if abs(d) > 0.03:
+        return math.pow(base, share)
+    total = 1.0
+    for n in range(7, 0, -1):
+        total = 1 + total * d * (share - (n - 1)) * (1 / n)
+    return total
 
 
 @helper
@@ -96,9 +137,8 @@ def neighbours(centres: Floats, below: int, above: int, x: float) -> tuple[int, 
 
 
 @helper
-def _around(sides: Floats3, below: int, above: int, u: float, out: Floats) -> None:
+def _around(sides: Floats3, below: int, above: int, u: float, decay: float, out: Floats) -> None:
     """The counts under a kernel, apart from those of the bucket between these edges."""
-    decay = math.exp(-u)
     for k in range(len(out)):
         moment = sides[1, below, k] + sides[3, above, k]
         out[k] = decay * ((1 + u) * (sides[0, below, k] + sides[2, above, k]) + moment)
@@ -130,11 +170,11 @@ def _local_ratios(
 
     Detail is what the bucket, or else its near neighbours, clearly add to the smooth view.
     """
-    inverse, wide, near, spare, u = work[0], work[2], work[5], work[6], 0.0
-    for k in range(len(own)):
-        u += own[k] / (2 * reach)
-    _around(sides[:4], edges[0], edges[1], u, wide)
-    _around(sides[4:], edges[0], edges[1], u * _FINE, near)
+    inverse, wide, near, spare = work[0], work[2], work[5], work[6]
+    u = _total(own) * (0.5 / reach)
+    decays = _decays(u)
+    _around(sides[:4], edges[0], edges[1], u, decays[0], wide)
+    _around(sides[4:], edges[0], edges[1], u * _FINE, decays[1], near)
     spike = _surely_unlike(own, wide, inverse, unit, spare)
     for k in range(len(own)):
         wide[k] -= near[k]
@@ -142,9 +182,11 @@ def _local_ratios(
     for k in range(len(own)):
         near[k] += own[k]
         wide[k] += near[k]
-    shrunk_ratios(own, inverse, SHRINKAGE * unit, out, 0)
     shrunk_ratios(wide, inverse, SHRINKAGE * unit, out, 1)
-    shrunk_ratios(near, inverse, SHRINKAGE * unit, out, 2)  # until the trend takes its place
+    if plain or spike:
+        shrunk_ratios(own, inverse, SHRINKAGE * unit, out, 0)
+    if turn:
+        shrunk_ratios(near, inverse, SHRINKAGE * unit, out, 2)  # where the trend will go
     for k in range(0 if plain else len(own)):
         detail = (out[k, 0] / out[k, 1]) ** spike if spike else 1.0
         out[k, 0] = detail * (out[k, 2] / out[k, 1]) ** (turn * (1 - spike)) if turn else detail
@@ -167,10 +209,12 @@ def fill_ratios(
     sides: Out[Floats3],
     work: Out[Floats2],
     other: Out[Floats2],
+    trends: Out[Floats2],
     out: Out[Floats3],
 ) -> None:
     """Each value's ratios, with weights[i] taken from class y[i]. They come column by column.
 
+    The third view goes into `trends`, as logarithms.
     With `stepped`, as in format 1, a gap has one value and every bucket counts as a spike.
     """
     inverse, own, near, sizes, sums = work[0], work[1], work[2], work[3], work[4]
@@ -182,9 +226,8 @@ def fill_ratios(
                 column += 1
             counts = all_counts[offsets[column] : offsets[column + 1]]
             centres = all_centres[offsets[column] : offsets[column + 1]]
-            for first, width in ((0, reach), (4, reach / _FINE)):
-                _sweep(counts, width, 1, sides[first], sides[first + 1])
-                _sweep(counts, width, -1, sides[first + 2], sides[first + 3])
+            _sweep(counts, reach, 1, 0, sides)
+            _sweep(counts, reach, -1, 2, sides)
             mean, squares = _moments(centres, counts, sizes, sums)
         place, ratios = level - 2 * (offsets[column] + column), out[i]
         below, above = (place - 1) >> 1, place >> 1  # the edges around this bucket or gap
@@ -221,5 +264,5 @@ def fill_ratios(
             for k in range(len(own) if share else 0):
                 for view in range(2):
                     if other[k, view] != ratios[k, view]:
-                        ratios[k, view] *= (other[k, view] / ratios[k, view]) ** share
-        _trend(x - mean, taken - mean, y[i], weight, sizes, sums, squares, unit, ratios)
+                        ratios[k, view] *= _power(other[k, view] / ratios[k, view], share)
+        _trend(x - mean, taken - mean, y[i], weight, sizes, sums, squares, unit, trends[i])

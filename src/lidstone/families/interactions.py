@@ -102,7 +102,7 @@ def read_bins(axes: Sequence[Axis], rows: Rows) -> Bytes2:
     """Each row's bin on each axis."""
     bins = np.empty((len(axes), len(rows)), np.uint8)
     for axis, out in zip(axes, bins, strict=True):
-        out[:] = axis.bins(rows)
+        out[:] = rows.remembered((axis.column.name, axis.cuts), axis.bins)
     return bins
 
 

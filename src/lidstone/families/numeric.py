@@ -9,7 +9,7 @@ from lidstone.columns.column import Column
 from lidstone.columns.naming import number_text
 from lidstone.columns.rows import Rows, Sparse
 from lidstone.families.family import Family
-from lidstone.kernels.arrays import Array, Floats2, owners_of
+from lidstone.kernels.arrays import ROUNDING, Array, Floats, Floats2, owners_of
 from lidstone.kernels.decimals import as_decimals
 
 LARGEST = 1e140  # squares of anything larger overflow in sums
@@ -65,8 +65,18 @@ def where(data: Matrix, test: Callable[[Array], Array], width: int) -> Array:
     return found
 
 
-def tail_surprise(x: Floats2, mean: Floats2, variance: Floats2) -> Array:
-    """By row: how far out its numbers lie, under Student's t with 4 degrees. NaN is ordinary."""
-    with np.errstate(over="ignore"):
-        squares = np.minimum((x - mean) ** 2 / (variance + 1e-300), 1e12)
-    return 2.5 * np.log1p(np.where(np.isnan(x), 0.7, squares) / 4).sum(axis=1)  # type: ignore[no-any-return]
+def tail_surprise(
+    away: Floats2, rows: Floats2, squares: Floats2, own: Floats, prior: Floats, unit: float
+) -> Array:
+    """By row: how far out its numbers lie, under Student's t with 4 degrees. NaN is ordinary.
+
+    They are `away` from the mean of so many `rows`, which have this sum of `squares`, and which
+    count the row itself `own` times. Three more rows are added, with the `prior` variance.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        rest = np.maximum(rows - own[:, None], 0)
+        growth = np.where(rest > ROUNDING * rows, rows / (rest + 1e-300), 1.0)
+        squares = np.fmax(squares - own[:, None] * growth * away**2, 0)
+        variance = (squares + 3 * unit * prior) / (rest + 3 * unit)
+        ratios = np.minimum((growth * away) ** 2 / (variance + 1e-300), 1e12)
+    return 2.5 * np.log1p(np.where(np.isnan(away), 0.7, ratios) / 4).sum(axis=1)  # type: ignore[no-any-return]

@@ -142,11 +142,11 @@ def near_rows(
         )
         return rows[counts > 0], nearest[counts > 0], counts[counts > 0]
 
-    # A few rows show whether a search of all is worth its cost.
+    # A few rows show whether a search of all is worth its cost. A whole class is no group.
     rows, nearest, counts = links(np.arange(0, size, max(size // _PROBES, 1), dtype=np.int32))
-    if len(rows) < _PROBES // 8 or not tell_more(
-        y, rows, nearest[np.arange(len(rows)), counts - 1], nearest[np.arange(len(rows)), counts]
-    ):
+    at = np.flatnonzero(np.bincount(y)[y[rows]] > counts + 1)
+    last, beyond = nearest[at, counts[at] - 1], nearest[at, counts[at]]
+    if len(at) < _PROBES // 8 or not tell_more(y, rows[at], last, beyond):
         return None
     rows, nearest, counts = links(np.arange(size, dtype=np.int32))
     a, b = (
@@ -172,8 +172,17 @@ def _nearest(
                 difference = values[other] - own
                 squares[other] += min(difference * difference, np.float32(4))
         squares[row] = np.inf
+        # Counting is vectorised, so a bound is first narrowed until few rows lie within it.
+        low, high = np.float32(0), np.float32(4 * len(points) + 1)
+        for _ in range(10):
+            middle, within = (low + high) / np.float32(2), np.int32(0)
+            for other in range(len(squares)):
+                within = np.int32(within + (squares[other] < middle))
+            low, high = (low, middle) if within > last else (middle, high)
+            if last < within < 2 * last:
+                break
         for at in range(last + 1):
-            best[at] = np.inf
+            best[at] = high
         for other in range(len(squares)):
             if squares[other] < best[last]:
                 at = last

@@ -143,6 +143,14 @@ def fma(emit: _Emit, a: Any, b: Any, c: Any) -> Any:
     return emit.call("llvm.fma.v8f64", _VECTOR, a, b, c)
 
 
+@_instruction(numba.float64, lanes)
+def sum_lanes(emit: _Emit, values: Any) -> Any:
+    for half in (4, 2, 1):
+        others = ir.VectorType(_I32, LANES)([lane ^ half for lane in range(LANES)])
+        values = emit.ir.fadd(values, emit.ir.shuffle_vector(values, values, others))
+    return emit.ir.extract_element(values, _I32(0))
+
+
 @_instruction(lanes, lanes)
 def logs(emit: _Emit, values: Any) -> Any:
     """The natural logarithms of positive normal numbers, each within a few units of rounding."""

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from lidstone.columns.remembered import RememberedRows
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.sample import Sample
 from lidstone.errors import notices, setting
@@ -51,7 +52,12 @@ def tuned(
         model.settings.n_jobs,
         model.plan.textbook,
     )
-    size = min(tuning_size(model, pool), ALPHA_ROWS if textbook else TABLE_ROWS)
+    if not model.plan.is_matrix:
+        pool = replace(pool, rows=RememberedRows(pool.rows, model.plan.texts))
+    size = min(
+        max(tuning_size(model, pool), 4 * len(model.classes)),
+        ALPHA_ROWS if textbook else TABLE_ROWS,
+    )
     sample, counted, note = grouped(pool, model.plan, size, model.statistics.rows, n_jobs)
     sample = renumbered(sample, model.plan)
     if note and not sample.named:

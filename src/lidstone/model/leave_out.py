@@ -1,7 +1,8 @@
 """Scoring rows as if the model had not learned them, with no refit: counts subtract."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,13 +10,15 @@ from lidstone.columns.batch import Batch
 from lidstone.columns.labels import Labels
 from lidstone.columns.pieces import map_pieces
 from lidstone.columns.rows import Rows
-from lidstone.families.family import Family, LeftOut
+from lidstone.families.family import LeftOut
 from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Out, Singles3
 from lidstone.kernels.compiler import kernel
 from lidstone.kernels.threads import in_parallel
 from lidstone.model.model import Model
 from lidstone.model.statistics import Statistics
 
+R = TypeVar("R")
+_WIDE = 1000  # terms
 _FOLDS = 20  # if every row is in a group; so at most a twentieth of the rows is left out at once
 
 
@@ -36,15 +39,13 @@ def evidence_of(
     terms = ends[-1] if ends else 0
     out = np.empty((len(rows), n_classes, terms if weights is None else 1), np.float32)
 
-    statistics.prepare(rows, n_jobs)
-
     def score(
-        families: list[Family[Any]], rows: Rows, at: Array, own: LeftOut | None, n_jobs: int | None
+        counts: Statistics, rows: Rows, at: Array, own: LeftOut | None, n_jobs: int | None
     ) -> None:
         def work(piece: Rows, part: slice) -> None:
             direct = weights is None and len(at) == len(out)
             block = out[part] if direct else np.empty((len(piece), n_classes, terms), np.float32)
-            for family, end in zip(families, ends, strict=True):
+            for family, end in zip(counts.families.values(), ends, strict=True):
                 evidence = family.evidence(family.read(piece), alpha, own and own.take(part))
                 _centre(evidence, end - evidence.shape[2], block)
             if not direct:
@@ -53,25 +54,41 @@ def evidence_of(
                 )
 
         # Table families prepare each column anew for each piece, so pieces are large.
-        map_pieces(work, rows, max(n_classes * terms // 16, 1), n_jobs)
+        map_pieces(work, rows, max(n_classes * terms // (16 if terms < _WIDE else 64), 1), n_jobs)
 
-    if not left_out or left_out.groups is None or not families:
-        score(families, rows, np.arange(len(rows)), left_out, n_jobs)
-        return out
-    y, amounts, groups = left_out.y, left_out.weights, left_out.groups
-    together = np.bincount(groups)[groups] > 1
-    if len(alone := np.flatnonzero(~together)):
-        score(families, rows[alone], alone, left_out.take(alone), n_jobs)
-
-    def fold(at: Array) -> None:
-        batch = Batch(rows[at], Labels(statistics.classes, y[at]), amounts[at])
-        rest = statistics.remainder(statistics.of_batch(batch, 1))
-        score([*rest.families.values()], batch.rows, at, None, 1)
-
-    count = math.ceil(_FOLDS * min(amounts[together].sum() / families[0].class_weight.sum(), 1))
-    folds = np.unique(groups[together], return_inverse=True)[1] % max(count, 1)
-    in_parallel(fold, [np.flatnonzero(together)[folds == f] for f in np.unique(folds)], n_jobs)
+    leaving_out(score, statistics, rows, left_out, n_jobs)
     return out
+
+
+def leaving_out(
+    work: Callable[[Statistics, Rows, Array, LeftOut | None, int | None], R],
+    statistics: Statistics,
+    rows: Rows,
+    left_out: LeftOut | None,
+    n_jobs: int | None,
+    most_folds: int = _FOLDS,
+) -> list[R]:
+    """work(counts, rows, their places, what is still to be left out, threads), for all the rows.
+
+    Rows on their own come together, with the whole counts. Groups come in folds, already taken out.
+    """
+    statistics.prepare(rows, n_jobs)
+    if not left_out or left_out.groups is None or not statistics.families:
+        return [work(statistics, rows, np.arange(len(rows)), left_out, n_jobs)]
+    y, amounts, groups = left_out.y, left_out.weights, left_out.groups
+    together, results = np.bincount(groups)[groups] > 1, []
+    if len(alone := np.flatnonzero(~together)):
+        results.append(work(statistics, rows[alone], alone, left_out.take(alone), n_jobs))
+
+    def fold(at: Array) -> R:
+        batch = Batch(rows[at], Labels(statistics.classes, y[at]), amounts[at])
+        return work(statistics.remainder(statistics.of_batch(batch, 1)), batch.rows, at, None, 1)
+
+    total = next(iter(statistics.families.values())).class_weight.sum()
+    count = math.ceil(most_folds * min(amounts[together].sum() / total, 1))
+    folds = np.unique(groups[together], return_inverse=True)[1] % max(count, 1)
+    places = [np.flatnonzero(together)[folds == f] for f in np.unique(folds)]
+    return results + in_parallel(fold, places, n_jobs)
 
 
 def left_out_scores(model: Model, rows: Rows, left_out: LeftOut) -> Floats2:

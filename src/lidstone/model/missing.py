@@ -41,5 +41,7 @@ class MissingCells(NamedTuple):
             return values
 
         twin: Any = object.__new__(type(rows))
-        twin.__dict__.update(rows.__dict__, numbers=estimated)
+        twin.__dict__.update(
+            rows.__dict__, numbers=estimated, remembered=lambda _, work: work(twin)
+        )
         return twin  # type: ignore[no-any-return]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lidstone.columns.rows import Rows
+from lidstone.families.family import LeftOut
 from lidstone.kernels.arrays import Floats, Floats2
 from lidstone.model.decisions import leads, likeliest
 from lidstone.model.statistics import UNLABELLED, Statistics
@@ -16,14 +17,20 @@ _SCORES, _LEAD = "scores", "lead"
 Signs = Mapping[str, Floats]  # by family, a number for each row: higher is stranger
 
 
-def strangeness(statistics: Statistics, rows: Rows, scores: Floats2) -> Signs:
+def strangeness(
+    statistics: Statistics, rows: Rows, scores: Floats2, left_out: LeftOut | None = None
+) -> Signs:
     """How unlike its likeliest class each family finds a row, and how little that class stands out.
 
     Of two classes, a row between them is no stranger, so there the scores say nothing.
     """
     said, signs = likeliest(scores), {}
+    left_out = left_out or LeftOut(said, np.zeros(len(said)))
     for name, family in statistics.families.items():
-        if not name.startswith(UNLABELLED) and (own := family.strangeness(rows, said)) is not None:
+        if (
+            not name.startswith(UNLABELLED)
+            and (own := family.strangeness(rows, said, left_out)) is not None
+        ):
             signs[name] = own
     if scores.shape[1] > 2 or not signs:
         signs[_SCORES] = scores.mean(axis=1) - scores.max(axis=1)

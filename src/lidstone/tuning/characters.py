@@ -68,7 +68,7 @@ def _gain(plan: Plan, column: Column, sample: Sample, n_jobs: int | None) -> flo
     blank = Statistics(classes, {"text": NgramSet([column], len(classes), plan.grams_of(column))})
     counts, importance = blank.of_batch(sample.batch(), n_jobs), sample.importance()
     evidence = evidence_of(counts, sample.rows, sample.left_out(), 1.0, n_jobs)
-    mix, terms, losses = class_mix(sample.y, importance, len(classes)), counts.terms(), []
+    mix, terms, losses = class_mix(sample.y, importance, counts.class_weight), counts.terms(), []
     importance *= sample.has_classmates(counts.class_weight)
     for size in (len(terms) - len(VIEWS), len(terms)):
         own = np.ascontiguousarray(evidence[:, :, :size])

@@ -2,17 +2,21 @@
 
 # The sample. A head has at most a few hundred numbers, which more rows than this barely improve.
 TABLE_ROWS = 20_000
-TEXT_ROWS = 10_000  # text alone has only a dozen weights
+TEXT_ROWS = 6000  # text alone has only a dozen weights
 POOL_ROWS = 30_000  # texts among which the near copies of those are sought
 TEXT_BYTES = 8 << 20  # long texts say more each, and cost more
 EVIDENCE_CELLS = 24_000_000  # rows × classes × terms: about 100 MB
+SCORE_CELLS = 3_000_000  # rows × classes of held-out scores, if the classes are very many
 CHECK_ROWS = 2000  # enough to check a plan or to estimate, but not to tune
 ALPHA_ROWS = 5000  # enough to choose one number
 
 # Cross-validation of the whole search.
-FOLDS = 5
+FOLDS = 5  # where held-out rows leave the counts
+SEARCH_FOLDS = 3  # where they leave only the search, and are scored from all other rows' counts
+SPARE_ROWS = 16_000  # from here, a head is as good without a fifth of them
 HELD_OUT_ROWS = 3600  # folds are run until so many were held out: accuracy to about ±1 point
-REFIT_TEXT_ROWS = 2000  # up to here, a text's held-out rows could sway even its few weights
+ROWS_A_WEIGHT = 25  # with fewer, held-out rows could sway a trial's head through the counts
+THREADED_CELLS = 40_000  # of evidence. With fewer, threads only wait for the interpreter
 STAGE_PRECISION, SUM_PRECISION = 2.0, 4.0  # in stacking: of each stage's share, and of their sum
 
 LATER = 0.2  # the share of the rows that the estimate comes from, if they have an order
@@ -29,6 +33,7 @@ ROWS_A_CLASS = 6  # with fewer, no table of two columns can be filled
 MOST_BINS = 16  # of a column in a cross, so that a pair has 256 cells
 ROUNDS, ADDED_A_ROUND = 5, 32  # refitting between rounds stops overlapping crosses from piling up
 MOST_CROSSES = 160
+PROMISING = 0.5  # the z from which a cross is tested again in the next round
 CROSS_CELLS = 48_000_000  # rows × classes × crosses: about 200 MB
 SCREENING_WORK = 60_000_000  # candidates × rows, in one round: a fraction of a second
 MOST_GROWN = 1000  # candidates of three or four columns, each of which costs several pairs

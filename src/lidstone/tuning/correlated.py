@@ -33,7 +33,7 @@ def helpful_correlations(model: Model, sample: Sample, held: HeldOut) -> Correla
     if not (counts.correlated and counts.correlated.strongest() > c.LEAST_CORRELATION):
         return None
     evidence = evidence_of(counts, rows.rows, rows.left_out(), 1.0, n_jobs)
-    mix = repeated(class_mix(held.y, held.importance, n_classes), len(rows))
+    mix = repeated(class_mix(held.y, held.importance, counts.class_weight), len(rows))
     terms = np.concatenate([(held.scores - mix)[:, :, None], evidence], 2, dtype=np.float32)
     importance = held.importance * rows.has_classmates(counts.class_weight) / mates_of(sample)
     before, after = (

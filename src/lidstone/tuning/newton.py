@@ -6,11 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lidstone.kernels.arrays import Array, Floats, Floats2, Ints, Out, Singles3, with_slack
-from lidstone.kernels.compiler import summing_kernel
+from lidstone.kernels.arrays import (
+    LANES,
+    Array,
+    Floats,
+    Floats2,
+    Ints,
+    Ints2,
+    Out,
+    Singles3,
+    with_slack,
+)
+from lidstone.kernels.compiler import helper, kernel, summing_kernel
+from lidstone.kernels.lanes import fma, load_first, splat, sum_lanes
 from lidstone.kernels.products import add_dense
 from lidstone.kernels.threads import in_parallel, shares, slices
 from lidstone.model.decisions import log_probabilities
+from lidstone.model.head import biases
 
 
 class Problem(NamedTuple):
@@ -39,14 +51,19 @@ class Prior(NamedTuple):
     lowest: Floats
 
     def penalty(self, parameters: Floats) -> tuple[float, Floats]:
-        pull = np.einsum("ij,j->i", self.precision, parameters - self.mean)
-        value = pull @ (parameters - self.mean) / 2 + self.price @ parameters
+        pull = np.einsum("ij,j->i", self.precision, away := parameters - self.mean)
+        value = pull @ away / 2 + self.price @ parameters
         return float(value), pull + self.price
 
 
-def class_mix(y: Ints, importance: Floats, n_classes: int) -> Floats:
-    """The log share of each class in some rows. The head fits what evidence adds to this."""
-    weight = np.bincount(y, importance, n_classes)
+def class_mix(y: Ints, importance: Floats, class_weight: Floats) -> Floats:
+    """The log share of each class in some rows. The head fits what evidence adds to this.
+
+    Of very many classes, the rows have too few to tell, and the counts' shares are taken.
+    """
+    weight = (
+        np.bincount(y, importance, len(class_weight)) if biases(len(class_weight)) else class_weight
+    )
     return np.log(np.maximum(weight, 0.01 * weight[weight > 0].min()) / weight.sum())  # type: ignore[no-any-return]
 
 
@@ -81,18 +98,11 @@ def log_loss(problem: Problem, parameters: Floats) -> float:
 
 
 def bounded_step(hessian: Floats2, gradient: Floats, least: Floats) -> Floats:
-    """The minimum of a quadratic over steps of at least `least`, by guessing which are bound."""
-    bound = (least > -1e-12) & (gradient > 0)
-    for _ in range(8):
-        step, free = np.where(bound, least, 0.0), np.flatnonzero(~bound)
-        slope = gradient + np.einsum("ij,j->i", hessian, step)
-        _solve(hessian[np.ix_(free, free)], slope := slope[free])
-        step[free] = -slope
-        slope = gradient + np.einsum("ij,j->i", hessian, step)
-        was, bound = bound, np.where(bound, slope > 0, step < least)
-        if (was == bound).all():
-            break
-    return np.maximum(step, least)
+    """The minimum of a quadratic over steps of at least `least`."""
+    size, step = len(gradient), np.empty(len(gradient))
+    work = np.empty((size, size)), np.empty(size), np.empty((2, size), np.int32)
+    _bounded_step(np.ascontiguousarray(hessian), gradient, least, *work, step)
+    return step
 
 
 def derivatives(
@@ -122,9 +132,16 @@ def derivatives(
 
     pieces = slices(rows, step)
     results = in_parallel(over, shares(pieces, n_jobs) if len(pieces) > 3 else [pieces], n_jobs)
-    losses, gradients, hessians = zip(*results, strict=True)
-    upper = np.triu(np.sum(hessians, axis=0))
-    return sum(losses), np.sum(gradients, axis=0), upper + np.triu(upper, 1).T
+    loss, gradient, hessian = (sum(parts[1:], parts[0]) for parts in zip(*results, strict=True))
+    _mirror(hessian)
+    return loss, gradient, hessian
+
+
+@kernel
+def _mirror(matrix: Out[Floats2]) -> None:
+    for i in range(len(matrix)):
+        for j in range(i):
+            matrix[i, j] = matrix[j, i]
 
 
 @summing_kernel
@@ -199,18 +216,58 @@ def _fill_roots(
 
 
 @summing_kernel
-def _solve(matrix: Out[Floats2], vector: Out[Floats]) -> None:
+def _bounded_step(
+    hessian: Floats2,
+    gradient: Floats,
+    least: Floats,
+    matrix: Out[Floats2],
+    slopes: Out[Floats],
+    lists: Out[Ints2],
+    step: Out[Floats],
+) -> None:
+    """Guess which parameters are at their bounds, solve for the others, and guess again."""
+    bound, free, size = lists[0], lists[1], len(step)
+    for i in range(size):
+        bound[i] = least[i] > -1e-12 and gradient[i] > 0
+    for _ in range(8):
+        count = changes = 0
+        for i in range(size):
+            step[i], free[count] = least[i] if bound[i] else 0.0, i
+            count += not bound[i]
+        for a in range(count):
+            slopes[a] = gradient[free[a]] + _dot(hessian[free[a]], step, size)
+            for b in range(a + 1):
+                matrix[a, b] = hessian[free[a], np.uint64(free[b])]
+        _solve(matrix, slopes[:count])
+        for a in range(count):
+            step[free[a]] = -slopes[a]
+        for i in range(size):
+            now = gradient[i] + _dot(hessian[i], step, size) > 0 if bound[i] else step[i] < least[i]
+            bound[i], changes = now, changes + (now != bound[i])
+        if not changes:
+            break
+    for i in range(size):
+        step[i] = max(step[i], least[i])
+
+
+@helper
+def _dot(a: Floats, b: Floats, size: int) -> float:
+    sums = splat(0.0)
+    for t in range(0, size, LANES):
+        sums = fma(load_first(a, t, size - t), load_first(b, t, size - t), sums)
+    return float(sum_lanes(sums))
+
+
+@helper
+def _solve(matrix: Floats2, vector: Floats) -> None:
     """By Cholesky, in place. LAPACK would start threads of its own, whatever n_jobs says."""
     for i in range(len(vector)):
         mine = matrix[i]
         for j in range(i + 1):
-            value, other = mine[j], matrix[j]
-            for t in range(j):
-                value -= mine[t] * other[t]
+            other = matrix[j]
+            value = mine[j] - _dot(mine, other, j)
             mine[j] = value / other[j] if j < i else math.sqrt(max(value, 1e-12 * mine[i]))
-        for t in range(i):
-            vector[i] -= mine[t] * vector[t]
-        vector[i] /= mine[i]
+        vector[i] = (vector[i] - _dot(mine, vector, i)) / mine[i]
     for i in range(len(vector) - 1, -1, -1):
         vector[i] /= matrix[i, i]
         for t in range(i):

@@ -1,5 +1,6 @@
 """Finds the crosses of columns that would most improve a model's leave-one-out scores."""
 
+import copy
 import itertools
 import math
 from collections.abc import Sequence
@@ -20,13 +21,15 @@ from lidstone.families.interactions import (
     read_bins,
 )
 from lidstone.families.numeric import measurements
-from lidstone.kernels.arrays import Bytes2, Floats, Floats2, Floats3, Ints, Ints2, Longs, Out
+from lidstone.kernels.arrays import Array, Bytes2, Floats, Floats2, Floats3, Ints, Ints2, Longs, Out
 from lidstone.kernels.compiler import helper, summing_kernel
 from lidstone.kernels.lanes import bits_of
 from lidstone.kernels.threads import in_parallel, shares
 from lidstone.tuning.constants import MOST_BINS, MOST_GROWN, SCREENING_WORK
 
 Cross = tuple[int, ...]  # indices of columns; the last one is set against the others
+_NO_COLUMNS = (-1,) * MOST_PARTS
+_SURE = 0.003  # a row whose rivals are less probable than this adds nothing to a slope
 
 
 class Screen:
@@ -44,7 +47,20 @@ class Screen:
         self.bins = read_bins(self.distinct, rows)
         self.sizes = np.array([axis.size for axis in self.distinct], np.int64)
         places = {axis: at for at, axis in enumerate(self.distinct)}
-        self._places = [[places[axis] for axis in axes] for axes in self.axes]
+        # By column, and the size of the cross less 2. The last line is for no column.
+        self._places = np.array(
+            [*([places[a] for a in axes] for axes in self.axes), [-1] * (MOST_PARTS - 1)], np.int32
+        )
+
+    def among(self, rows: Array) -> "Screen":
+        """The same bins, for those of the rows that are marked."""
+        part = copy.copy(self)
+        part.y, part.importance, part.bins = (
+            self.y[rows],
+            self.importance[rows],
+            self.bins.compress(rows, 1),
+        )
+        return part
 
     def axes_of(self, cross: Cross) -> list[Axis]:
         return [self.axes[column][len(cross) - 2] for column in cross]
@@ -67,19 +83,21 @@ class Screen:
         self, crosses: Sequence[Cross], proba: Floats2, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
         """For each cross, the score test's z for giving it a weight, and its standard error."""
-        parts = np.full((len(crosses), MOST_PARTS), -1, np.int32)
-        for part, cross in zip(parts, crosses, strict=True):
-            part[-len(cross) :] = [self._places[column][len(cross) - 2] for column in cross]
+        padded = itertools.chain.from_iterable(_NO_COLUMNS[len(one) :] + one for one in crosses)
+        columns = np.fromiter(padded, np.int64).reshape(-1, MOST_PARTS)
+        parts = self._places[columns, (columns >= 0).sum(axis=1, keepdims=True) - 2]
         cells = np.where(parts < 0, 1, self.sizes[parts]).prod(axis=1)
         parts[cells > max(MOST_BINS**2, min(len(self.y) // 4, 4096))] = -1  # too sparse to learn
         most, out = int(cells[parts[:, -1] >= 0].max(initial=1)), np.zeros((len(crosses), 2))
         class_weight = np.bincount(self.y, self.importance, self.n_classes)
 
+        unsure = np.flatnonzero(proba[np.arange(len(proba)), self.y] < 1 - _SURE).astype(np.int32)
+
         def work(share: Sequence[int]) -> None:
             span = slice(share[0], share[-1] + 1)
             tables = np.empty((4, most + MOST_BINS, self.n_classes))
             scratch = np.empty(len(self.y), np.int32), tables, np.empty((2, self.n_classes))
-            rows = self.y, self.importance, proba, class_weight
+            rows = self.y, self.importance, proba, unsure, class_weight
             _slopes(self.bins, parts[span], self.sizes, *rows, *scratch, out[span])
 
         in_parallel(work, shares(range(len(crosses)), n_jobs), n_jobs)
@@ -154,6 +172,7 @@ def _slopes(
     y: Ints,
     importance: Floats,
     proba: Floats2,
+    unsure: Ints,
     class_weight: Floats,
     cells: Out[Ints],
     tables: Out[Floats3],
@@ -187,16 +206,17 @@ def _slopes(
                 cell, a, b = line * last + at, margins[at], margins[last + line]
                 _weigh(counts[cell], a, b, inverse, ratios, own[cell], other[cell])
         slope = variance = 0.0
-        for row in range(len(y)):
-            cell_of, true = np.uint64(cells[row]), np.uint64(y[row])
+        for i in range(len(unsure)):
+            one = np.uint64(unsure[i])
+            cell_of, true = np.uint64(cells[one]), np.uint64(y[one])
             mine, mean, square = own[cell_of, true], 0.0, 0.0
             if width == 2:
-                gap, p = other[cell_of, np.uint64(1) - true] - mine, proba[row, np.uint64(1) - true]
+                gap, p = other[cell_of, np.uint64(1) - true] - mine, proba[one, np.uint64(1) - true]
                 mean, square = p * gap, p * gap * gap
             else:
                 for k in range(width):
-                    gap = other[cell_of, k] - mine if k != y[row] else 0.0
-                    mean, square = mean + proba[row, k] * gap, square + proba[row, k] * gap * gap
-            slope -= importance[row] * mean
-            variance += importance[row] ** 2 * (square - mean * mean)
+                    gap = other[cell_of, k] - mine if k != y[one] else 0.0
+                    mean, square = mean + proba[one, k] * gap, square + proba[one, k] * gap * gap
+            slope -= importance[one] * mean
+            variance += importance[one] ** 2 * (square - mean * mean)
         out[cross, 0], out[cross, 1] = slope, variance

@@ -1,6 +1,5 @@
 """Fits heads of growing freedom: shared weights, a weight for each term, interactions."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,23 +9,11 @@ import numpy as np
 from lidstone.corpus.sample import Sample
 from lidstone.families.interactions import INTERACTION, Interactions
 from lidstone.families.terms import Term
-from lidstone.kernels.arrays import Array, Floats, Floats2, Singles3
-from lidstone.model.decisions import probabilities
+from lidstone.kernels.arrays import Floats, Floats2, Singles3
 from lidstone.model.head import biases
-from lidstone.model.leave_out import evidence_of
-from lidstone.model.plan import Plan
-from lidstone.model.statistics import INTERACTIONS, Statistics
-from lidstone.tuning.constants import (
-    ADDED_A_ROUND,
-    CROSS_CELLS,
-    MOST_CROSSES,
-    MOST_FREE,
-    MOST_MATES,
-    ROUNDS,
-)
+from lidstone.tuning.constants import MOST_FREE, MOST_MATES
 from lidstone.tuning.newton import Problem, class_mix, minimise, repeated
 from lidstone.tuning.priors import TextPrior, prior_for
-from lidstone.tuning.screening import Cross, Screen
 
 Recount = Callable[[Any], Any]  # from a family counted on the sample to one counted on all rows
 
@@ -35,7 +22,6 @@ Recount = Callable[[Any], Any]  # from a family counted on the sample to one cou
 class Search:
     """`stages` holds each head found so far: a weight for every term, then every class's bias."""
 
-    plan: Plan
     sample: Sample
     class_weight: Floats  # of the counts that the evidence is from
     terms: list[Term]
@@ -44,7 +30,7 @@ class Search:
 
     def __post_init__(self) -> None:
         self.n_classes, self.importance = len(self.sample.classes), self.sample.importance()
-        self.mix = class_mix(self.sample.y, self.importance, self.n_classes)
+        self.mix = class_mix(self.sample.y, self.importance, self.class_weight)
         mates = mates_of(self.sample)
         self.importance *= self.sample.has_classmates(self.class_weight) / mates
         self.text_prior = TextPrior.of(np.exp(self.mix), len(self.sample) / mates)
@@ -54,14 +40,19 @@ class Search:
     def _problem(self, terms: Singles3) -> Problem:
         return Problem(terms, repeated(self.mix, len(terms)), self.sample.y, self.importance)
 
-    def fit_shared(self) -> None:
-        """Text terms are few, and free. Each other view has one weight for all its columns."""
+    def fit_shared(self, like: "Search | None") -> None:
+        """Text terms are few, and free. Each other view has one weight for all its columns.
+
+        A search on much the same rows gives a start from which few steps are needed.
+        """
         keys = [term if term.view.own_weight else term._replace(column="") for term in self.terms]
         shared = [
             term for term in dict.fromkeys(keys) if term.view.default or not term.view.pooling
         ]
-        members = np.array([[key == term for term in shared] for key in keys], np.float32, ndmin=2)
-        members = members[: len(keys)]
+        places = {term: at for at, term in enumerate(shared)}
+        members = np.eye(len(shared) + 1, len(shared), dtype=np.float32)[
+            [places.get(key, -1) for key in keys]
+        ]
         problem = self._problem(self.evidence)
         if shared != keys:
             problem = self._problem(np.einsum("nkt,st->nks", self.evidence, members.T.copy()))
@@ -69,7 +60,9 @@ class Search:
         # Weights that start low stay out of the flat, overconfident region.
         columns = np.sqrt(members.sum(axis=0))
         start = prior.mean / np.append(columns, np.ones(biases(self.n_classes)))
+        start = np.maximum(like.shared, prior.lowest) if like else start
         found, self.curvature = minimise(problem, prior, start, self.n_jobs)
+        self.shared: Floats = found
         self.free = np.arange(len(self.terms))
         weights, bias = members @ found[: len(shared)], found[len(shared) :]
         if any(text := [term.view.own_weight for term in self.terms]):  # a stage to fall back on
@@ -77,21 +70,24 @@ class Search:
             self.stages.append(np.append(defaults, 0 * bias))
         self.stages.append(np.append(weights, bias))
 
-    def fit_columns(self) -> None:
+    def fit_columns(self, like: "Search | None") -> None:
         """Each of the strongest terms gets a weight of its own."""
         self.strength = _strength(self.evidence, self.sample, self.importance, self.mix)
         rank = np.where([term.view.own_weight for term in self.terms], np.inf, self.strength)
         self.free = np.sort(np.argsort(-rank, kind="stable")[:MOST_FREE])
         self.fixed = self.stages[-1][: len(self.terms)].copy()
         self.fixed[self.free] = 0
-        self.problem = self._problem(np.ascontiguousarray(self.evidence[:, :, self.free]))
+        self.problem = self._problem(
+            self.evidence if len(self.free) == len(self.terms) else self.evidence.take(self.free, 2)
+        )
         if self.fixed.any():
             offset = self._problem(self.evidence).scores(self.fixed)
             self.problem = self.problem._replace(offset=offset)
-        self.found = np.append(self.stages[-1][self.free], self.stages[-1][len(self.terms) :])
+        start = (like or self).stages[-1]
+        self.found = np.append(start[self.free], start[len(self.terms) :])
         self.errors = np.zeros(0)
         self._refit()
-        self._record()
+        self.record()
 
     def _refit(self) -> None:
         terms = [self.terms[t] for t in self.free]
@@ -99,78 +95,43 @@ class Search:
         prior = prior_for(terms, self.n_classes, self.text_prior)
         # An interaction was picked for looking good, so it must beat its own standard error.
         prior.price[len(self.free) : len(terms)] = self.errors
-        self.found, self.curvature = minimise(self.problem, prior, self.found, self.n_jobs)
+        start = np.maximum(self.found, prior.lowest)
+        self.found, self.curvature = minimise(self.problem, prior, start, self.n_jobs)
 
-    def _record(self) -> None:
-        weights = np.append(self.fixed, np.zeros(len(self.errors)))
-        weights[self.free] = self.found[: len(self.free)]
-        self.stages.append(np.append(weights, self.found[len(self.free) :]))
+    def record(self) -> None:
+        """Keep the present head as a stage."""
+        weights, count = self.fixed.copy(), len(self.free)
+        weights[self.free] = self.found[:count]
+        self.stages.append(np.append(weights, self.found[count:]))
+        self.free = np.append(self.free, len(self.terms) + np.arange(len(self.errors)))
 
-    def fit_interactions(self, recount: Recount | None) -> None:
-        """Rounds of screening and refitting. Crosses grow from those that have earned a weight."""
-        strongest: dict[str, float] = {}
-        for term, strength in zip(self.terms, self.strength, strict=True):
-            strongest[term.column] = max(strongest.get(term.column, -math.inf), strength)
-        columns = sorted(self.plan.crossable, key=lambda column: -strongest[column.name])
-        at = _representatives(self.sample)
-        some = self.sample if len(at) == len(self.sample) else self.sample.take(at)
-        importance = some.importance(weighted=False) * (self.importance[at] > 0)
-        screen = Screen(columns, some.rows, some.y, importance, self.n_classes)
-        room = min(CROSS_CELLS // (len(self.sample) * self.n_classes), MOST_CROSSES)
-        chosen: list[Cross] = []
-        parents: list[Cross] = []
-        pairs = screen.pairs()
-        for _ in range(ROUNDS if pairs else 0):
-            offered = dict.fromkeys(pairs + screen.grown(parents))
-            candidates = [cross for cross in offered if cross not in chosen]
-            if not candidates or len(chosen) >= room:
-                break
-            proba = probabilities(self.problem.scores(self.found)[at])
-            z, errors = screen.score_test(candidates, proba, self.n_jobs)
-            order = np.argsort(-z, kind="stable")
-            if z[order[0]] < math.sqrt(3 * math.log(len(candidates) + 2)):  # what noise would reach
-                break
-            promising = [candidates[i] for i in order if z[i] > 1]
-            best = _varied(promising, min(ADDED_A_ROUND, room - len(chosen)))
-            picked = [candidates.index(cross) for cross in best]
-            self._add(self._count_on_sample(screen, best), errors[picked])
-            self._refit()
-            weights = self.found[len(self.free) : len(self.free) + len(self.errors)] * self.errors
-            chosen += best
-            parents = [chosen[i] for i in np.argsort(-weights, kind="stable") if weights[i] > 0]
-            chosen = [cross for cross, weight in zip(chosen, weights, strict=True) if weight > 0]
-            self._keep(weights > 0)
-            pairs = [candidates[i] for i in order if len(candidates[i]) == 2][: 8 * ADDED_A_ROUND]
-        if chosen:
-            self.interactions = self._count_on_sample(screen, chosen)
-            if recount:  # on all rows, where the tables are sharper than on the sample
-                self.interactions = recount(self.interactions)
-                self.problem.terms[:, :, len(self.free) :] = self._left_out(self.interactions)
-                self._refit()
-        self.free = np.append(self.free, len(self.terms) + np.arange(len(chosen)))
-        self._record()
+    def column_strength(self) -> dict[str, float]:
+        """That of each column's strongest term."""
+        order = np.argsort(self.strength, kind="stable").tolist()
+        return {self.terms[t].column: self.strength[t] for t in order}
 
-    def _count_on_sample(self, screen: Screen, crosses: list[Cross]) -> Interactions:
-        interactions = Interactions([screen.axes_of(cross) for cross in crosses], self.n_classes)
-        interactions.count(interactions.read(self.sample.rows), self.sample.y, self.sample.weights)
-        return interactions
+    def scores(self) -> Floats2:
+        return self.problem.scores(self.found)
 
-    def _left_out(self, interactions: Interactions) -> Singles3:
-        alone = Statistics(self.sample.classes, {INTERACTIONS: interactions})
-        return evidence_of(alone, self.sample.rows, self.sample.left_out(), 1.0, self.n_jobs)
-
-    def _add(self, interactions: Interactions, errors: Floats) -> None:
-        terms = np.concatenate([self.problem.terms, self._left_out(interactions)], axis=2)
-        self.found = np.insert(self.found, self.problem.terms.shape[2], np.zeros(len(errors)))
-        self.problem = self.problem._replace(terms=terms)
+    def add_terms(self, evidence: Singles3, errors: Floats) -> Floats:
+        """Refit with more interactions. Returns the worth of each, and drops those with none."""
+        terms, first = self.problem.terms, len(self.free)
+        self.found = np.insert(self.found, terms.shape[2], np.zeros(len(errors)))
+        self.problem = self.problem._replace(terms=np.concatenate([terms, evidence], axis=2))
         self.errors = np.append(self.errors, errors)
-
-    def _keep(self, kept: Array) -> None:
-        terms = np.append(np.ones(len(self.free), bool), kept)
-        parameters = np.append(terms, np.ones(biases(self.n_classes), bool))
-        self.problem = self.problem._replace(terms=self.problem.terms.compress(terms, axis=2))
-        self.found, self.errors = self.found[parameters], self.errors[kept]
+        self._refit()
+        worth: Floats = self.found[first : first + len(self.errors)] * self.errors
+        kept = np.append(np.ones(first, bool), worth > 0)
+        parameters = np.append(kept, np.ones(biases(self.n_classes), bool))
+        self.problem = self.problem._replace(terms=self.problem.terms.compress(kept, axis=2))
+        self.found, self.errors = self.found[parameters], self.errors[worth > 0]
         self.curvature = self.curvature[np.ix_(parameters, parameters)]
+        return worth
+
+    def replace_terms(self, evidence: Singles3) -> None:
+        """Refit with other evidence for the same interactions."""
+        self.problem.terms[:, :, len(self.free) :] = evidence
+        self._refit()
 
     def heads(self) -> Floats2:
         """The stages side by side, with zeros for interactions in those that came before them."""
@@ -185,25 +146,8 @@ def mates_of(sample: Sample) -> float:
     return min(len(sample) / max(sample.n_groups, 1), MOST_MATES)
 
 
-def _representatives(sample: Sample) -> Array:
-    """One row of each group, unless groups are few: screening leaves out only single rows."""
-    order = np.argsort(sample.group_numbers, kind="stable")
-    ranks = np.arange(len(order)) - np.searchsorted(
-        sample.group_numbers[order], sample.group_numbers[order]
-    )
-    return np.sort(order[ranks < (1 if sample.n_groups >= 100 else len(sample))])
-
-
-def _varied(crosses: list[Cross], count: int) -> list[Cross]:
-    """The first crosses, each set of columns once."""
-    first: dict[frozenset[int], Cross] = {}
-    for cross in crosses:
-        if len(first) < count:
-            first.setdefault(frozenset(cross), cross)
-    return list(first.values())
-
-
 def _strength(evidence: Singles3, sample: Sample, importance: Floats, mix: Floats) -> Floats:
     """How much each term alone favours rows' true classes over the usual ones."""
-    surprise = np.eye(len(mix), dtype=np.float32)[sample.y] - np.exp(mix, dtype=np.float32)
+    surprise = np.tile(-np.exp(mix, dtype=np.float32), (len(sample), 1))
+    surprise[np.arange(len(sample)), sample.y] += 1
     return np.einsum("nk,nkt->t", surprise * importance[:, None].astype(np.float32), evidence)  # type: ignore[no-any-return]

@@ -1,96 +1,105 @@
-"""One fold of cross-validation: the search, with some rows held out of it and of the counts."""
+"""One fold of cross-validation: the search, with some rows held out of it."""
 
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 
 from lidstone.corpus.sample import Sample
-from lidstone.families.family import LeftOut
 from lidstone.families.interactions import Interactions
-from lidstone.kernels.arrays import Array, Floats2, Singles3
+from lidstone.kernels.arrays import Array, Singles3
 from lidstone.model.leave_out import evidence_of, without
 from lidstone.model.model import Model
 from lidstone.model.statistics import INTERACTIONS, UNLABELLED, Statistics
-from lidstone.tuning.constants import REFIT_TEXT_ROWS, ROWS_A_CLASS
+from lidstone.tuning.constants import MOST_FREE, ROWS_A_WEIGHT
 from lidstone.tuning.newton import Problem, repeated
 from lidstone.tuning.search import Recount, Search
 
 
-class Trial(NamedTuple):
-    heads: Floats2  # by stage of the search: every term's weight, then every class's bias
-    free: Array
-    curvature: Floats2
-    statistics: Statistics  # whose terms those are, counted on all rows
-    test: Problem  # the held-out rows, with the stages' scores as their terms
+class Shared:
+    """What all trials have in common: the sample's evidence, with each row left out.
 
-
-class Trials:
-    """With `recount`, which counts interactions on all rows, trials choose them anew."""
+    With `recount`, which counts interactions on all rows, trials choose them anew.
+    """
 
     def __init__(
-        self, model: Model, sample: Sample, recount: Recount | None, given: Singles3 | None
+        self,
+        model: Model,
+        sample: Sample,
+        recount: Recount | None,
+        given: Singles3 | None,
+        n_jobs: int | None,
     ) -> None:
         self.model, self.sample, self.recount = model, sample, recount
         whole = model.statistics
-        families = {n: f for n, f in whole.families.items() if not (recount and n == INTERACTIONS)}
-        self.statistics = whole.with_families(families)
+        self.statistics = whole.without_families(*[INTERACTIONS] * bool(recount))
         self.terms = self.statistics.terms()
+        families = self.statistics.families
         if given is not None:
             families = {n: f for n, f in families.items() if not n.startswith(UNLABELLED)}
-        # Unless the rows are few, a text's few weights cannot tell that a held-out row is still
-        # counted. So its evidence, which costs the most, is worked out once for all trials.
-        many = whole.rows > REFIT_TEXT_ROWS
-        once = dict(takewhile(lambda item: many and item[1].views[0].own_weight, families.items()))
-        self.refitted = whole.with_families({n: f for n, f in families.items() if n not in once})
-        n_jobs = model.settings.n_jobs
-        self.evidence = self._evidence(whole.with_families(once), sample, sample.left_out(), n_jobs)
+        self.evidence = self.evidence_of(whole.with_families(families), sample, n_jobs)
         if given is not None:
             self.evidence = _beside(given, self.evidence)
-
-    def run(self, held: Array, final: bool, n_jobs: int | None) -> Trial:
-        kept = np.setdiff1d(np.arange(len(self.sample)), held)
-        train, test, plan = self.sample.take(kept), self.sample.take(held), self.model.plan
-        class_weight = self.statistics.class_weight
-        class_weight = class_weight - np.bincount(test.y, test.weights, len(class_weight))
-        rest, families = _without(self.refitted, test), dict(self.statistics.families)
-        evidence = _beside(
-            self.evidence[kept], self._evidence(rest, train, train.left_out(), n_jobs)
+        # A held-out row is still in the counts that the other rows' evidence comes from. Weights
+        # can tell only if they are many for the rows, and then a trial works it out anew.
+        few = [
+            f.views[0].own_weight and whole.rows > ROWS_A_WEIGHT * len(f.views)
+            for f in families.values()
+        ]
+        if whole.rows > ROWS_A_WEIGHT * min(len(self.terms), MOST_FREE):
+            few = [True] * len(families)
+        self.refitted = whole.with_families(
+            dict([*families.items()][len([*takewhile(bool, few)]) :])
         )
-        search = Search(plan, train, class_weight, self.terms, evidence, n_jobs)
 
-        def recount(interactions: Interactions) -> Interactions:
-            assert self.recount
-            families[INTERACTIONS] = whole = self.recount(interactions)
-            return (
-                _without(self.statistics.with_families({INTERACTIONS: whole}), test).interactions
-                or whole
-            )
+    def evidence_of(self, statistics: Statistics, sample: Sample, n_jobs: int | None) -> Singles3:
+        alpha = self.model.scorer.alpha
+        return evidence_of(statistics, sample.rows, sample.left_out(), alpha, n_jobs)
 
-        search.fit_shared()
-        if not plan.text_like:
-            search.fit_columns()
-        enough = len(self.sample) >= ROWS_A_CLASS * len(class_weight)
-        if self.recount and len(plan.crossable) > 1 and enough:
-            search.fit_interactions(recount if final else None)
-            if search.interactions:
-                rest = rest.with_families(rest.families | {INTERACTIONS: search.interactions})
-        evidence = _beside(self.evidence[held], self._evidence(rest, test, None, n_jobs))
+
+class Trial:
+    def __init__(
+        self, shared: Shared, held: Array, like: Search | None, n_jobs: int | None
+    ) -> None:
+        """Fits the heads that have no interactions."""
+        self._shared, self.held, sample = shared, held, shared.sample
+        self.kept = np.setdiff1d(np.arange(len(sample)), held, assume_unique=True)
+        self._test, self.statistics = sample.take(held), shared.statistics
+        train, evidence = (
+            (sample.take(self.kept), shared.evidence[self.kept])
+            if len(held)
+            else (sample, shared.evidence)
+        )
+        class_weight = self.statistics.class_weight
+        if len(held) and shared.refitted.families:
+            rest = without(shared.refitted, self._test.batch())
+            anew, class_weight = shared.evidence_of(rest, train, n_jobs), rest.class_weight
+            evidence[:, :, -anew.shape[2] :] = anew
+        self.search = Search(train, class_weight, shared.terms, evidence, n_jobs)
+        self.search.fit_shared(like)
+        if not shared.model.plan.text_like:
+            self.search.fit_columns(like)
+
+    def recount(self, interactions: Interactions) -> Interactions:
+        """Take these crosses, counted on all rows. Returns them without the held-out ones."""
+        assert self._shared.recount
+        whole = self.statistics.with_families({INTERACTIONS: self._shared.recount(interactions)})
+        self.statistics = self.statistics.with_families(self.statistics.families | whole.families)
+        rest = without(whole, self._test.batch()) if len(self.held) else whole
+        return rest.interactions or interactions
+
+    def test(self) -> Problem:
+        """The held-out rows, with the stages' scores as their terms."""
+        search, test, evidence = self.search, self._test, self._shared.evidence[self.held]
+        if search.interactions and len(test):
+            crosses = self.statistics.with_families({INTERACTIONS: search.interactions})
+            crosses = crosses.of_batch(test.batch(), 1)
+            crosses.families[INTERACTIONS].add(search.interactions)
+            evidence = _beside(evidence, self._shared.evidence_of(crosses, test, search.n_jobs))
+        heads = search.heads()
         problem = Problem(evidence, np.zeros(evidence.shape[:2]), test.y, test.weights)
-        stages = np.stack([problem.scores(head) for head in search.heads()], 2, dtype=np.float32)
-        importance = self.sample.importance()[held]
-        problem = Problem(stages, repeated(search.mix, len(held)), test.y, importance)
-        statistics = self.statistics.with_families(families)
-        return Trial(search.heads(), search.free, search.curvature, statistics, problem)
-
-    def _evidence(
-        self, statistics: Statistics, sample: Sample, left_out: LeftOut | None, n_jobs: int | None
-    ) -> Singles3:
-        return evidence_of(statistics, sample.rows, left_out, self.model.scorer.alpha, n_jobs)
-
-
-def _without(statistics: Statistics, held: Sample) -> Statistics:
-    return without(statistics, held.batch()) if len(held) and statistics.families else statistics
+        stages = np.stack([problem.scores(head) for head in heads], 2, dtype=np.float32)
+        importance = self._shared.sample.importance()[self.held]
+        return Problem(stages, repeated(search.mix, len(test)), test.y, importance)
 
 
 def _beside(a: Singles3, b: Singles3) -> Singles3:

@@ -4,23 +4,24 @@ The search for a head is cross-validated as a whole. The held-out scores of its 
 which says how far each stage can be trusted, and they give the estimate.
 """
 
-import math
-
 import numpy as np
 
 from lidstone.corpus.sample import Sample
 from lidstone.evaluation.held_out import HeldOut
-from lidstone.kernels.arrays import Floats, Singles3
+from lidstone.kernels.arrays import Array, Floats, Singles3
 from lidstone.kernels.threads import in_parallel
 from lidstone.model.head import Head, biases
 from lidstone.model.model import RENEW, Model
 from lidstone.model.posterior import Posterior, Quadratic
 from lidstone.tuning import constants as c
+from lidstone.tuning.crosses import CrossFinder, representatives
 from lidstone.tuning.missing import missing_cells
 from lidstone.tuning.newton import Prior, Problem, minimise
 from lidstone.tuning.online import settled
+from lidstone.tuning.screening import Screen
 from lidstone.tuning.search import Recount, mates_of
-from lidstone.tuning.trial import Trial, Trials
+from lidstone.tuning.sizes import sample_size
+from lidstone.tuning.trial import Shared, Trial
 
 
 def untuned(model: Model) -> Model:
@@ -50,31 +51,94 @@ def tune(
     fewest = c.VECTORS_A_CLASS * len(np.unique(sample.y)) if has_vectors else 2
     if len(np.unique(sample.y)) < 2 or sample.n_groups < fewest or not useful.any():
         return model if model.posterior else untuned(model), None
-    folds, trials = sample.folds(c.FOLDS), Trials(model, sample, recount, given)
-    n_folds = min(math.ceil(c.HELD_OUT_ROWS * c.FOLDS / len(sample)), int(folds.max()) + 1)
-    # With many classes a trial is dear, and a wider interval is the smaller price.
-    cells = (
-        len(sample) * len(model.classes) * min(len(model.statistics.without_twins().terms()), 32)
-    )
-    n_folds = max(min(n_folds, c.EVIDENCE_CELLS // max(cells, 1) - 1), 1)
-    tests = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
-    if n_folds == 1:  # with rows to spare, the one trial is the result
-        results = [trials.run(tests[0], True, n_jobs)]
-    elif n_folds == 2 and model.plan.text_like:  # likewise, for a head of few weights
-        results = in_parallel(lambda held: trials.run(held, False, 1), tests, n_jobs)
-    else:
-        holdings = [tests[0][:0], *tests]
-        results = in_parallel(lambda held: trials.run(held, not len(held), 1), holdings, n_jobs)
-    test = Problem(*map(np.concatenate, zip(*(r.test for r in results), strict=True)))
-    rows = np.concatenate(tests)
+    if len(sample) > 2 * (size := sample_size(model)) and given is None:
+        return _on_a_part(model, sample, recount, size)
+    cells = len(sample) * len(model.classes) * len(model.head.flat)
+    n_jobs = n_jobs if cells > c.THREADED_CELLS else 1
+    shared, tests = Shared(model, sample, recount, given, n_jobs), _tests(model, sample)
+    # With rows to spare, the one trial is the result.
+    alone = len(tests) == 1 and 4 * len(tests[0]) < len(sample)
+    trials = [Trial(shared, tests[0] if alone else tests[0][:0], None, n_jobs)]
+    like, inner = trials[0].search, n_jobs if len(tests) == 1 else 1
+    trials += in_parallel(lambda held: Trial(shared, held, like, inner), tests[alone:], n_jobs)
+    if (
+        recount
+        and len(model.plan.crossable) > 1
+        and len(sample) >= c.ROWS_A_CLASS * len(model.classes)
+    ):
+        _add_interactions(model, sample, trials, n_jobs)
+    tested = in_parallel(Trial.test, trials[-len(tests) :], n_jobs)
+    test, rows = Problem(*map(np.concatenate, zip(*tested, strict=True))), np.concatenate(tests)
     fitting = test._replace(importance=test.importance * useful[rows] / mates_of(sample))
-    model = _with_head(model, results[0], _stacked(fitting) @ results[0].heads)
+    model = _with_head(model, trials[0], _stacked(fitting) @ trials[0].search.heads())
     # Each half of the held-out rows is scored with shares that were fitted on the other half.
     half, scores = sample.group_numbers[rows] % 2 == 0, np.empty_like(test.offset)
     for part in (half, ~half):
         scores[part] = test.take(part).scores(_stacked(fitting.take(~part)))
     model = model.replace(head=model.head._replace(missing=missing_cells(model, sample.rows)))
     return model, HeldOut(sample.groups[rows], test.y, test.importance, scores, rows)
+
+
+def _on_a_part(
+    model: Model, sample: Sample, recount: Recount | None, size: int
+) -> tuple[Model, HeldOut | None]:
+    """With very many classes, a row of each is too many. Other rows then give the estimate."""
+    few = sample.first_groups(size // 2)
+    model, held = tune(model, sample.take(few), recount)
+    others = np.setdiff1d(sample.first_groups(len(few) + c.SCORE_CELLS // len(model.classes)), few)
+    if held and len(others) > len(held.y):
+        return model, HeldOut.of(model.with_settings(priors=None), sample.take(others))._replace(
+            at=others
+        )
+    return model, held and held._replace(at=few[held.at])
+
+
+def _tests(model: Model, sample: Sample) -> list[Array]:
+    """The rows that each trial holds out."""
+    # With many classes a trial is dear, and a wider interval is the smaller price.
+    cells = (
+        len(sample) * len(model.classes) * min(len(model.statistics.without_twins().terms()), 32)
+    )
+    affordable = c.EVIDENCE_CELLS // max(cells, 1) - 1
+    count = c.FOLDS if affordable < 2 or len(sample) >= c.SPARE_ROWS else c.SEARCH_FOLDS
+    folds = sample.folds(count)
+    wanted = min(round(c.HELD_OUT_ROWS * count / len(sample)), int(folds.max()) + 1, affordable)
+    return [np.flatnonzero(folds == fold) for fold in range(max(wanted, 1))]
+
+
+def _add_interactions(
+    model: Model, sample: Sample, trials: list[Trial], n_jobs: int | None
+) -> None:
+    """The first trial tests all pairs. Only if one stands out do all search, among the better."""
+    first, at = trials[0], representatives(sample)
+    some, strength = sample.take(at), first.search.column_strength()
+    columns = sorted(model.plan.crossable, key=lambda column: -strength[column.name])
+    importance = some.importance(weighted=False) * some.has_classmates(
+        model.statistics.class_weight
+    )
+    screen = Screen(columns, some.rows, some.y, importance, len(model.classes))
+    if not (pairs := screen.pairs()):
+        return
+    finders = [
+        CrossFinder(
+            one.search, screen.among(np.isin(at, one.kept)), np.flatnonzero(np.isin(one.kept, at))
+        )
+        for one in trials
+    ]
+    tested = finders[0].test(pairs, n_jobs)
+    if not tested.stands_out:
+        return
+    better = tested.crosses[: max(8 * c.ADDED_A_ROUND, len(pairs) // 8)]
+
+    def search(at: int) -> None:
+        finder = finders[at]
+        finder.search.n_jobs = n_jobs if len(trials) == 1 else 1
+        finder.run(
+            finder.test(better, 1)._replace(among=len(pairs)) if at else tested,
+            None if at else first.recount,
+        )
+
+    in_parallel(search, range(len(trials)), n_jobs)
 
 
 def _stacked(problem: Problem) -> Floats:
@@ -90,9 +154,11 @@ def _with_head(model: Model, trial: Trial, parameters: Floats) -> Model:
     n_classes, statistics = len(model.classes), trial.statistics
     weights, bias = np.split(parameters, [len(parameters) - biases(n_classes)])
     head = Head.default(statistics).with_flat(weights, bias if len(bias) else np.zeros(n_classes))
-    loss = Quadratic(np.zeros(len(trial.curvature)), trial.curvature)
+    loss = Quadratic(np.zeros(len(trial.search.curvature)), trial.search.curvature)
     clock = model.posterior.clock + model.posterior.changed if model.posterior else statistics.rows
-    posterior = Posterior.start(trial.free, loss, statistics.rows, statistics.class_weight, clock)
+    posterior = Posterior.start(
+        trial.search.free, loss, statistics.rows, statistics.class_weight, clock
+    )
     return settled(
         model.replace(statistics=statistics, head=head, posterior=posterior, checkpoints=())
     )

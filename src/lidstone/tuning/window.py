@@ -65,6 +65,8 @@ def take_in_sample(model: Model, sample: Sample, arrival: Arrival) -> tuple[Mode
         sample = grouped(sample, model.plan, size, arrival.rows, n_jobs).sample
     else:
         sample = with_repeats_apart(sample.thinned(size), model.plan, size)
+    if len(sample) > 2 * size:  # it has a row of each of very many classes
+        sample = sample.take(sample.first_groups(size // 2))
     times = repeats.times_learned(model, sample.fingerprints)[1]
     left_out = sample.left_out()._replace(
         weights=sample.weights * (counted + times / sample.copies)

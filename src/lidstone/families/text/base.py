@@ -131,16 +131,22 @@ class TextFamily(Family[Tokens]):
         left.rows = self.rows - other.rows
         return left
 
-    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
+    def strangeness(self, rows: Rows, k: Ints, left_out: LeftOut) -> Floats | None:
         """The share of a text's features that its class never had, and of those that none had."""
         features, unseen = self.lexicon.features(self.read(rows), admit=False), np.zeros(len(k))
         for level in self.lexicon.counted:
             (offsets, ids), tally = features[level], self.tallies["counts", level]
             owners, sizes = owners_of(offsets), np.diff(offsets)
-            known = (tally.at(ids, k[owners]) > 0) + 0.5 * (tally.sums(ids) > 0)
+            own = self._amounts(features[level], left_out) * (1 + 1e-6)
+            in_class = tally.at(ids, k[owners]) > (own * (left_out.y == k))[owners]
+            known = in_class + 0.5 * (tally.sums(ids) > own[owners])
             sizes = sizes - level * (level < self.grams.words[1])  # its last words start no phrase
             unseen -= (np.bincount(owners, known, len(k)) + 0.5) / (np.maximum(sizes, 0) + 1)
         return unseen
+
+    def _amounts(self, features: Features, left_out: LeftOut) -> Floats:
+        """What each row added to the count of a feature that it has once."""
+        return left_out.weights
 
     def empty_cells(self, data: Tokens) -> Array | None:
         if len(data.offsets) == 2 and len(data.keys):

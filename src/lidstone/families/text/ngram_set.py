@@ -85,6 +85,12 @@ class NgramSet(TextFamily):
             fill_amounts(offsets, y, weights, amounts, self.lengths[level])
             self.tallies["counts", level].count(offsets, ids, y, amounts)
 
+    def _amounts(self, features: Features, left_out: LeftOut) -> Floats:
+        amounts, lengths = np.zeros(len(left_out.y)), np.zeros(len(self.class_weight))
+        if left_out.weights.any():
+            fill_amounts(distinct(*features)[0], *left_out[:2], amounts, lengths)
+        return amounts
+
     def _drawn(self, y: Ints, alpha: float, random: np.random.Generator) -> Features:
         return super()._drawn(y, 0.0, random)  # these counts are not in alpha's units
 

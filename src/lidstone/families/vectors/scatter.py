@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from lidstone.families.counts import combined
-from lidstone.kernels.arrays import Floats, Floats2, Ints
+from lidstone.kernels.arrays import Floats, Floats2, Ints, Out
 from lidstone.kernels.blas import one_blas_thread
+from lidstone.kernels.compiler import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +27,8 @@ class Scatter:
     @classmethod
     @one_blas_thread()
     def of(cls, x: Floats2, y: Ints, weights: Floats, n_classes: int) -> "Scatter":
-        present, places = np.unique(y, return_inverse=True)
         weight, means = np.bincount(y, weights, n_classes), np.zeros((n_classes, x.shape[1]))
-        shares = np.zeros((len(present), len(y)))
-        shares[places, np.arange(len(y))] = weights / np.where(weight, weight, 1)[y]
-        means[present] = shares @ x
+        _add_rows(np.ascontiguousarray(x), y, weights / np.where(weight, weight, 1)[y], means)
         away = x - means[y]
         away *= np.sqrt(weights)[:, None]
         return cls(weight, means, away.T @ away)
@@ -77,3 +75,11 @@ class Scatter:
         """The scatter along its principal axes, those axes as columns, and the means on them."""
         along, axes = np.linalg.eigh(self.within)
         return np.maximum(along, 0), axes, self.centred_means @ axes
+
+
+@kernel
+def _add_rows(x: Floats2, y: Ints, shares: Floats, sums: Out[Floats2]) -> None:
+    for row in range(len(x)):
+        source, target = x[row], sums[y[row]]
+        for j in range(len(source)):
+            target[j] += shares[row] * source[j]

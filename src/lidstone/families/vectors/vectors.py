@@ -154,10 +154,14 @@ class Vectors(Family[Floats2]):
     def scorer(self, weights: Floats, alpha: Any) -> FamilyScorer:
         return VectorScorer(self, weights, alpha)
 
-    def strangeness(self, rows: Rows, k: Ints) -> Floats | None:
-        squares = Discriminant(self.counts, self._ridges[0] * self.unit, False).nearest(
-            self.read(rows)
-        )
+    def strangeness(self, rows: Rows, k: Ints, left_out: LeftOut) -> Floats | None:
+        x, ridge = self.read(rows), self._ridges[0] * self.unit
+        squares = Discriminant(self.counts, ridge, False).nearest(x)
+        if (own := _whole(x) & (left_out.weights > 0)).any():
+            evidence = left_out_evidence(
+                self.counts, [ridge], False, x[own], *left_out.take(own)[:2]
+            )
+            squares[own] = -2 * evidence.max(axis=(1, 2))
         return np.sqrt(np.maximum(squares, 0))
 
     def lost_counts(self) -> str | None:
