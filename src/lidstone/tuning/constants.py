@@ -11,11 +11,10 @@ CHECK_ROWS = 2000  # enough to check a plan or to estimate, but not to tune
 ALPHA_ROWS = 5000  # enough to choose one number
 
 # Cross-validation of the whole search.
-FOLDS = 5  # where held-out rows leave the counts
-SEARCH_FOLDS = 3  # where they leave only the search, and are scored from all other rows' counts
+FOLDS, SEARCH_FOLDS = 5, 4  # the second if each fold repeats the search beside one on all rows
 SPARE_ROWS = 16_000  # from here, a head is as good without a fifth of them
 HELD_OUT_ROWS = 3600  # folds are run until so many were held out: accuracy to about ±1 point
-ROWS_A_WEIGHT = 25  # with fewer, held-out rows could sway a trial's head through the counts
+ROWS_A_WEIGHT = 150  # with fewer, held-out rows that stay counted flatter a head by over 0.7 points
 THREADED_CELLS = 40_000  # of evidence. With fewer, threads only wait for the interpreter
 STAGE_PRECISION, SUM_PRECISION = 2.0, 4.0  # in stacking: of each stage's share, and of their sum
 

@@ -69,11 +69,13 @@ class Trial:
             if len(held)
             else (sample, shared.evidence)
         )
-        class_weight = self.statistics.class_weight
+        class_weight, self._evidence = self.statistics.class_weight, shared.evidence[held]
         if len(held) and shared.refitted.families:
             rest = without(shared.refitted, self._test.batch())
             anew, class_weight = shared.evidence_of(rest, train, n_jobs), rest.class_weight
-            evidence[:, :, -anew.shape[2] :] = anew
+            # Were they only left out, a head could score by the gap that this makes.
+            theirs = evidence_of(rest, self._test.rows, None, shared.model.scorer.alpha, n_jobs)
+            evidence[:, :, -anew.shape[2] :], self._evidence[:, :, -anew.shape[2] :] = anew, theirs
         self.search = Search(train, class_weight, shared.terms, evidence, n_jobs)
         self.search.fit_shared(like)
         if not shared.model.plan.text_like:
@@ -89,7 +91,7 @@ class Trial:
 
     def test(self) -> Problem:
         """The held-out rows, with the stages' scores as their terms."""
-        search, test, evidence = self.search, self._test, self._shared.evidence[self.held]
+        search, test, evidence = self.search, self._test, self._evidence
         if search.interactions and len(test):
             crosses = self.statistics.with_families({INTERACTIONS: search.interactions})
             crosses = crosses.of_batch(test.batch(), 1)

@@ -134,7 +134,7 @@ def _add_interactions(
         finder = finders[at]
         finder.search.n_jobs = n_jobs if len(trials) == 1 else 1
         finder.run(
-            finder.test(better, 1)._replace(among=len(pairs)) if at else tested,
+            finder.test(better, 1)._replace(among=0) if at else tested,
             None if at else first.recount,
         )
 
