@@ -9,7 +9,7 @@ import lidstone
 SOURCE = Path(lidstone.__file__).parent
 # A folder imports only from the lines above its own.
 LAYERS = [
-    "errors",
+    "errors lazy",
     "kernels files",
     "text",
     "columns",

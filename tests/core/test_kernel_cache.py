@@ -10,7 +10,8 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import lidstone
-from lidstone.kernels import cache, compiler
+from lidstone.kernels import cache, compiler, machine
+from lidstone.kernels.arrays import Floats, Out
 
 FILES = {
     "toy/loops.py": """
@@ -155,18 +156,58 @@ def test_old_builds_are_removed(run, monkeypatch):
 def test_arguments_are_checked_on_every_call(run):
     run()
     first = importlib.import_module("toy.loops").first
-    for wrong in (np.ones(2, np.int64), np.ones(4)[::2], np.ones((1, 1))):
-        with pytest.raises(TypeError):
+    swapped = np.ones(2, np.dtype(float).newbyteorder())
+    wrong_arrays = np.ones(2, np.int64), np.ones(4)[::2], np.ones((1, 1)), np.ones(2, "f4"), swapped
+    for wrong in (*wrong_arrays, np.float64(1), [1.0], None):
+        with pytest.raises(TypeError, match="first: values must be"):
             first(wrong)
+    for arguments in ((), (np.ones(1), np.ones(1))):
+        with pytest.raises(TypeError, match="takes 1"):
+            first(*arguments)
+
+
+def test_scalars_are_converted_and_an_output_must_be_writable(run):
+    @compiler.kernel
+    def fill(at: int, value: float, negate: bool, out: Out[Floats]) -> bool:
+        if at < 0:
+            raise ValueError("before the start")
+        out[at] = -value if negate else value
+        return at > 0
+
+    out = np.zeros(2)
+    references = sys.getrefcount(out)
+    assert fill(0, 2, False, out) is False and fill(np.int32(1), np.float32(3), np.True_, out)
+    assert sys.getrefcount(out) == references
+    assert out.tolist() == [2, -3]
+    with pytest.raises(ValueError, match="before the start"):
+        fill(-1, 0.0, False, out)
+    with pytest.raises(TypeError, match="at must be"):
+        fill(None, 0.0, False, out)
+    out.flags.writeable = False
+    with pytest.raises(TypeError, match="out must be"):
+        fill(0, 0.0, False, out)
+
+
+def test_another_cpu_has_its_own_build_unless_one_is_named(run, monkeypatch):
+    def key_on(cpu, features):
+        monkeypatch.setattr(machine.llvm, "get_host_cpu_name", lambda: cpu)
+        monkeypatch.setattr(machine, "_features", lambda: features)
+        return cache._key("a kernel")
+
+    hosts = ("znver3", "+avx2"), ("znver3", "-avx2"), ("skylake", "+avx2")
+    assert len({key_on(*host) for host in hosts}) == 3
+    monkeypatch.setenv("NUMBA_CPU_NAME", "x86-64-v3")
+    monkeypatch.setenv("NUMBA_CPU_FEATURES", "")
+    assert len({key_on(*host) for host in hosts}) == 1
 
 
 def test_every_kernel_compiles_and_another_process_finds_them_all():
     compiler.compile_all()
     code = "import logging; from lidstone.kernels.compiler import compile_all\n"
     code += "logging.getLogger('lidstone').setLevel('INFO'); logging.basicConfig()\n"
-    code += "print(len(compile_all()))"
+    code += "import sys; print(len(compile_all()), 'numba' in sys.modules)"
     env = os.environ | {"PYTHONHASHSEED": "random"}
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env)
     source = "".join(p.read_text("utf-8") for p in Path(lidstone.__file__).parent.rglob("*.py"))
     count = source.count("\n@kernel\n") + source.count("\n@summing_kernel\n")
-    assert (result.stdout, result.stderr) == (f"{count}\n", "")
+    assert (result.stdout, result.stderr) == (f"{count} False\n", "")

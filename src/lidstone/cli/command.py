@@ -36,23 +36,12 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
                 name: group(**{field.name: given.pop(field.name) for field in fields(group)})
                 for name, group in groups.items()
             }
-            _import_numba()
             function(**given, **gathered)
 
     run.__name__, run.__doc__ = function.__name__, function.__doc__
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     vars(run)["__signature__"] = inspect.Signature([p.replace(kind=_NAMED) for p in flat])
     return run
-
-
-def _import_numba() -> None:
-    """Without SciPy, which Numba would import only to check its version."""
-    if "scipy" not in sys.modules:
-        sys.modules["scipy"] = None  # type: ignore[assignment]
-        try:
-            import numba  # noqa: F401
-        finally:
-            del sys.modules["scipy"]
 
 
 class _Notices(logging.Handler):

@@ -5,58 +5,95 @@ Numba's own cache misses changes to helpers and constants, and trusts files that
 
 import functools
 import hashlib
-import inspect
-import pickle
+import importlib.util
+import marshal
+import os
 import sys
-import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import llvmlite.binding
-import numba
+import llvmlite
 import numpy as np
-from numba.core import config, serialize
-from numba.core.compiler import CompileResult
-from numba.core.extending import _Intrinsic, is_jitted
-from numba.misc.appdirs import user_cache_dir
 
-_FORMAT = 1  # of a file's contents
+from lidstone.errors import notices
+from lidstone.kernels.machine import Code, processor
+
 _MOST_FILES = 500  # in a folder: every kernel, for several releases or CPUs
-_LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}  # known by their versions
+_LIBRARIES = {"llvmlite", "numpy", *sys.stdlib_module_names}  # known by their versions
+_COMPILER = "codegen.py", "entry.py", "lanes.py", "machine.py"  # known by their sources
+_SWITCHES = "BOUNDSCHECK", "OPT", "ENABLE_AVX", "LOOP_VECTORIZE", "SLP_VECTORIZE"  # Numba's
+_CACHED = (
+    "Compiling kernels that this machine has not needed before. They are kept for next time, "
+    "and 'lidstone compile' does the rest."
+)
+NOWHERE = "No folder can keep compiled kernels. Set NUMBA_CACHE_DIR to one that is writable."
+_filling = False
 
 
-def load_or_compile(dispatcher: Any, signature: Any, announce: Callable[[], None]) -> None:
-    """Give the dispatcher its code, from the first folder that has it or else can take it."""
-    function = dispatcher.py_func
-    name = f"{function.__name__}-{_key(dispatcher, signature)}.kernel"
+class Inlined:
+    """Something that kernels call, which gets its Numba type only when one of them compiles."""
+
+    def __init__(self, recipe: object, typed: Callable[[], Any]) -> None:
+        self.recipe, self._typed = recipe, typed
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        return self._typed()
+
+
+def load_or_compile(name: str, recipe: object, compile: Callable[[], Code]) -> Code:
+    """A kernel's code, from the first folder that has it or else can take it."""
+    name = f"{name}-{_key(recipe)}.kernel"
     for folder in _folders():
-        if _load(dispatcher, folder / name):
-            return
+        if code := _load(folder / name):
+            return code
         if _is_writable(folder):
             from filelock import FileLock
 
-            announce()
+            _announce("Compiling every kernel. This takes a while." if _filling else _CACHED)
             with ExitStack() as held:
                 with suppress(OSError):  # processes take turns, and share the result
                     held.enter_context(FileLock(folder / "compile.lock"))
-                if not _load(dispatcher, folder / name):
-                    dispatcher.compile(signature)
-                    _save(dispatcher.overloads[signature], folder / name)
-            return
-    announce()
-    dispatcher.compile(signature)
+                if not (code := _load(folder / name)):
+                    _save(code := compile(), folder / name)
+            return code
+    _announce(f"Compiling kernels, as every run will. {NOWHERE}")
+    return compile()
+
+
+def writable_folder() -> Path | None:
+    return next(filter(_is_writable, _folders()), None)
+
+
+@contextmanager
+def filling() -> Iterator[None]:
+    """In this block, a kernel that cannot be saved is an error."""
+    global _filling
+    _filling = True
+    try:
+        yield
+    finally:
+        _filling = False
+
+
+@functools.cache
+def _announce(message: str) -> None:
+    notices.info(message)
 
 
 def _folders() -> list[Path]:
-    chosen = [Path(config.CACHE_DIR, "lidstone")] if config.CACHE_DIR else []
-    users = Path(user_cache_dir("numba", appauthor=False), "lidstone")
-    return [*chosen, Path(__file__).with_name("__pycache__"), users]
+    chosen = [Path(root, "lidstone")] if (root := os.environ.get("NUMBA_CACHE_DIR")) else []
+    users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
+    own = [users / "numba" / "lidstone"] if users.is_absolute() else []  # else there is no home
+    return [*chosen, Path(__file__).with_name("__pycache__"), *own]
 
 
 def _is_writable(folder: Path) -> bool:
+    import tempfile
+
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -64,26 +101,17 @@ def _is_writable(folder: Path) -> bool:
     return False
 
 
-def _load(dispatcher: Any, path: Path) -> bool:
+def _load(path: Path) -> Code | None:
     try:
         data = path.read_bytes()
     except OSError:
-        return False
-    if intact := data[:32] == _checksum(path, data[32:]):
-        code = CompileResult._rebuild(dispatcher.targetctx, *pickle.loads(data[32:]))
-        dispatcher.add_overload(code)
-    return intact
+        return None
+    return Code(*marshal.loads(data[32:])) if data[:32] == _checksum(path, data[32:]) else None
 
 
-def _save(code: Any, path: Path) -> None:
-    if code.library.has_dynamic_globals:  # it holds addresses in this process
-        return
-    (name, kind, (machine_code, _)), *rest = code._reduce()
-    # Parsing the bitcode is half the time of loading, and only the entry point's name is needed.
-    entry = f'define void @"{code.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}'
-    library = name, kind, (machine_code, llvmlite.binding.parse_assembly(entry).as_bitcode())
-    data, draft = serialize.dumps((library, *rest)), path.with_name("draft.kernel")
-    with suppress(OSError):  # a full disk is no reason to fail: the code is in memory
+def _save(code: Code, path: Path) -> None:
+    data, draft = marshal.dumps(tuple(code)), path.with_name("draft.kernel")
+    with nullcontext() if _filling else suppress(OSError):  # on a full disk, run from memory
         draft.write_bytes(_checksum(path, data) + data)
         draft.replace(path)
         by_age = sorted(path.parent.glob("*.kernel"), key=lambda file: file.stat().st_mtime)
@@ -95,10 +123,17 @@ def _checksum(path: Path, data: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + data).digest()
 
 
-def _key(dispatcher: Any, signature: Any) -> str:
-    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-    machine = dispatcher.targetctx.codegen().magic_tuple(), config.BOUNDSCHECK, config.OPT
-    return _hash((_FORMAT, versions, machine, signature, _describe(dispatcher, {})))
+def _key(recipe: object) -> str:
+    switches = [os.environ.get(f"NUMBA_{name}") for name in _SWITCHES]
+    return _hash((_toolchain(), processor(), switches, _describe(recipe, {})))
+
+
+@functools.cache
+def _toolchain() -> str:
+    numba: Any = importlib.util.find_spec("numba")  # its version, without its import
+    files = Path(numba.origin).with_name("_version.py"), *map(Path(__file__).with_name, _COMPILER)
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+    return _hash((sys.version, sys.platform, llvmlite.__version__, np.__version__, digest))
 
 
 def _describe(value: Any, seen: dict[Any, int], names: tuple[str, ...] = ()) -> object:
@@ -119,10 +154,8 @@ def _describe(value: Any, seen: dict[Any, int], names: tuple[str, ...] = ()) -> 
         parts = sorted(value, key=repr)
     elif isinstance(value, np.ndarray):
         parts = value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
-    elif is_jitted(value):
-        parts = value.py_func, value.targetoptions
-    elif isinstance(value, _Intrinsic):  # its file also registers types and their operators
-        parts = value.__wrapped__, _digest(inspect.getfile(value.__wrapped__))
+    elif isinstance(value, Inlined):
+        parts = value.recipe
     elif isinstance(value, ModuleType | type | FunctionType):
         home = value.__name__ if isinstance(value, ModuleType) else value.__module__
         if home.partition(".")[0] in _LIBRARIES:
@@ -155,8 +188,3 @@ def _read(code: CodeType) -> tuple[str, tuple[str, ...]]:
 
 def _hash(description: object) -> str:
     return hashlib.sha256(repr(description).encode()).hexdigest()[:32]
-
-
-@functools.cache
-def _digest(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest()

@@ -4,37 +4,45 @@ import functools
 import importlib
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-import numba
-from numba.core.compiler_lock import global_compiler_lock
+from lidstone.kernels.cache import Inlined, load_or_compile
+from lidstone.kernels.machine import link
+from lidstone.lazy import lazily
 
-from lidstone.errors import notices
-from lidstone.kernels.cache import load_or_compile
+if TYPE_CHECKING:
+    from lidstone.kernels import codegen
+else:
+    codegen = lazily("lidstone.kernels.codegen")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Kernels fill arrays that the caller owns, so they need no allocator and no reference counts.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 _BUILDS: dict[str, Callable[[], Any]] = {}  # by the kernel's full name
 _SHELLS = {"__main__", "cli", "estimators", "plot", "report", "server", "spark"}  # have no kernels
+_NUMBAS = {"lidstone.kernels.codegen", "lidstone.kernels.entry"}  # nor have these, which import it
 
 
 def helper(function: F) -> F:
     """A function that kernels call. It is inlined into them."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "fastmath": False}
-    return cast(F, numba.njit(function, **_OPTIONS, **options))
+    return cast(F, Inlined(function, lambda: codegen.helper_type(function)))
+
+
+def instruction(*types: str) -> Callable[[Callable[..., Any]], Any]:
+    """Declares a function of `lanes.py`, by the types of its result and its parameters.
+
+    Its body writes LLVM's code, given a `codegen.Emit` and the arguments.
+    """
+    return lambda body: Inlined(body.__name__, lambda: codegen.instruction_type(types, body))
 
 
 def kernel(function: F) -> F:
     """A compiled loop that releases the GIL. Its annotations are its signature."""
-    return _lazily(function, fastmath=False)
+    return _on_first_use(function, reorder=False)
 
 
 def summing_kernel(function: F) -> F:
     """A kernel whose sums may be reordered, and so vectorised. NaN tests keep working."""
-    return _lazily(function, fastmath={"reassoc", "contract"})
+    return _on_first_use(function, reorder=True)
 
 
 def compile_all() -> list[str]:
@@ -43,43 +51,29 @@ def compile_all() -> list[str]:
 
     root = importlib.import_module("lidstone")
     for module in pkgutil.walk_packages(root.__path__, "lidstone."):
-        if module.name.split(".")[1] not in _SHELLS:
+        if module.name.split(".")[1] not in _SHELLS and module.name not in _NUMBAS:
             importlib.import_module(module.name)
     for build in _BUILDS.values():
         build()
     return list(_BUILDS)
 
 
-def _lazily(function: F, fastmath: object) -> F:
+def _on_first_use(function: F, reorder: bool) -> F:
     @functools.cache
     def build() -> Any:
-        dispatcher = _compile(function, fastmath)
-        # From now on a call goes straight to the dispatcher, with no Python frame between.
-        call.__setstate__((dispatcher, (), {}, vars(call)))
-        return dispatcher
+        parameters = inspect.signature(function, eval_str=True).parameters.values()
+        annotations = [parameter.annotation for parameter in parameters]
+        signature = [getattr(kind, "__metadata__", kind) for kind in annotations]
+        code = load_or_compile(
+            function.__name__,
+            (function, signature, reorder),
+            lambda: codegen.compile_kernel(function, annotations, reorder),
+        )
+        entry = link(code, lambda: codegen.provide_symbols())
+        # From now on a call goes straight to the machine code, with no Python frame between.
+        call.__setstate__((entry, (), {}, vars(call)))
+        return entry
 
     call: Any = functools.partial(lambda *arguments: build()(*arguments))
     _BUILDS[f"{function.__module__}.{function.__name__}"] = build
     return cast(F, functools.update_wrapper(call, function))
-
-
-def _compile(function: Callable[..., Any], fastmath: object) -> Any:
-    parameters = inspect.signature(function).parameters.values()
-    signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-    with global_compiler_lock:
-        dispatcher = numba.njit(function, fastmath=fastmath, **_OPTIONS)
-        load_or_compile(dispatcher, signature, _announce)
-        dispatcher.disable_compile()
-    return dispatcher
-
-
-def _numba_type(annotation: Any) -> Any:
-    if annotation in _SCALARS:
-        return _SCALARS[annotation]
-    _, dtype, dimensions, *out = get_args(annotation)
-    return numba.types.Array(getattr(numba, dtype), dimensions, "C", readonly=not out)
-
-
-@functools.cache
-def _announce() -> None:
-    notices.info("Compiling kernels for this machine. This happens once and takes some seconds.")
