@@ -1,5 +1,7 @@
 """Turn columns into numbers: `detect` finds a column's spelling once, and `parse` follows it."""
 
+from __future__ import annotations
+
 import reprlib
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -7,7 +9,6 @@ from itertools import compress
 from math import nan
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from lidstone.columns.dates import (
@@ -22,6 +23,7 @@ from lidstone.columns.dates import (
 from lidstone.columns.numbers import BOUND, COMMA, POINT, cast_numbers, read_number
 from lidstone.errors import CellError, notices, setting
 from lidstone.kernels.forks import require_polars_threads
+from lidstone.lazy import pl
 
 SPELLINGS = frozenset({POINT, COMMA, ISO, DAY_FIRST, MONTH_FIRST})
 MISSING = frozenset(

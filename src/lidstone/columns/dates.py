@@ -1,15 +1,17 @@
 """Dates as people write them, read as days since 1970."""
 
+from __future__ import annotations
+
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from math import nan
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from lidstone.columns.numbers import read_clock
+from lidstone.lazy import pl
 
 ISO, DAY_FIRST, MONTH_FIRST = "y-m-d", "d/m/y", "m/d/y"
 MICROSECONDS_A_DAY = 86_400e6

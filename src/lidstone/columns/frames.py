@@ -1,13 +1,14 @@
 """Tables and lists of texts as `Rows`, and the door through which any input becomes `Rows`."""
 
+from __future__ import annotations
+
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import polars as pl
 
 from lidstone.columns import cells, tables, vectors
 from lidstone.columns.categories import Categories
@@ -23,10 +24,15 @@ from lidstone.columns.series import (
     is_arrow,
 )
 from lidstone.errors import CellError, LidstoneError, reading_column
-from lidstone.files.memory import mail_frame
 from lidstone.files.part import fold
 from lidstone.kernels.arrays import Array, Floats, Floats2, offsets_of
 from lidstone.kernels.strings import Strings
+from lidstone.lazy import lazily, pa, pl
+
+if TYPE_CHECKING:
+    from lidstone.files import memory
+else:
+    memory = lazily("lidstone.files.memory")
 
 LONGEST_TEXT = 1 << 26  # bytes
 _PIECE_BYTES = 1 << 19
@@ -44,7 +50,7 @@ class FrameRows(Rows):
         self._categories: dict[str, Categories] = {}
 
     @classmethod
-    def of_parsed(cls, columns: dict[str, pl.Series]) -> "FrameRows":
+    def of_parsed(cls, columns: dict[str, pl.Series]) -> FrameRows:
         """Rows whose floats are taken as they are, even in a column of dates."""
         rows = cls(pl.DataFrame(columns))
         rows._numbers = {
@@ -196,7 +202,7 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
         and isinstance(X, list | tuple | np.ndarray)
     ):
         return token_rows(X, columns[0].name)
-    if (mail := mail_frame(X)) is not None:
+    if not isinstance(X, np.ndarray) and (mail := memory.mail_frame(X)) is not None:
         return FrameRows(mail, texts=mail.columns)
     if isinstance(X, (list, tuple)):
         if isinstance(X[0], dict | Mapping):
@@ -285,7 +291,7 @@ def _array_rows(array: Array) -> Rows:
     if array.dtype.kind == "c":
         raise LidstoneError(COMPLEX)
     if array.ndim == 2 and array.dtype.kind in "fiub":
-        masked = isinstance(array, np.ma.MaskedArray)
+        masked = type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray)
         return ArrayRows(np.asarray(np.ma.filled(array.astype(float), np.nan) if masked else array))
     if array.ndim == 2:
         array = np.asarray(array) if isinstance(array, np.matrix) else array
@@ -299,8 +305,6 @@ def _array_rows(array: Array) -> Rows:
 
 def _arrow_rows(X: Any) -> Rows:
     if not isinstance(X, pl.Series):
-        import pyarrow as pa
-
         from lidstone.files.arrow import frame_of
 
         if not isinstance(X, pa.Table | pa.RecordBatch):

@@ -1,11 +1,12 @@
 """Infers what each column is, from a sample of its cells."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from lidstone.columns import cells, vectors
 from lidstone.columns.column import Cells, Column
@@ -14,6 +15,7 @@ from lidstone.columns.rows import ArrayRows, Rows, SparseRows
 from lidstone.errors import LidstoneError, notices, reading_column, setting
 from lidstone.files.part import fold
 from lidstone.kernels.strings import Strings
+from lidstone.lazy import pl
 from lidstone.text.tokens import tokenise
 
 MOST_COLUMNS = 50_000

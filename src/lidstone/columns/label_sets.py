@@ -1,12 +1,13 @@
 """Several labels to a row: as lists, a 0/1 matrix, or cells such as "billing;urgent"."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from lidstone.columns.categories import is_gap
 from lidstone.columns.frames import find_column
@@ -16,6 +17,7 @@ from lidstone.columns.series import as_series, is_arrow
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Ints, Keys, Longs, offsets_of, owners_of
 from lidstone.kernels.strings import Strings
+from lidstone.lazy import pl
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -41,13 +43,13 @@ class LabelSets:
     def __len__(self) -> int:
         return len(self.known)
 
-    def __getitem__(self, rows: Array | slice) -> "LabelSets":
+    def __getitem__(self, rows: Array | slice) -> LabelSets:
         starts, sizes = self.offsets[:-1][rows], np.diff(self.offsets)[rows]
         offsets = offsets_of(sizes)
         at = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
         return replace(self, offsets=offsets, codes=self.codes[at], known=self.known[rows])
 
-    def joined(self, other: "LabelSets") -> "LabelSets":
+    def joined(self, other: LabelSets) -> LabelSets:
         classes, both = union(self.classes, other.classes), (self, other)
         codes = np.concatenate([positions(one.classes, classes)[one.codes] for one in both])
         offsets = np.append(self.offsets, self.offsets[-1] + other.offsets[1:])

@@ -1,13 +1,15 @@
 """Numbers as people write them."""
 
+from __future__ import annotations
+
 import re
 from math import nan
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from lidstone.kernels.forks import require_polars_threads
+from lidstone.lazy import pl
 
 POINT, COMMA = "1.5", "1,5"
 BOUND = re.compile(r"^\s*(?:[<>＜＞]=?|[≤≥])")  # as in <8, which is read as 8

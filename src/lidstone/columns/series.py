@@ -1,5 +1,7 @@
 """The door through which every container's cells pass, to become a Polars series."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -8,18 +10,21 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from lidstone.columns.categories import is_gap
 from lidstone.errors import LidstoneError, reading_column
 from lidstone.kernels.arrays import Array
+from lidstone.lazy import pa, pl
 from lidstone.text.given import BETWEEN
 
 COMPLEX = "Complex data not supported. Pass real and imaginary parts apart."
-# What Polars raises at values that it cannot hold.
-REFUSALS = (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError)
 _NONE = type(None)
 _PLAIN = {str, float, int, bool, bytes, date, datetime, time, timedelta}
+
+
+def refusals() -> tuple[type[Exception], ...]:
+    """What Polars raises at values that it cannot hold."""
+    return TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError
 
 
 def as_series(name: str, values: Any) -> pl.Series:
@@ -91,8 +96,6 @@ def _from_polars(series: pl.Series) -> pl.Series:
 
 
 def _from_arrow(name: str, values: Any) -> pl.Series:
-    import pyarrow as pa
-
     from lidstone.files.arrow import series_of
 
     if not isinstance(values, pa.Array | pa.ChunkedArray):
@@ -114,11 +117,9 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
     if kind == "SparseDtype":
         return _from_pandas(name, series.sparse.to_dense())
     if kind in ("ArrowDtype", "DatetimeTZDtype", "PeriodDtype"):
-        import pyarrow as pa
-
         return _from_arrow(name, pa.array(series))
     if kind == "StringDtype" or series.dtype.kind in "fiub":
-        with suppress(*REFUSALS):
+        with suppress(*refusals()):
             return pl.Series(name, series)
     return _from_objects(name, series.to_numpy(object, na_value=None).tolist())
 
@@ -146,7 +147,7 @@ def _in_python_units(moments: Any) -> Any:
 def _from_objects(name: str, values: Sequence[Any]) -> pl.Series:
     """All the cells settle the type, whichever comes first. Mixed types become text."""
     if values and type(values[0]) is str:
-        with suppress(*REFUSALS):
+        with suppress(*refusals()):
             return pl.Series(name, values, pl.String)
     if (table := float_table(values)) is not None:
         return pl.Series(name, table)
@@ -160,7 +161,7 @@ def _from_objects(name: str, values: Sequence[Any]) -> pl.Series:
     if types == {list} and {type(x) for v in values for x in v or ()} - {_NONE} == {int, float}:
         return pl.Series(name, values, pl.List(pl.Float64), strict=False)
     if len(types) <= 1:
-        with suppress(*REFUSALS):
+        with suppress(*refusals()):
             if (series := pl.Series(name, values)).dtype != pl.Object:
                 return series
     if all(issubclass(kind, Real | Decimal) for kind in types):

@@ -1,17 +1,19 @@
 """Tables of pandas, Arrow, NumPy and Python as Polars frames, column by column."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from lidstone.columns.series import REFUSALS, as_series, is_arrow
+from lidstone.columns.series import as_series, is_arrow, refusals
 from lidstone.errors import LidstoneError, require_distinct
+from lidstone.lazy import pl
 
-Table = tuple[pl.DataFrame, bool]  # and whether its columns came with names
+Table = tuple["pl.DataFrame", bool]  # and whether its columns came with names
 _SCALARS = {str, float, int, bool, type(None)}
 
 
@@ -43,7 +45,7 @@ def of_pandas(frame: Any) -> Table:
 def of_records(records: Sequence[Any]) -> Table:
     first = records[0]
     if len(records) == 1 and "" not in first and _SCALARS.issuperset(map(type, first.values())):
-        with suppress(*REFUSALS):  # one plain row has no types to reconcile
+        with suppress(*refusals()):  # one plain row has no types to reconcile
             return pl.DataFrame(records), True
     for row, record in enumerate(records):
         if not isinstance(record, dict | Mapping):

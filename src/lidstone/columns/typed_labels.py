@@ -1,16 +1,18 @@
 """Labels as people type them into files: in any letter case, untidily, or not at all."""
 
+from __future__ import annotations
+
 import reprlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from lidstone.columns.categories import Categories, canonical
 from lidstone.columns.labels import Labels
 from lidstone.errors import LidstoneError, notices, setting
 from lidstone.kernels.arrays import Array
+from lidstone.lazy import pl
 
 _BLANKS = ("nan", "null", "n/a", "#n/a", "na", "-")
 _FLAGS = {"true": 1, "false": 0}

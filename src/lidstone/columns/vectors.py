@@ -1,10 +1,12 @@
 """Cells that are vectors: lists of numbers, or such lists as a CSV file spells them."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from lidstone.errors import CellError, LidstoneError
 from lidstone.kernels.arrays import Floats2
+from lidstone.lazy import pl
 
 LONGEST = 4096  # a covariance takes the square of this in memory, and the cube in time
 _NUMBER = r"(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|null))"

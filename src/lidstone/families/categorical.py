@@ -1,5 +1,7 @@
 """Categories: how often each value occurs in each class."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, partial

@@ -1,5 +1,7 @@
 """The base of families that count each cell under one level: categories, buckets, combinations."""
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence

@@ -1,5 +1,7 @@
 """The protocol of a likelihood family. The law tests hold each subclass to it."""
 
+from __future__ import annotations
+
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,7 +30,7 @@ class LeftOut(NamedTuple):
     weights: Floats
     groups: Array | None = None  # rows of one group go together; families never see this
 
-    def take(self, rows: Array | slice) -> "LeftOut":
+    def take(self, rows: Array | slice) -> LeftOut:
         return LeftOut(self.y[rows], self.weights[rows])
 
     def of_class(self, k: Ints) -> Floats:

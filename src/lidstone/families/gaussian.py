@@ -1,5 +1,7 @@
 """Numbers with a normal distribution in each class."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat

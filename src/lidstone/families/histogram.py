@@ -1,5 +1,7 @@
 """Numbers of any shape: class counts over fine buckets, read through three views."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self

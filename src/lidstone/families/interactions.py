@@ -1,5 +1,7 @@
 """Columns taken together: the evidence that a combination of values adds to that of its parts."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -194,7 +196,7 @@ class Interactions(DiscreteFamily[Binned]):
         slots = {key: slot for slot, key in enumerate(self.keys)}
         return np.array([slots.get(cross_key(cross), -1) for cross in crosses], np.int64)
 
-    def with_crosses(self, crosses: Sequence[Cross]) -> "Interactions":
+    def with_crosses(self, crosses: Sequence[Cross]) -> Interactions:
         """A copy with other crosses. Those that are new start late, with no counts."""
         twin, places = Interactions(crosses, len(self.class_weight)), self.places_of(crosses)
         twin.class_weight, twin.rows = self.class_weight, self.rows

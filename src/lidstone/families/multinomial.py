@@ -1,5 +1,7 @@
 """Counts or TF-IDF weights of many features that share one distribution in each class."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

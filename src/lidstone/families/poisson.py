@@ -1,5 +1,7 @@
 """Counts of events, each column with its own rate in each class."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from itertools import repeat

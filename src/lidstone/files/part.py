@@ -1,5 +1,7 @@
 """What every format has in common: a part of the input that yields blocks of rows."""
 
+from __future__ import annotations
+
 import json
 import logging
 import re
@@ -8,12 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import polars as pl
-
 from lidstone.errors import LidstoneError, notices
+from lidstone.lazy import pl
 
 MAX_COLUMNS = 100_000
-Schema = dict[str, pl.DataType]
+Schema = dict[str, "pl.DataType"]
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,24 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lidstone.errors import LidstoneError
 from lidstone.families.counts import State
 from lidstone.files import locked
 from lidstone.kernels.undo import NO_UNDO, UndoLog
+from lidstone.lazy import lazily
 from lidstone.learning.change import Change, Edit
 from lidstone.model.decider import require_two_classes
 from lidstone.model.model import Model
 from lidstone.model.settings import Settings
 from lidstone.model.statistics import NO_CLASSES
 from lidstone.storage import file, history
-from lidstone.tuning import window
+
+if TYPE_CHECKING:
+    from lidstone.tuning import window
+else:
+    window = lazily("lidstone.tuning.window")
 
 R = TypeVar("R")
 _PATIENCE = 0.05  # seconds that a writer waits for readers, before it works on a copy

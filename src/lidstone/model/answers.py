@@ -1,13 +1,14 @@
 """Predictions as columns of a table."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
-import polars as pl
-import pyarrow as pa
 
 from lidstone.columns.rows import Rows
 from lidstone.kernels.arrays import Floats, Floats2, Ints, offsets_of
+from lidstone.lazy import pa, pl
 from lidstone.model.decisions import UNSURE
 from lidstone.model.model import Model
 

@@ -1,5 +1,7 @@
 """The model file: safetensors with a format version and a checksum. It holds data, never code."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import math
@@ -8,7 +10,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
 import safetensors
 import safetensors.numpy
 
@@ -17,6 +18,7 @@ from lidstone.families.counts import State
 from lidstone.files.atomic import MODEL_MARK
 from lidstone.kernels.arrays import Array
 from lidstone.kernels.threads import in_parallel
+from lidstone.lazy import pa
 from lidstone.model.model import Model
 from lidstone.storage.format import assemble, disassemble
 from lidstone.storage.migrations import FORMAT, migrate

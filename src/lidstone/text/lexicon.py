@@ -1,16 +1,18 @@
 """All the features of one text column, by level: words, two-word phrases, ..., character runs."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Ints, Longs, offsets_of
 from lidstone.kernels.index import Index
 from lidstone.kernels.undo import UndoLog
+from lidstone.lazy import pl
 from lidstone.text.tokens import Tokens, character_grams
 from lidstone.text.vocabulary import Vocabulary, extended, phrase_keys, phrase_parts
 
@@ -65,7 +67,7 @@ class Lexicon:
             levels.append((runs.offsets, _ids(self.runs, runs, admit)))
         return levels
 
-    def match(self, other: "Lexicon", admit: bool) -> list[Ints]:
+    def match(self, other: Lexicon, admit: bool) -> list[Ints]:
         """At each level, the ids here of the other's features."""
         found: list[Ints] = []
         for level in range(self.counted.stop):
@@ -110,7 +112,7 @@ class Lexicon:
         prefixes, words = phrase_parts(self._indices[level].keys[ids])
         return places(level - 1).take(prefixes), places(0).take(words)
 
-    def only(self, order: list[Ints]) -> "Lexicon":
+    def only(self, order: list[Ints]) -> Lexicon:
         """A lexicon of these features, numbered in this order."""
         lexicon = Lexicon(self.grams)
         lexicon.restore(self.state(order))

@@ -1,14 +1,15 @@
 """Gives features their ids: tokens with their spellings, and phrases as pairs of earlier ids."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
-import pyarrow as pa
 
 from lidstone.errors import LidstoneError
 from lidstone.kernels.arrays import Array, Bytes, Ints, Ints2, Keys, Longs, Out, grown, offsets_of
 from lidstone.kernels.compiler import kernel
 from lidstone.kernels.index import Index
 from lidstone.kernels.lanes import load_word, store_word
+from lidstone.lazy import pa, pl
 from lidstone.text.tokens import SLACK, Tokens, token_key
 
 
@@ -21,7 +22,7 @@ class Vocabulary:
         self._offsets = np.zeros(33, np.int32)
 
     @classmethod
-    def of_spellings(cls, text: Bytes, lengths: Array) -> "Vocabulary":
+    def of_spellings(cls, text: Bytes, lengths: Array) -> Vocabulary:
         offsets, keys = offsets_of(lengths).astype(np.int32), np.empty(len(lengths), np.uint64)
         vocabulary = cls()
         vocabulary._text = np.concatenate([text, np.zeros(SLACK, np.uint8)])

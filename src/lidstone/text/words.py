@@ -1,10 +1,12 @@
 """Whole words as people read them: the tokens of "haven't" are one."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from lidstone.kernels.arrays import Array, Ints
 from lidstone.kernels.index import factorise
+from lidstone.lazy import pl
 from lidstone.text.lexicon import spaced
 from lidstone.text.tokens import Tokens
 from lidstone.text.vocabulary import spelled_spans

@@ -3,6 +3,8 @@
 A level holds the features of one length: words, two-word phrases, and so on.
 """
 
+from __future__ import annotations
+
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,7 +13,6 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
@@ -34,6 +35,7 @@ from lidstone.kernels.arrays import (
 from lidstone.kernels.sets import distinct
 from lidstone.kernels.strings import Strings
 from lidstone.kernels.undo import UndoLog
+from lidstone.lazy import pl
 from lidstone.text.given import BETWEEN, as_given
 from lidstone.text.lexicon import Features, Grams, Lexicon
 from lidstone.text.tally import Tally

@@ -1,22 +1,24 @@
 """Gathers the evidence of a text's features into that of its whole words and their phrases."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from lidstone.families.scorer import Contrast
 from lidstone.families.text.base import TextFamily
 from lidstone.kernels.arrays import Array, Floats, owners_of
 from lidstone.kernels.sets import distinct, first_places
+from lidstone.lazy import pl
 from lidstone.text.lexicon import NO_WORDS
 from lidstone.text.tokens import Tokens, character_grams
 from lidstone.text.vocabulary import spelled_spans
 from lidstone.text.words import Words
 
-Spell = Callable[[Array, Array], pl.Series]  # from first and last tokens to text
+Spell = Callable[[Array, Array], "pl.Series"]  # from first and last tokens to text
 
 
 def folded(

@@ -1,10 +1,11 @@
 """The default model of text: the set of a text's words and phrases, seen through six views."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows, Sparse
@@ -30,6 +31,7 @@ from lidstone.kernels.arrays import (
 )
 from lidstone.kernels.sets import distinct
 from lidstone.kernels.undo import UndoLog
+from lidstone.lazy import pl
 from lidstone.text.lexicon import Features, Grams
 from lidstone.text.tokens import SLACK, Tokens
 

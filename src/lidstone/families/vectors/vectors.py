@@ -1,5 +1,7 @@
 """A column whose cells are vectors, such as embeddings."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
