@@ -1,34 +1,37 @@
 """The methods and attributes of `NaiveBayes` that only read the model."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import polars as pl
 
 from lidstone.columns.column import Column, width_of
 from lidstone.columns.frames import FrameRows, as_rows
 from lidstone.columns.pieces import rows_from
-from lidstone.corpus.streams import corpus_for, frames_of
 from lidstone.errors import LidstoneError
-from lidstone.estimators.base import Classifier, given_of
-from lidstone.evaluation.evaluate import evaluate, summary_of
-from lidstone.evaluation.labels import evaluate_labels
-from lidstone.insight import diagnose, explain, inspect, sample
-from lidstone.insight.by_column import by_column as explain_by_column
-from lidstone.insight.card import Card
-from lidstone.insight.card_making import make_card
+from lidstone.estimators.base import Predictor, given_of
 from lidstone.kernels.arrays import Array
 from lidstone.kernels.forks import require_polars_threads
+from lidstone.lazy import lazily, pl
 from lidstone.model.model import Model
 from lidstone.model.scorer import Finish
+
+if TYPE_CHECKING:
+    from lidstone.corpus import streams
+    from lidstone.insight.card import Card
+    from lidstone.insight.diagnose import Diagnosis
+    from lidstone.insight.inspect import Inspection
+else:
+    streams = lazily("lidstone.corpus.streams")
 
 R = TypeVar("R")
 
 
-class Answering(Classifier):
+class Answering(Predictor):
     def predict(self, X: Any) -> Array:
         """The class of each row: the most probable, or given `costs`, the least costly.
 
@@ -41,9 +44,11 @@ class Answering(Classifier):
 
         With several labels, a row is right if all of its labels are.
         """
+        from lidstone.evaluation.evaluate import evaluate
+        from lidstone.evaluation.labels import evaluate_labels
 
         def accuracy(model: Model) -> float | None:
-            corpus = corpus_for(model, X, given_of(y, sample_weight))
+            corpus = streams.corpus_for(model, X, given_of(y, sample_weight))
             if model.plan.several:
                 return evaluate_labels(model, corpus).card.summary()["accuracy"]  # type: ignore[no-any-return]
             return evaluate(model, corpus, to_prior=False).card.accuracy()
@@ -68,8 +73,10 @@ class Answering(Classifier):
         detect, by default the later one. The 95% `intervals` allow for `groups` of rows that belong
         together. `by`, a column's name or a value for each row, breaks the figures down.
         """
+        from lidstone.evaluation.evaluate import summary_of
+
         given = given_of(y, sample_weight, groups)._replace(by=by)
-        return self._read(lambda m: summary_of(m, corpus_for(m, X, given), positive))
+        return self._read(lambda m: summary_of(m, streams.corpus_for(m, X, given), positive))
 
     def typicality(self, X: Any) -> Array:
         """How like the learned rows each row is, from 0 to 1. On such rows it is about uniform."""
@@ -101,6 +108,9 @@ class Answering(Classifier):
         With several labels, each that a row is given has its own lines, which sum to its log-odds.
         A row with none has those of its likeliest. `toward` names the one label to explain.
         """
+        from lidstone.insight import explain
+        from lidstone.insight.by_column import by_column as explain_by_column
+
         require_polars_threads("explain")
         work, join = (
             (explain_by_column, pl.concat) if by_column else (explain.explain, explain.joined)
@@ -115,24 +125,32 @@ class Answering(Classifier):
         It is fitted to these rows, which may be learned or new. Its AUC is cross-validated, with
         `groups` held out whole; by default they are those that the model was given.
         """
+        from lidstone.insight.card_making import make_card
+
         require_polars_threads("card")
         return self._read(
-            lambda m: make_card(m, corpus_for(m, X, given_of(y, None, groups)), columns, bands)
+            lambda m: make_card(
+                m, streams.corpus_for(m, X, given_of(y, None, groups)), columns, bands
+            )
         )
 
-    def inspect(self, top: int = 10) -> inspect.Inspection:
+    def inspect(self, top: int = 10) -> Inspection:
         """Classes, columns and their weights, each class's `top` words and values, and pairs."""
+        from lidstone.insight import inspect
+
         require_polars_threads("inspect")
         return self._read(inspect.inspect, top)
 
-    def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> diagnose.Diagnosis:
+    def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> Diagnosis:
         """Look for leaks, dependent columns, bad fits, overconfidence and wrong labels.
 
         The rows may be those that the model has learned, or new ones. A sample is examined.
         """
+        from lidstone.insight import diagnose
+
         require_polars_threads("diagnose")
         return self._read(
-            lambda m: diagnose.diagnose(m, corpus_for(m, X, given_of(y, sample_weight)))
+            lambda m: diagnose.diagnose(m, streams.corpus_for(m, X, given_of(y, sample_weight)))
         )
 
     def sample(self, n: int, label: Any = None, random_state: Any = None) -> tuple[Any, Array]:
@@ -140,6 +158,8 @@ class Answering(Classifier):
 
         X is a Polars frame, a list of texts, an array or a sparse matrix, as the model was fitted.
         """
+        from lidstone.insight import sample
+
         require_polars_threads("sample")
         return self._read(sample.sample, n, label, random_state)
 
@@ -160,7 +180,7 @@ class Answering(Classifier):
         from lidstone.export.formats import export
 
         def work(model: Model) -> dict[str, Any]:
-            corpus = None if X is None else corpus_for(model, X, given_of(y))
+            corpus = None if X is None else streams.corpus_for(model, X, given_of(y))
             return export(model, Path(path), self._learner.files.sources, max_bytes, corpus)
 
         return self._read(work)
@@ -228,17 +248,11 @@ class Answering(Classifier):
         """Which rows the estimate held out together; or why there is none, and the remedy."""
         return self._read(lambda model: model.note)  # type: ignore[no-any-return]
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        """In a notebook, a model that has learned something shows what."""
-        if not self.__sklearn_is_fitted__() or not len(self.classes_):
-            return super()._repr_mimebundle_(**options)  # type: ignore[no-any-return]
-        return {"text/plain": repr(self), "text/html": self.inspect()._repr_html_()}
-
 
 def _over_batches(
     model: Model, X: Any, work: Callable[..., R], *arguments: Any, join: Any = np.concatenate
 ) -> R:
-    frames = None if isinstance(X, (list, np.ndarray)) else frames_of(X, once=True)
+    frames = None if isinstance(X, (list, np.ndarray)) else streams.frames_of(X, once=True)
     if frames is None:
         return work(model, as_rows(X, model.plan.columns), *arguments)
     results, start = [], 0

@@ -1,33 +1,37 @@
 """The four ways to predict, for any estimator that can turn rows into scores."""
 
+from __future__ import annotations
+
 import copy
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import column_or_1d
 
 from lidstone.columns.frames import as_rows
 from lidstone.columns.labels import positions
 from lidstone.columns.rows import Rows
-from lidstone.corpus.streams import Given
 from lidstone.kernels.arrays import Array
+from lidstone.lazy import lazily
 from lidstone.learning.change import Change
 from lidstone.learning.learner import Learner
 from lidstone.model import decisions
 from lidstone.model.model import Model
 from lidstone.model.scorer import Finish
 
+if TYPE_CHECKING:
+    from lidstone.corpus import streams
+else:
+    streams = lazily("lidstone.corpus.streams")
+
 R = TypeVar("R")
 _FIRST_FITS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
-class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class Predictor(ABC):
     _learner: Learner
 
     @abstractmethod
@@ -36,6 +40,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def __lidstone_learner__(self) -> Learner:
         """What `learner_of` gives to reports and Spark."""
         if "_learner" not in self.__dict__:
+            from sklearn.exceptions import NotFittedError
+
             name = type(self).__name__
             raise NotFittedError(f"This {name} is not fitted yet. Call 'fit' first.")
         return self._learner
@@ -95,13 +101,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return "_learner" in self.__dict__
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
 
-
-def first_fit_lock(estimator: Classifier) -> Any:
+def first_fit_lock(estimator: Predictor) -> Any:
     """Of threads that bring an estimator its first rows, one fits and the others then update."""
     return _FIRST_FITS.setdefault(estimator, threading.RLock())
 
@@ -117,8 +118,12 @@ def flat(y: Any, several: bool = False) -> Any:
     if hasattr(y, "__array__") and not hasattr(y, "shape") and not arrow:
         y = y.__array__()
     shape: Any = getattr(y, "shape", ())
-    return column_or_1d(y, warn=True) if len(shape) == 2 and not (several and shape[1] > 1) else y
+    if len(shape) != 2 or (several and shape[1] > 1):
+        return y
+    from sklearn.utils.validation import column_or_1d
+
+    return column_or_1d(y, warn=True)
 
 
-def given_of(y: Any, *sides: Any) -> Given:
-    return Given(flat(y, several=True), *sides)
+def given_of(y: Any, *sides: Any) -> streams.Given:
+    return streams.Given(flat(y, several=True), *sides)

@@ -1,24 +1,29 @@
 """The functions that load, edit and merge `NaiveBayes` models."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from lidstone.errors import LidstoneError
-from lidstone.estimators.naive_bayes import NaiveBayes
+from lidstone.estimators.changing import Changing
+from lidstone.estimators.loaded import estimator_of
 from lidstone.files import locked
 from lidstone.learning.learner import Learner, learner_of
-from lidstone.learning.merge import merge as merged
 from lidstone.storage import file
+
+if TYPE_CHECKING:
+    from lidstone.estimators.naive_bayes import NaiveBayes
 
 
 def load(path: str | os.PathLike[str] | BinaryIO) -> NaiveBayes:
     """Read a model that `save` or the command line wrote, from a path or a binary file object."""
     if isinstance(path, str | os.PathLike):
-        return NaiveBayes._of(Learner.load(Path(path)))
-    return NaiveBayes._of(Learner(file.from_bytes(file.read_from(path, "The file"), "The file")))
+        return estimator_of(Learner.load(Path(path)))
+    return estimator_of(Learner(file.from_bytes(file.read_from(path, "The file"), "The file")))
 
 
 @contextmanager
@@ -34,7 +39,9 @@ def editing(path: str | os.PathLike[str]) -> Iterator[NaiveBayes]:
 
 def merge(models: Iterable[NaiveBayes]) -> NaiveBayes:
     """A new model that has learned the rows of all these, which stay as they are."""
+    from lidstone.learning.merge import merge as merged
+
     models = list(models) if isinstance(models, Iterable) else []
-    if not models or not all(isinstance(model, NaiveBayes) for model in models):
+    if not models or not all(isinstance(model, Changing) for model in models):
         raise LidstoneError("merge takes a list of NaiveBayes models, such as merge([a, b]).")
-    return NaiveBayes._of(merged([learner_of(model) for model in models]))
+    return estimator_of(merged([learner_of(model) for model in models]))

@@ -13,7 +13,8 @@ from lidstone.columns.column import Column
 from lidstone.columns.labels import Labels, as_weights, union
 from lidstone.columns.rows import ArrayRows, Rows, SparseRows, is_sparse
 from lidstone.errors import CellError, LidstoneError
-from lidstone.estimators.base import Classifier, first_fit_lock, flat
+from lidstone.estimators.base import first_fit_lock, flat
+from lidstone.estimators.classifier import Classifier
 from lidstone.families.family import Family
 from lidstone.families.kinds import KINDS
 from lidstone.kernels.arrays import Array, Floats
