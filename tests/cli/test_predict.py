@@ -155,3 +155,16 @@ def test_a_formula_is_not_passed_through_live(cli):
 def test_a_mistake_gets_one_message_and_changes_nothing(cli, untouched, arguments, message):
     assert message in cli.refusal("predict", *arguments.split())
     assert untouched()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [("ham", "thé vert"), ("=1+1", "a,b"), ('"', "-x"), (0, -1), (1.0, 2.0), (True, False)],
+)
+@pytest.mark.parametrize("options", [(), ("--min-confidence", "0.99")])
+def test_texts_are_answered_alike_with_and_without_a_named_format(cli, labels, options):
+    texts = ["win cash now", "see you at lunch"]
+    lidstone.NaiveBayes(textbook=True).fit(texts, labels).save("m.lid")
+    given = [f"--text={text}" for text in [*texts, "", "win " * 99]]
+    arguments = "predict", "m.lid", *options, *given
+    assert cli(*arguments).stdout == cli(*arguments, "--output-format", "csv").stdout

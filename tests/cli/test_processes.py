@@ -5,12 +5,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import lidstone
+from lidstone.kernels import cache
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -44,7 +46,7 @@ def test_help_imports_nothing_heavy(cli):
 def test_commands_import_only_what_they_need(cli, command):
     arguments = command.split()
     cli(*arguments)  # compiling does need more
-    unwanted = {"sklearn", "scipy", "pandas", "matplotlib", "rich", "lidstone.estimators"}
+    unwanted = {"numba", "sklearn", "scipy", "pandas", "matplotlib", "rich", "lidstone.estimators"}
     assert not imports(cli, *arguments) & unwanted
 
 
@@ -179,6 +181,34 @@ def test_it_runs_where_no_cache_can_be_written(cli, tmp_path):
         cli.spawn(*arguments, env=_env(PYTHONPATH=package.parent, **nowhere))
     )
     assert (code, out) == (0, cli(*arguments).stdout) and "Compiling" in errors
+
+
+def test_what_compile_leaves_serves_a_user_who_cannot_write(cli, tmp_path):
+    assert "kernels are ready" in cli("compile").stdout
+    with tempfile.TemporaryDirectory() as name:  # pytest's own folders are private
+        image = Path(name)
+        shutil.copytree(cache.writable_folder(), image / "lidstone")
+        for sample in ("messages.csv", "messages.lid", "patients.csv", "patients.lid"):
+            shutil.copy(sample, image)
+        for path in (*image.rglob("*"), image):
+            path.chmod(path.stat().st_mode & 0o555 | 0o555 * (path == image))
+        # Python itself may be in root's home, so root gives up only its power over permissions.
+        drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
+        if drop and not shutil.which("setpriv"):
+            pytest.skip("root needs setpriv to be refused a write")
+        prelude = "from lidstone.kernels import cache; chosen = cache._folders()[:1]\n"
+        prelude += "cache._folders = lambda: chosen; assert not cache.writable_folder()\n"
+        command = [*drop, sys.executable, "-c", prelude + "import lidstone.__main__"]
+        options = {"env": _env(NUMBA_CACHE_DIR=image), "cwd": image, "capture_output": True}
+        for arguments in (
+            f"train messages.csv -o {tmp_path / 'new.lid'}",
+            "explain messages.lid --text prize",
+            "evaluate patients.lid patients.csv",
+        ):
+            result = subprocess.run([*command, *arguments.split()], text=True, **options)
+            assert result.returncode == 0 and "Compiling" not in result.stderr, result.stderr
+        refused = subprocess.run([*command, "compile"], text=True, **options)
+        assert refused.returncode == 1 and "Set NUMBA_CACHE_DIR" in refused.stderr
 
 
 def _small_job(cli):

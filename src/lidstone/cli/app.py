@@ -5,7 +5,18 @@ from typing import Annotated
 import typer
 
 from lidstone import __version__
-from lidstone.cli import change, evaluate, export, insight, predict, report, serve, suggest, train
+from lidstone.cli import (
+    change,
+    compile,
+    evaluate,
+    export,
+    insight,
+    predict,
+    report,
+    serve,
+    suggest,
+    train,
+)
 from lidstone.cli.command import command
 
 COMMANDS = (
@@ -25,6 +36,7 @@ COMMANDS = (
     export.export,
     serve.serve,
     serve.filter,
+    compile.compile,
 )
 
 app = typer.Typer(
@@ -35,6 +47,14 @@ app = typer.Typer(
 )
 for function in COMMANDS:
     app.command()(command(function))
+
+
+def run(arguments: list[str]) -> None:
+    """Typer is slow to prepare every command, so it gets only the one that is named, if any."""
+    pairs = zip(COMMANDS, app.registered_commands, strict=True)
+    if named := [known for function, known in pairs if function.__name__ in arguments[:1]]:
+        app.registered_commands = named
+    app(prog_name="lidstone")
 
 
 def _show_version(asked: bool) -> None:

@@ -1,20 +1,25 @@
 """`lidstone predict`."""
 
+import re
 import sys
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from lidstone.cli.options import Data, Decisions, Jobs, ModelFile, Output, OutputFormat
+from lidstone.files import atomic, refuse_overwrite
+from lidstone.lazy import pl
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from lidstone.model.model import Model
 
 _columns = partial(Option, rich_help_panel="More columns")
+_STANDARD_OUTPUT = Path("/dev/stdout")
+# Cells that CSV holds just as Python prints them: no quotes, formulas or exponents.
+_PLAIN = {str: r"\w[\w ./:&+-]*", int: r"-?\d+", float: r"-?\d+\.\d+"}
 
 
 @dataclass
@@ -67,12 +72,18 @@ def predict(
       lidstone predict spam.lid inbox.csv --keep id --reasons 3 -o verdicts.csv
       lidstone predict risk.lid patients.csv --prior ill=0.02 --cost ill:well=20
     """
-    import polars as pl
-
-    from lidstone.cli import inputs, models
-    from lidstone.files import writer
+    from lidstone.cli import models
 
     model = models.load(model_file, decisions, jobs, data.encoder)
+    if not (output or output_format) and extras == Extras() and (lines := _plain_csv(model, data)):
+        refuse_overwrite(_STANDARD_OUTPUT, [model_file])
+        with atomic(_STANDARD_OUTPUT) as file:
+            file.write(lines)
+        return
+
+    from lidstone.cli import inputs
+    from lidstone.files import writer
+
     title = "" if not output and sys.stdout.isatty() else "Predicting"  # rows would break the bar
     asked = [name for item in extras.keep or () for name in item.split(",")]
     with inputs.opened(data, model, title, also=asked) as found:
@@ -90,9 +101,24 @@ def predict(
                 write(pl.DataFrame(passed | answers))
 
 
+def _plain_csv(model: "Model", data: Data) -> bytes | None:
+    """The answers for --text if they are plain, which spares importing Polars to write them."""
+    from lidstone.columns.frames import as_rows
+    from lidstone.model import decisions
+    from lidstone.model.answers import plain_answers
+
+    if not data.texts or data.paths or [column.kind for column in model.plan.columns] != ["text"]:
+        return None
+    rows = as_rows(data.texts)
+    labels, shares = plain_answers(model, rows, model.apply(rows, decisions.probabilities))
+    if not all(re.fullmatch(_PLAIN.get(type(c), ""), str(c)) for c in labels + shares):
+        return None
+    lines = [("prediction", "probability"), *zip(labels, shares, strict=True)]
+    return "".join(f"{label},{share}\n" for label, share in lines).encode()
+
+
 def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str, pl.Series]":
     import numpy as np
-    import polars as pl
 
     from lidstone.columns.frames import FrameRows
     from lidstone.model import decisions
