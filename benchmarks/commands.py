@@ -18,6 +18,13 @@ def lidstone(run: Run, *arguments: object) -> Figures:
     return repeated(run, LIDSTONE, *arguments)
 
 
+def program(run: Run, code: str) -> Figures:
+    """A Python program that uses Lidstone, in a new process."""
+    command = [sys.executable, "-P", "-c", code]
+    measure.process(command, budget=0)
+    return repeated(run, *command)
+
+
 def script(run: Run, *arguments: object) -> Figures:
     return repeated(run, sys.executable, "-P", measure.HERE / "script.py", *arguments)
 

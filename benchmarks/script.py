@@ -1,6 +1,6 @@
 """What a user would write in place of the `lidstone` command, importing only what it needs.
 
-python script.py train DATA MODEL | predict MODEL DATA | text MODEL TEXT
+python script.py train DATA MODEL | predict MODEL DATA | text MODEL TEXT | rows MODEL JSON
 """
 
 import pickle
@@ -43,5 +43,16 @@ def text(model, message):
     print(pickle.loads(Path(model).read_bytes()).predict([message])[0])
 
 
+def rows(model, cells):
+    import json
+
+    X = json.loads(cells)
+    if isinstance(X[0], dict):
+        import pandas as pd
+
+        X = pd.DataFrame(X)
+    print(pickle.loads(Path(model).read_bytes()).predict(X)[0])
+
+
 if __name__ == "__main__":
-    {"train": train, "predict": predict, "text": text}[sys.argv[1]](*sys.argv[2:])
+    {"train": train, "predict": predict, "text": text, "rows": rows}[sys.argv[1]](*sys.argv[2:])

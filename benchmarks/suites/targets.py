@@ -1,5 +1,6 @@
 """The default models, single rows and the command line, each against its own target."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -7,7 +8,7 @@ from itertools import pairwise
 from river.feature_extraction import BagOfWords
 from river.naive_bayes import MultinomialNB
 
-from benchmarks import commands, data, jobs, measure, peers, synthetic
+from benchmarks import commands, data, jobs, measure, peers, synthetic, tabular
 from benchmarks.commands import Commands
 from benchmarks.contest import TEXTBOOK, Contest
 from benchmarks.fast_text import FastText
@@ -19,7 +20,8 @@ MESSAGE = "The shuttle's launch was delayed again, and the orbit will have to ch
 
 
 def report(run: Run) -> str:
-    groups = _default_text, _default_table, _scripts, _single_rows, _online, _command_line
+    groups = _default_text, _default_table, _scripts, _single_rows, _online
+    groups += _cold_starts, _command_line
     return jobs.table(jobs.compare(run, (job for group in groups for job in group(run))))
 
 
@@ -51,15 +53,19 @@ def _explaining(run: Run, contest: Contest) -> Iterator[Job]:
     yield Job(name, ours, predict, "our own `predict`", 1 / 5, against_itself=True)
 
 
+def _predict_command(run: Run, contest: Contest, target: float) -> Job:
+    return Job(
+        f"{contest.name}: `lidstone predict --text`",
+        lambda: commands.lidstone(run, "predict", contest.ours.saved(), "--text", MESSAGE),
+        lambda: commands.script(run, "text", contest.theirs.saved(), MESSAGE),
+        f"pickled {contest.peer}",
+        target,
+    )
+
+
 def _saved_model(run: Run, contest: Contest) -> Iterator[Job]:
     ours, theirs, peer = contest.ours.saved, contest.theirs.saved, f"pickled {contest.peer}"
-    yield Job(
-        f"{contest.name}: `lidstone predict --text`",
-        lambda: commands.lidstone(run, "predict", ours(), "--text", MESSAGE),
-        lambda: commands.script(run, "text", theirs(), MESSAGE),
-        peer,
-        target=2,
-    )
+    yield _predict_command(run, contest, target=2)
     yield Job(
         f"{contest.name}: file size",
         lambda: {"bytes": ours().stat().st_size},
@@ -129,6 +135,36 @@ def _online(run: Run) -> Iterator[Job]:
             "River `BagOfWords` + `MultinomialNB`",
             target=2,
         )
+
+
+def _cold_starts(run: Run) -> Iterator[Job]:
+    """A new process loads a small default model and predicts one row."""
+
+    def job(contest: Contest, rows: Callable[[], list], convert: str = "list") -> Job:
+        def ours() -> Figures:
+            model, X = f"lidstone.load({str(contest.ours.saved())!r})", f"{convert}({rows()})"
+            return commands.program(run, f"import lidstone, numpy; print({model}.predict({X})[0])")
+
+        def theirs() -> Figures:
+            return commands.script(run, "rows", contest.theirs.saved(), json.dumps(rows()))
+
+        name = f"{contest.name}: import, load and predict"
+        return Job(name, ours, theirs, f"pickled {contest.peer}", target=4)
+
+    texts = partial(data.texts, run, "sms-spam")
+    text = Contest(run, "Cold start, sms-spam", texts, NaiveBayes, peers.word_counts())
+    yield job(text, lambda: [MESSAGE])
+    yield _predict_command(run, text, target=5)
+
+    numbers = partial(synthetic.normal, run, 10_000, 8, 3)
+    array = Contest(run, "Cold start, an array", numbers, NaiveBayes, peers.same_as(GaussianNB))
+    yield job(array, lambda: array.data().new[:1].tolist(), "numpy.array")
+
+    def adult() -> data.Split:
+        return tabular.splits(run, "adult")[0]
+
+    table = Contest(run, "Cold start, adult as dicts", adult, NaiveBayes, peers.ONE_HOT_GAUSSIAN)
+    yield job(table, lambda: table.data().new.dropna()[:1].to_dict("records"))
 
 
 def _command_line(run: Run) -> Iterator[Job]:
