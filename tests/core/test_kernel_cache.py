@@ -203,9 +203,10 @@ def test_another_cpu_has_its_own_build_unless_one_is_named(run, monkeypatch):
 
 def test_every_kernel_compiles_and_another_process_finds_them_all():
     compiler.compile_all()
-    code = "import logging; from lidstone.kernels.compiler import compile_all\n"
+    code = "import sys; sys.modules['onnx'] = sys.modules['matplotlib'] = None  # no extras\n"
+    code += "import logging; from lidstone.kernels.compiler import compile_all\n"
     code += "logging.getLogger('lidstone').setLevel('INFO'); logging.basicConfig()\n"
-    code += "import sys; print(len(compile_all()), 'numba' in sys.modules)"
+    code += "print(len(compile_all()), 'numba' in sys.modules)"
     env = os.environ | {"PYTHONHASHSEED": "random"}
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env)
     source = "".join(p.read_text("utf-8") for p in Path(lidstone.__file__).parent.rglob("*.py"))

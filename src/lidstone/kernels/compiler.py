@@ -3,7 +3,9 @@
 import functools
 import importlib
 import inspect
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from lidstone.kernels.cache import Inlined, load_or_compile
@@ -18,8 +20,6 @@ else:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _BUILDS: dict[str, Callable[[], Any]] = {}  # by the kernel's full name
-_SHELLS = {"__main__", "cli", "estimators", "plot", "report", "server", "spark"}  # have no kernels
-_NUMBAS = {"lidstone.kernels.codegen", "lidstone.kernels.entry"}  # nor have these, which import it
 
 
 def helper(function: F) -> F:
@@ -47,12 +47,11 @@ def summing_kernel(function: F) -> F:
 
 def compile_all() -> list[str]:
     """Compile or load every kernel now, as when building an image. Returns their names."""
-    import pkgutil
-
-    root = importlib.import_module("lidstone")
-    for module in pkgutil.walk_packages(root.__path__, "lidstone."):
-        if module.name.split(".")[1] not in _SHELLS and module.name not in _NUMBAS:
-            importlib.import_module(module.name)
+    root = Path(__file__).parents[2]
+    for path in sorted(root.glob("lidstone/**/*.py")):
+        # Only files with kernels, since others may need an extra that is not installed.
+        if re.search(r"^@(summing_)?kernel$", path.read_text("utf-8"), re.MULTILINE):
+            importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))
     for build in _BUILDS.values():
         build()
     return list(_BUILDS)
