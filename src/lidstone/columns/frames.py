@@ -202,11 +202,11 @@ def as_rows(X: Any, columns: Sequence[Column] = ()) -> Rows:
         and isinstance(X, list | tuple | np.ndarray)
     ):
         return token_rows(X, columns[0].name)
+    if isinstance(X, (list, tuple)) and isinstance(X[0], dict | Mapping):
+        return FrameRows(*tables.of_records(X))
     if not isinstance(X, np.ndarray) and (mail := memory.mail_frame(X)) is not None:
         return FrameRows(mail, texts=mail.columns)
     if isinstance(X, (list, tuple)):
-        if isinstance(X[0], dict | Mapping):
-            return FrameRows(*tables.of_records(X))
         if all(hasattr(row, "iloc") for row in X):
             return as_rows([row.to_dict() for row in X])
         if not isinstance(X[0], list | tuple) and not np.ndim(X[0]):
