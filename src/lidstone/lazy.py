@@ -21,6 +21,10 @@ class _Module:
         self.__dict__ = vars(module)  # shared, so later look-ups do not come here
         return getattr(module, name)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Spark pickles a closure with the globals that it uses."""
+        return lazily, (self.__name__,)
+
 
 def lazily(name: str) -> Any:
     """A stand-in for the module. Import the real one under TYPE_CHECKING, for mypy."""
