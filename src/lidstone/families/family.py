@@ -165,7 +165,11 @@ class Family(ABC, Generic[Data]):
         return iter(())
 
     def remainder(self, other: Self) -> Self:
-        """New counts: these less the other's. They need only serve to score the other's rows."""
+        """`less`, but it need only serve to score the other's rows."""
+        return self.less(other)
+
+    def less(self, other: Self) -> Self:
+        """These counts less the other's, to score with for as long as these do not change."""
         left = self.relabelled(np.arange(size := len(self.class_weight), dtype=np.int32), size)
         left.add(other, -1)
         return left

@@ -99,9 +99,12 @@ def left_out_scores(model: Model, rows: Rows, left_out: LeftOut) -> Floats2:
 
 
 def without(statistics: Statistics, batch: Batch) -> Statistics:
-    """A copy from which these rows are subtracted together."""
-    left = statistics.copy()
-    left.subtract(left.of_batch(batch, 1))
+    """The counts less these rows, to score with."""
+    theirs = statistics.of_batch(batch, 1)
+    left = statistics.with_families(
+        {n: f.less(theirs.families[n]) for n, f in statistics.families.items()}
+    )
+    left.class_weight, left.rows = statistics.sizes_without(theirs)
     return left
 
 

@@ -21,9 +21,22 @@ from lidstone.families.interactions import (
     read_bins,
 )
 from lidstone.families.numeric import measurements
-from lidstone.kernels.arrays import Array, Bytes2, Floats, Floats2, Floats3, Ints, Ints2, Longs, Out
+from lidstone.kernels.arrays import (
+    LANES,
+    Array,
+    Bytes2,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    Ints2,
+    Longs,
+    Out,
+    padded,
+    with_slack,
+)
 from lidstone.kernels.compiler import helper, summing_kernel
-from lidstone.kernels.lanes import bits_of
+from lidstone.kernels.lanes import bits_of, load, splat, store
 from lidstone.kernels.threads import in_parallel, shares
 from lidstone.tuning.constants import MOST_BINS, MOST_GROWN, SCREENING_WORK
 
@@ -83,22 +96,37 @@ class Screen:
         self, crosses: Sequence[Cross], proba: Floats2, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
         """For each cross, the score test's z for giving it a weight, and its standard error."""
-        padded = itertools.chain.from_iterable(_NO_COLUMNS[len(one) :] + one for one in crosses)
-        columns = np.fromiter(padded, np.int64).reshape(-1, MOST_PARTS)
+        flat = itertools.chain.from_iterable(_NO_COLUMNS[len(one) :] + one for one in crosses)
+        columns = np.fromiter(flat, np.int64).reshape(-1, MOST_PARTS)
         parts = self._places[columns, (columns >= 0).sum(axis=1, keepdims=True) - 2]
         cells = np.where(parts < 0, 1, self.sizes[parts]).prod(axis=1)
         parts[cells > max(MOST_BINS**2, min(len(self.y) // 4, 4096))] = -1  # too sparse to learn
         most, out = int(cells[parts[:, -1] >= 0].max(initial=1)), np.zeros((len(crosses), 2))
         class_weight = np.bincount(self.y, self.importance, self.n_classes)
 
-        unsure = np.flatnonzero(proba[np.arange(len(proba)), self.y] < 1 - _SURE).astype(np.int32)
+        wrong, weight = 1 - proba[np.arange(len(proba)), self.y], self.importance
+        unsure = np.flatnonzero(wrong > _SURE).astype(np.int32)
+        amounts = padded(np.stack([weight, weight * wrong, weight**2 * wrong * (1 - wrong)], 1))
 
         def work(share: Sequence[int]) -> None:
             span = slice(share[0], share[-1] + 1)
-            tables = np.empty((4, most + MOST_BINS, self.n_classes))
-            scratch = np.empty(len(self.y), np.int32), tables, np.empty((2, self.n_classes))
-            rows = self.y, self.importance, proba, unsure, class_weight
-            _slopes(self.bins, parts[span], self.sizes, *rows, *scratch, out[span])
+            tables = np.empty((2, most + MOST_BINS, self.n_classes))
+            scratch = (
+                np.empty(len(self.y), np.int32),
+                tables,
+                np.empty((4, tables[0].size)),
+                np.empty(self.n_classes),
+            )
+            rows = self.y, self.importance, proba, unsure, amounts, class_weight
+            _slopes(
+                self.bins,
+                parts[span],
+                self.sizes,
+                *rows,
+                *scratch,
+                with_slack(2 * most + 2, LANES)[1],
+                out[span],
+            )
 
         in_parallel(work, shares(range(len(crosses)), n_jobs), n_jobs)
         error = np.sqrt(1 + out[:, 1])
@@ -148,20 +176,32 @@ def _rough_log(x: float) -> float:
 
 
 @helper
-def _weigh(
-    counts: Floats, a: Floats, b: Floats, inverse: Floats, work: Floats, own: Floats, other: Floats
-) -> None:
-    """A cell's evidence for each class, if a row of that class is left out and if another is."""
-    total = expected = 0.0
-    for k in range(len(counts)):
-        work[k] = expected_of(a[k], b[k], inverse[k], SHRINKAGE)
-        total, expected = total + counts[k], expected + work[k]
-    for k in range(len(counts) if total > 1 else 0):
-        if counts[k]:
-            less = expected_of(a[k] - 1, b[k] - 1, inverse[k], SHRINKAGE)
-            rest = max(counts[k] - 1, 0.0) * (expected - work[k] + less) / (less * SHRINKAGE)
-            own[k] = _rough_log(1 + rest)
-            other[k] = _rough_log(1 + counts[k] * expected / (work[k] * SHRINKAGE))
+def _weigh(counts: Floats2, margins: Floats2, last: int, inverse: Floats, out: Floats2) -> None:
+    """By cell and class, the evidence if a row of that class is left out, and if another is.
+
+    They go into the first two lines of `out`. Divisions come last, where they are vectorised.
+    """
+    own, other, own_below, other_below, width = out[0], out[1], out[2], out[3], len(inverse)
+    for cell in range(len(counts)):
+        line = int((cell + 0.5) * (1 / last))
+        a, b, total, expected = margins[cell - line * last], margins[last + line], 0.0, 0.0
+        for k in range(width):
+            usual = other_below[np.uint64(cell * width + k)] = expected_of(
+                a[k], b[k], inverse[k], SHRINKAGE
+            )
+            total, expected = total + counts[cell, k], expected + usual
+        for k in range(width):
+            at, count = np.uint64(cell * width + k), counts[cell, k] * (total > 1)
+            own_below[at] = less = expected_of(a[k] - 1, b[k] - 1, inverse[k], SHRINKAGE)
+            own[at], other[at] = (
+                max(count - 1, 0.0) * (expected - other_below[at] + less),
+                count * expected,
+            )
+    for evidence, below in ((own, own_below), (other, other_below)):
+        for i in range(len(counts) * width):
+            evidence[i] = _rough_log(1 + evidence[i] / (below[i] * SHRINKAGE + 1e-300))
+        for k in range(width):
+            evidence[len(counts) * width + k] = 0.0  # for rows with an empty cell
 
 
 @summing_kernel
@@ -173,10 +213,13 @@ def _slopes(
     importance: Floats,
     proba: Floats2,
     unsure: Ints,
+    amounts: Floats,
     class_weight: Floats,
     cells: Out[Ints],
     tables: Out[Floats3],
-    work: Out[Floats2],
+    evidence: Out[Floats2],
+    inverse: Out[Floats],
+    sums: Out[Floats2],
     out: Out[Floats2],
 ) -> None:
     """The slope of the log likelihood in each cross's leave-one-out evidence, and its variance.
@@ -184,8 +227,13 @@ def _slopes(
     A cell's evidence for a class depends on whether the row left out is of that class, and
     hardly on which other class it is of. So two tables serve all rows.
     """
-    counts, margins, own, other = tables[0], tables[1], tables[2], tables[3]
-    inverse, ratios, width = work[0], work[1], work.shape[1]
+    counts, margins, own, other, width = (
+        tables[0],
+        tables[1],
+        evidence[0],
+        evidence[1],
+        len(inverse),
+    )
     inverse_shares(class_weight, 0, 0.0, inverse)
     for cross in range(len(parts)):
         if parts[cross, -1] < 0:
@@ -196,27 +244,39 @@ def _slopes(
         fill_cells(bins, parts[cross], sizes, 0, cells)
         for cell in range(size + 1):
             for k in range(width):
-                counts[cell, k] = own[cell, k] = other[cell, k] = 0.0
-        for row in range(len(y)):
+                counts[cell, k] = 0.0
+        if width == 2:
+            _sum_by_cell(cells, size, y, amounts, sums, counts)
+        for row in range(0 if width == 2 else len(y)):
             cells[row] = cells[row] if cells[row] >= 0 else size
             counts[np.uint64(cells[row]), np.uint64(y[row])] += importance[row]
         fill_margins(counts[:size], last, margins)
-        for line in range(size // last):
-            for at in range(last):
-                cell, a, b = line * last + at, margins[at], margins[last + line]
-                _weigh(counts[cell], a, b, inverse, ratios, own[cell], other[cell])
+        _weigh(counts[:size], margins, last, inverse, evidence)
         slope = variance = 0.0
-        for i in range(len(unsure)):
+        for at in range(2 * size if width == 2 else 0):
+            gap = other[at ^ 1] - own[at]
+            slope, variance = slope - sums[at, 1] * gap, variance + sums[at, 2] * gap * gap
+        for i in range(0 if width == 2 else len(unsure)):
             one = np.uint64(unsure[i])
-            cell_of, true = np.uint64(cells[one]), np.uint64(y[one])
-            mine, mean, square = own[cell_of, true], 0.0, 0.0
-            if width == 2:
-                gap, p = other[cell_of, np.uint64(1) - true] - mine, proba[one, np.uint64(1) - true]
-                mean, square = p * gap, p * gap * gap
-            else:
-                for k in range(width):
-                    gap = other[cell_of, k] - mine if k != y[one] else 0.0
-                    mean, square = mean + proba[one, k] * gap, square + proba[one, k] * gap * gap
+            first = cells[one] * width
+            mine, mean, square = own[np.uint64(first + y[one])], 0.0, 0.0
+            for k in range(width):
+                gap = other[np.uint64(first + k)] - mine if k != y[one] else 0.0
+                mean, square = mean + proba[one, k] * gap, square + proba[one, k] * gap * gap
             slope -= importance[one] * mean
             variance += importance[one] ** 2 * (square - mean * mean)
         out[cross, 0], out[cross, 1] = slope, variance
+
+
+@helper
+def _sum_by_cell(
+    cells: Ints, size: int, y: Ints, amounts: Floats, sums: Floats2, counts: Floats2
+) -> None:
+    """With two classes, all that the test needs of the rows adds up by cell and class."""
+    for at in range(2 * size + 2):
+        store(sums, at * LANES, splat(0.0))
+    for row in range(len(y)):
+        at = (2 * (cells[row] if cells[row] >= 0 else size) + y[row]) * LANES
+        store(sums, at, load(sums, at) + load(amounts, 3 * row))
+    for at in range(2 * size):
+        counts[at >> 1, at & 1] = sums[at, 0]

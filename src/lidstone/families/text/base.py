@@ -121,6 +121,12 @@ class TextFamily(Family[Tokens]):
             ids[rows < self._least_rows] = -1
         return features
 
+    def less(self, other: Self) -> Self:
+        left = copy.copy(self)  # with the same lexicon, which subtracting does not write to
+        left.tallies = copy.deepcopy(self.tallies)
+        left.add(other, -1)
+        return left
+
     def remainder(self, other: Self) -> Self:
         ids, left = self.lexicon.match(other.lexicon, admit=False), copy.copy(self)
         same, left.lexicon, left.tallies = np.arange(len(self.class_weight)), other.lexicon, {}
