@@ -133,7 +133,7 @@ class _Linear(_Discrete):
     @property
     def feature_count_(self) -> Array:
         """Each class's weighted sum of each feature."""
-        return self._derived(lambda family, _: frozen(family.sums))  # type: ignore[no-any-return]
+        return self._derived(lambda family, _: frozen(family.sums[:]))  # type: ignore[no-any-return]
 
     @property
     def feature_log_prob_(self) -> Array:
@@ -197,7 +197,7 @@ class ComplementNB(_Linear):
     @property
     def feature_all_(self) -> Array:
         """Each feature's weighted sum over all classes."""
-        return frozen(self._derived(lambda family, _: family.sums.sum(axis=0)))
+        return frozen(self._derived(lambda family, _: family.sums[:].sum(axis=0)))
 
 
 class BernoulliNB(_Linear):

@@ -22,6 +22,7 @@ from lidstone.families.numeric import (
     where,
 )
 from lidstone.families.scorer import Contrast, FamilyScorer
+from lidstone.families.sums import ALL, Features, Listing, Sums, listed, numbered
 from lidstone.kernels.arrays import (
     Array,
     Floats,
@@ -29,14 +30,12 @@ from lidstone.kernels.arrays import (
     Floats3,
     Ints,
     Ints2,
-    Longs,
     Out,
-    owners_of,
     padded,
     with_slack,
 )
-from lidstone.kernels.compiler import kernel, summing_kernel
-from lidstone.kernels.lanes import bits_of, prefetch
+from lidstone.kernels.compiler import kernel
+from lidstone.kernels.lanes import bits_of
 from lidstone.kernels.products import add_dense, add_sparse
 from lidstone.kernels.threads import in_parallel, slices
 from lidstone.kernels.undo import UndoLog
@@ -65,8 +64,7 @@ class LinearFamily(Family[Cells]):
     has_intercept = True
 
     def _reset(self, n_classes: int) -> None:
-        self.sums = np.zeros((n_classes, self.width))
-        self.missing = np.zeros((n_classes, self.width))  # untouched zeros take no memory
+        self.sums, self.missing = Sums(n_classes, self.width), Sums(n_classes, self.width)
         self.all_features, self.complete = np.zeros(n_classes), True
 
     @abstractmethod
@@ -105,58 +103,71 @@ class LinearFamily(Family[Cells]):
 
     def _count(self, data: Cells, y: Ints, weights: Floats, undo: UndoLog) -> None:
         undo.cells(self.all_features)
-        for cells, sums in ((data.values, self.sums), (data.missing, self.missing)):
-            if undo and isinstance(cells, Sparse):
-                undo.cells(sums, (y[owners_of(cells.offsets)], cells.features))
-            elif cells is not None:
-                undo.cells(sums, y)
-        _sum_rows(data.values, y, weights, self.sums, self.all_features)
+        self.sums.count(data.values, y, weights, self.all_features, undo)
         if data.missing is not None:
-            _sum_rows(data.missing, y, weights, self.missing, np.zeros(len(self.sums)))
+            self.missing.count(data.missing, y, weights, np.zeros(len(self.all_features)), undo)
             self.complete = False
 
     def _add(self, other: Self, sign: int, undo: UndoLog) -> None:
-        if sign > 0 and not undo:
-            self.sums += other.sums
-        else:
-            self.sums = combined(self.sums, other.sums, sign)
+        self.sums.add(other.sums, sign, undo)
         self.all_features = combined(self.all_features, other.all_features, sign)
         if not other.complete:
-            self.missing, self.complete = combined(self.missing, other.missing, sign), False
+            self.missing.add(other.missing, sign, undo)
+            self.complete = False
 
     def subtraction_error(self, other: Self) -> str | None:
-        short = exceeds(other.sums, self.sums) | exceeds(other.missing, self.missing)
+        at = listed(self.sums, other.sums, other.missing)
+        mine, theirs = self.sums[at], other.sums[at]
+        short = exceeds(theirs, mine)
+        if not other.complete:
+            short |= exceeds(other.missing[at], self.missing[at])
         emptied = combined(self.class_weight, other.class_weight, -1) == 0
-        short |= emptied[:, None] & exceeds(self.sums, other.sums)
-        for j in np.flatnonzero(short.any(axis=0))[:1]:
+        short[emptied] |= exceeds(mine[emptied], theirs[emptied])
+        for j in numbered(at, self.width)[short.any(axis=0)][:1]:
             return f"a value of column {self.name_of(j)!r}"
         return None
 
     def _fade(self, factor: float, least: float) -> None:
-        self.sums, self.all_features = self.sums * factor, self.all_features * factor
-        self.missing = self.missing if self.complete else self.missing * factor
+        self.all_features = self.all_features * factor
+        self.sums.fade(factor)
+        if not self.complete:
+            self.missing.fade(factor)
 
     def _copy(self, source: Self, classes: Ints, n_classes: int) -> None:
-        self.sums = reindexed(source.sums, 0, classes, n_classes)
+        self.sums = source.sums.relabelled(classes, n_classes)
         self.all_features = reindexed(source.all_features, 0, classes, n_classes)
         if not source.complete:
-            self.missing, self.complete = reindexed(source.missing, 0, classes, n_classes), False
+            self.missing, self.complete = source.missing.relabelled(classes, n_classes), False
 
     def state(self) -> State:
-        state = {"sums": self.sums, "all": self.all_features}
-        return state if self.complete else state | {"missing": self.missing}
+        state = self.sums.state("sums") | {"all": self.all_features}
+        return state if self.complete else state | self.missing.state("missing")
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        self.sums = checked(state, "sums", float, *self.sums.shape)
-        self.all_features = checked(state, "all", float, len(self.sums))
+        self.sums.restore(state, "sums")
+        self.all_features = checked(state, "all", float, len(self.all_features))
         if "missing" in state:
-            self.missing, self.complete = checked(state, "missing", float, *self.sums.shape), False
+            self.missing.restore(state, "missing")
+            self.complete = False
 
-    def totals(self, alpha: Any, features: Array | slice = slice(None)) -> Totals:
+    def default_weights(self) -> Floats:
+        return np.broadcast_to(float(self.views[0].default), self.width)  # takes no memory
+
+    def distinct(self, alpha: Any) -> tuple[Features, Floats]:
+        """Features whose lines may differ, and how many each stands for.
+
+        Unless that is all of them, the first is -1, for those that never occurred.
+        """
+        seen = ALL if np.ndim(alpha) else listed(self.sums, self.missing)
+        if isinstance(seen, slice):
+            return seen, np.ones(self.width)
+        return np.append(-1, seen), np.append(self.width - len(seen), np.ones(len(seen)))
+
+    def totals(self, alpha: Any, features: Features = ALL) -> Totals:
         observed = self.class_weight[:, None]
         if not self.complete:
-            observed = combined(observed, self.missing[:, features], -1)
-        sums, all_features = self.sums[:, features], self.all_features[:, None]
+            observed = combined(observed, self.missing[features], -1)
+        sums, all_features = self.sums[features], self.all_features[:, None]
         if np.ndim(alpha):
             return Totals(sums, observed, all_features, alpha[features], alpha.sum())
         return Totals(sums, observed, all_features, alpha, alpha * self.width)
@@ -168,7 +179,7 @@ class LinearFamily(Family[Cells]):
     def evidence(self, data: Cells, alpha: float, left_out: LeftOut | None = None) -> Floats3:
         x, totals = self.with_holes(data)[:, None, :], self.totals(alpha)
         if left_out is not None:
-            mine = LeftOut(*left_out[:2]).by_class(len(self.sums))[:, :, None]
+            mine = LeftOut(*left_out[:2]).by_class(len(self.all_features))[:, :, None]
             taken = mine * np.nan_to_num(x)
             totals = totals._replace(
                 sums=combined(totals.sums, taken, -1),
@@ -190,13 +201,27 @@ class LinearFamily(Family[Cells]):
         return LinearScorer(self, weights, alpha)
 
 
+class _Tables(NamedTuple):
+    slopes: Floats  # by feature and class
+    intercept: Floats  # the sum over all features
+    cancel: Floats  # what a missing cell takes back, by feature and class
+    listing: Listing | None  # of the features that have rows here, if not all have
+
+    def add(self, data: Matrix, table: Floats, out: Floats2) -> None:
+        data = self.listing.renumbered(data) if self.listing else data
+        if isinstance(data, Sparse):
+            add_sparse(*data, table, out)
+        else:
+            add_dense(data, False, table, out)
+
+
 class LinearScorer(FamilyScorer):
     """Multiplies the rows by a table of slopes."""
 
     family: LinearFamily
 
     def refresh(self) -> None:
-        self._tables: tuple[Floats, Floats, Floats] | None = None
+        self._tables: _Tables | None = None
         self._spent = 0  # on slopes of a few features, in cells
         self.__dict__.pop("_scale", None)
 
@@ -204,27 +229,35 @@ class LinearScorer(FamilyScorer):
     def _scale(self) -> Any:
         return self.family.scale(self.alpha)
 
-    def line(self, features: Array | slice) -> tuple[Array, Array | None]:
+    def line(self, features: Features) -> tuple[Array, Array | None]:
         slope, intercept = self.family.line(self.family.totals(self.alpha, features))
         return slope if self._scale is None else slope / self._scale, intercept
 
-    def _derived(self) -> tuple[Floats, Floats, Floats]:
-        """Slopes by feature and class, the sum of intercepts, and what a missing cell cancels."""
+    def _derived(self) -> _Tables:
         if self._tables is None:
-            n_classes, width = self.family.sums.shape
-            flat, slopes = with_slack(width, n_classes)
-            cancel_flat, cancel = with_slack(width * self.family.has_intercept, n_classes)
+            family, n_classes = self.family, len(self.family.all_features)
+            features, copies = family.distinct(self.alpha)
+            if features is not ALL and np.ptp(self.weights):  # unseen features differ after all
+                features, copies = ALL, np.ones(family.width)
+            weights = self.weights[features]
+            flat, slopes = with_slack(len(weights), n_classes)
+            cancel_flat, cancel = with_slack(len(weights) * family.has_intercept, n_classes)
 
             def fill(part: slice) -> Any:
-                slope, intercept = self.line(part)
-                _transpose(slope, self.weights[part], slopes[part])
+                slope, intercept = self.line(
+                    part if isinstance(features, slice) else features[part]
+                )
+                own = np.ascontiguousarray(weights[part])
+                _transpose(slope, own, slopes[part])
                 if intercept is None:
                     return np.zeros(n_classes)
-                _transpose(intercept, -self.weights[part], cancel[part])
-                return np.einsum("kj,j->k", intercept, self.weights[part])
+                _transpose(intercept, -own, cancel[part])
+                return np.einsum("kj,j->k", intercept, own * copies[part])
 
-            intercepts = in_parallel(fill, slices(width, (1 << 16) // n_classes), self.n_jobs)
-            self._tables = flat, np.sum(intercepts, axis=0), cancel_flat
+            parts = slices(len(weights), (1 << 16) // n_classes)
+            intercept = np.sum(in_parallel(fill, parts, self.n_jobs), axis=0)
+            listing = None if isinstance(features, slice) else Listing(features[1:])
+            self._tables = _Tables(flat, intercept, cancel_flat, listing)
         return self._tables
 
     def score(self, data: Cells, out: Floats2) -> None:
@@ -232,58 +265,45 @@ class LinearScorer(FamilyScorer):
         if isinstance(cells, Sparse) and not self.family.has_intercept and self._tables is None:
             # Just after an update, deriving only the features at hand is cheaper, for a while.
             self._spent += len(cells.values) + 256
-            if self._spent < self.family.width // 4:
+            if self._spent < self.family.sums.columns // 4:
                 slope = self.line(cells.features)[0] * self.weights[cells.features]
                 places = np.arange(len(cells.values), dtype=np.int32)
                 add_sparse(cells.offsets, places, cells.values, padded(slope.T), out)
                 return
-        slopes, intercept, cancel = self._derived()
-        _multiply(cells, slopes, out)
+        tables = self._derived()
+        tables.add(cells, tables.slopes, out)
         if self.family.has_intercept:
-            out += intercept
+            out += tables.intercept
             if data.missing is not None:
-                _multiply(data.missing, cancel, out)
+                tables.add(data.missing, tables.cancel, out)
 
     def formulas(self, known: KnownValues) -> Sequence[Formula]:
-        slope, intercept = self.line(slice(None))
+        slope, intercept = self.line(ALL)
         lines = np.stack([0 * slope if intercept is None else intercept, slope]) * self.weights
         return [self.family.curve(j, lines[:, :, j]) for j in range(self.family.width)]
 
     def differences(self, data: Cells, pairs: Ints2) -> Floats2:
-        (slope, intercept), x = self.line(slice(None)), self.family.with_holes(data)
+        (slope, intercept), x = self.line(ALL), self.family.with_holes(data)
         a, b = (slope[k] * x + (0 if intercept is None else intercept[k]) for k in pairs)
         return np.nan_to_num(self.weights * (a - b))  # type: ignore[no-any-return]
 
     def contrast(self, data: Cells, pairs: Ints2) -> list[Contrast]:
         if not isinstance(cells := data.values, Sparse) or self.family.has_intercept:
             return super().contrast(data, pairs)
-        slope, j = self.line(slice(None))[0], cells.features  # zeros are no evidence
+        present, at = np.unique(j := cells.features, return_inverse=True)  # zeros are no evidence
+        slope = self.line(present)[0]
         a, b = (np.repeat(k, np.diff(cells.offsets)) for k in pairs)
 
         def describe(items: Array) -> tuple[Any, Any]:
             return [*map(self.family.name_of, j[items])], [f"{x:.12g}" for x in cells.values[items]]
 
-        evidence = (slope[a, j] - slope[b, j]) * self.weights[j] * cells.values
+        evidence = (slope[a, at] - slope[b, at]) * self.weights[j] * cells.values
         return [Contrast(cells.offsets, evidence, describe)]
 
 
 def holding(data: Matrix, values: Array) -> Matrix:
     """A matrix of the same shape and sparsity, with other values."""
     return data._replace(values=values) if isinstance(data, Sparse) else values
-
-
-def _multiply(data: Matrix, table: Floats, out: Floats2) -> None:
-    if isinstance(data, Sparse):
-        add_sparse(*data, table, out)
-    else:
-        add_dense(data, False, table, out)
-
-
-def _sum_rows(data: Matrix, y: Ints, weights: Floats, sums: Floats2, totals: Floats) -> None:
-    if isinstance(data, Sparse):
-        _sum_sparse(*data, y, weights, sums, totals)
-    else:
-        _sum_dense(data, y, weights, sums, totals)
 
 
 @kernel
@@ -293,40 +313,6 @@ def _ordinary(values: Floats) -> bool:
     for i in range(len(values)):
         highest = max(highest, bits_of(values[i]))
     return bool(highest <= _LARGEST_BITS)
-
-
-@summing_kernel
-def _sum_dense(
-    table: Floats2, y: Ints, weights: Floats, sums: Out[Floats2], totals: Out[Floats]
-) -> None:
-    for row in range(len(table)):
-        source, target, weight, total = table[row], sums[y[row]], weights[row], 0.0
-        for j in range(len(source)):
-            target[j] += weight * source[j]
-            total += source[j]
-        totals[y[row]] += weight * total
-
-
-@kernel
-def _sum_sparse(
-    offsets: Longs,
-    features: Ints,
-    values: Floats,
-    y: Ints,
-    weights: Floats,
-    sums: Out[Floats2],
-    totals: Out[Floats],
-) -> None:
-    for row in range(len(y)):
-        target, weight, total = sums[y[row]], weights[row], 0.0
-        if row + 2 < len(y):
-            later = sums[y[row + 2]]
-            for i in range(offsets[row + 2], offsets[row + 3]):
-                prefetch(later, features[np.uint64(i)])
-        for i in range(offsets[row], offsets[row + 1]):
-            target[np.uint64(features[np.uint64(i)])] += weight * values[np.uint64(i)]
-            total += values[np.uint64(i)]
-        totals[y[row]] += weight * total
 
 
 @kernel

@@ -11,6 +11,7 @@ from lidstone.columns.rows import Sparse
 from lidstone.families.discrete import draw
 from lidstone.families.linear import LinearFamily, Totals
 from lidstone.families.profiles import FeatureCounts, Profile
+from lidstone.families.sums import listed, numbered
 from lidstone.families.terms import View
 from lidstone.kernels.arrays import Array, Ints, offsets_of, owners_of
 
@@ -36,8 +37,10 @@ class Multinomial(LinearFamily):
                 return [self.columns[0].name] * len(names), names
             return names, ["high"] * len(names)
 
-        feature, k = np.nonzero(self.sums.T)
-        yield FeatureCounts(feature, k, self.sums[k, feature], self.all_features, describe)
+        sums = self.sums[seen := listed(self.sums)]
+        at, k = np.nonzero(sums.T)
+        feature = numbered(seen, self.width)[at]
+        yield FeatureCounts(feature, k, sums[k, at], self.all_features, describe)
 
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         """A Poisson number of draws from a multinomial is a Poisson count of each feature."""
@@ -65,5 +68,6 @@ class Complement(Multinomial):
     def scale(self, alpha: Any) -> Any:
         if not self.norm:
             return None
-        sums = self.line(self.totals(alpha))[0].sum(axis=1, keepdims=True)
+        features, copies = self.distinct(alpha)
+        sums = np.einsum("kj,j->k", self.line(self.totals(alpha, features))[0], copies)[:, None]
         return np.where(sums, sums, 1.0)

@@ -46,7 +46,8 @@ class Poisson(LinearFamily):
 class _PoissonScorer(LinearScorer):
     def score(self, data: Cells, out: Floats2) -> None:
         super().score(data, out)
-        _subtract_log_factorials(dense(data.values, self.family.width), self.weights, out)
+        weights = np.ascontiguousarray(self.weights)
+        _subtract_log_factorials(dense(data.values, self.family.width), weights, out)
 
 
 @kernel
