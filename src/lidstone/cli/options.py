@@ -13,6 +13,7 @@ from typer import Argument, BadParameter, Option
 
 from lidstone.cli.terminal import flag
 from lidstone.errors import LidstoneError
+from lidstone.kernels.threads import usable_cores
 
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
 
@@ -21,9 +22,10 @@ def _limit_threads(jobs: int | None) -> int | None:
     """Polars and BLAS size their own pools, once, when they are imported."""
     if jobs == 0:
         raise BadParameter("give 1 or more, or -1 for all cores.")
-    if jobs and 0 < jobs < (os.cpu_count() or 1) and "numpy" not in sys.modules:
+    threads = jobs if jobs and jobs > 0 else usable_cores()
+    if threads < (os.cpu_count() or 1) and "numpy" not in sys.modules:
         for variable in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS"):
-            os.environ.setdefault(variable, str(jobs))
+            os.environ.setdefault(variable, str(threads))
     return jobs
 
 
