@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from lidstone.columns.column import Column, width_of
-from lidstone.columns.rows import Rows
+from lidstone.columns.rows import PIECE_CELLS, Rows
 from lidstone.errors import CellError
 from lidstone.families.counts import State, add_by_class, combined, reindexed
 from lidstone.families.profiles import FeatureCounts, Profile
@@ -142,6 +142,16 @@ class Family(ABC, Generic[Data]):
 
     def prepare(self, rows: Rows, n_jobs: int | None) -> None:
         """Slow work that is best done on many rows at once, before they are read in pieces."""
+
+    def threads_earned(self, pieces: int) -> int:
+        """How many threads may count so many pieces of rows, each into counts of its own.
+
+        Making and merging those counts must not cost more than a thread's share of the rows.
+        """
+        return pieces * PIECE_CELLS // max(self._own_cells(), 1)
+
+    def _own_cells(self) -> int:
+        return sum(part.size for part in vars(self).values() if isinstance(part, np.ndarray))
 
     def use_encoder(self, encoder: EncoderId) -> None:
         """For a family that has one: find the same encoder in another place."""

@@ -150,6 +150,9 @@ class LinearFamily(Family[Cells]):
             self.missing.restore(state, "missing")
             self.complete = False
 
+    def _own_cells(self) -> int:
+        return self.sums.room
+
     def default_weights(self) -> Floats:
         return np.broadcast_to(float(self.views[0].default), self.width)  # takes no memory
 

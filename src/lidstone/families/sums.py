@@ -16,6 +16,7 @@ from lidstone.kernels.undo import UndoLog
 Features = Array | slice
 ALL = slice(None)
 _SMALL = 1 << 22  # cells. Up to here, looking features up would cost time and save little
+_LISTED = 4  # past one feature in 4, a list with its room to grow saves less than half
 
 
 class Listing:
@@ -55,6 +56,11 @@ class Sums:
     @property
     def columns(self) -> int:
         return self._listing.index.size + 1 if self._listing else self.width
+
+    @property
+    def room(self) -> int:
+        """The cells that the table may take before it changes its form."""
+        return self.n_classes * (self.width // _LISTED if self._listing else self.width)
 
     def __getitem__(self, features: Features) -> Floats2:
         """By class and feature. The feature -1 stands for those that are not listed."""
@@ -110,9 +116,8 @@ class Sums:
         self._fill(features, checked(state, name, float, self.n_classes, width))
 
     def _worth_listing(self, features: int, n_classes: int | None = None) -> bool:
-        """Past a quarter of the features, a list and its room to grow save less than half."""
         cells = (self.n_classes if n_classes is None else n_classes) * self.width
-        return cells > _SMALL and 4 * features < self.width
+        return cells > _SMALL and _LISTED * features < self.width
 
     def _compact(self, n_classes: int) -> tuple[Ints | None, Floats2]:
         """The features with any sum, in order, and their table; or None and the whole table."""

@@ -23,7 +23,7 @@ from lidstone.families.interactions import Interactions
 from lidstone.families.terms import Term
 from lidstone.families.vectors.correlated import Correlated
 from lidstone.kernels.arrays import Array, Floats, Ints
-from lidstone.kernels.threads import in_parallel, shares
+from lidstone.kernels.threads import in_parallel, shares, thread_count
 from lidstone.kernels.undo import NO_UNDO, UndoLog
 
 INTERACTIONS = "interactions"  # the name of the family of crossed columns
@@ -193,7 +193,10 @@ class Statistics:
                     own.count(own.read(rows[part]), y[part], amounts)
             return own
 
-        parts = in_parallel(count, shares(rows.pieces(len(y)), n_jobs), n_jobs)
+        pieces = rows.pieces(len(y))
+        earned = [family.threads_earned(len(pieces)) for family in self.families.values()]
+        threads = max(min([thread_count(n_jobs), *earned]), 1)
+        parts = in_parallel(count, shares(pieces, threads), threads)
         while len(parts) > 1:  # a tree, in a fixed order, whose root is `self`
             pairs = list(zip(parts[::2], parts[1::2], strict=False))
             in_parallel(lambda pair: pair[0].add(pair[1]), pairs, n_jobs)

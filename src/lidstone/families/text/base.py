@@ -6,6 +6,7 @@ A level holds the features of one length: words, two-word phrases, and so on.
 from __future__ import annotations
 
 import copy
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -72,6 +73,10 @@ class TextFamily(Family[Tokens]):
     def read(self, rows: Rows) -> Tokens:
         tokens = self._cut(rows.texts(self.columns[0]))
         return tokens.without(self._stop_keys) if self._stop_keys is not None else tokens
+
+    def threads_earned(self, pieces: int) -> int:
+        # Each thread meets most of the vocabulary again, and that grows as the root of the text.
+        return math.ceil(math.sqrt(pieces))
 
     def _cut(self, texts: Strings) -> Tokens:
         column = self.columns[0]
