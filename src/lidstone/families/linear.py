@@ -151,7 +151,7 @@ class LinearFamily(Family[Cells]):
             self.complete = False
 
     def _own_cells(self) -> int:
-        return self.sums.room
+        return len(self.all_features) * self.width  # which a listing may grow into
 
     def default_weights(self) -> Floats:
         return np.broadcast_to(float(self.views[0].default), self.width)  # takes no memory

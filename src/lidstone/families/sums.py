@@ -57,11 +57,6 @@ class Sums:
     def columns(self) -> int:
         return self._listing.index.size + 1 if self._listing else self.width
 
-    @property
-    def room(self) -> int:
-        """The cells that the table may take before it changes its form."""
-        return self.n_classes * (self.width // _LISTED if self._listing else self.width)
-
     def __getitem__(self, features: Features) -> Floats2:
         """By class and feature. The feature -1 stands for those that are not listed."""
         if not self._listing:
