@@ -121,7 +121,12 @@ def _as_matrix(y: Any, style: LabelStyle) -> Any:
     if len(shape) == 2:
         return np.asarray(y) if shape[-1] > 1 else None
     rows = isinstance(y, list | tuple) or len(shape) == 1
-    first = next(iter(y), None) if rows and not style.lists else None
+    # Iterating over a Polars series converts thousands of cells at once.
+    first = (
+        next(iter(y[:1] if isinstance(y, pl.Series) else y), None)
+        if rows and not style.lists
+        else None
+    )
     if not (
         isinstance(first, list | tuple | np.ndarray | pl.Series)
         and len(first) > 1

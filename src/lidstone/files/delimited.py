@@ -138,6 +138,7 @@ class Delimited(TextPart):
                 ),
                 pa.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.fields, pa.string()),
+                    check_utf8=not data.isascii(),
                     null_values=[""],
                     strings_can_be_null=True,
                 ),

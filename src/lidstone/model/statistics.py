@@ -1,6 +1,6 @@
 """The counts of several families over one set of classes. They add and subtract in place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -30,6 +30,8 @@ INTERACTIONS = "interactions"  # the name of the family of crossed columns
 CORRELATED = "correlated"  # and of that of a table's numbers as one vector
 UNLABELLED = "unlabelled."  # starts the name of a family's twin, which also counts unlabelled rows
 NO_CLASSES = np.zeros(0)
+
+Visit = Callable[[Rows, slice | Array], None]  # some rows, and their places in a batch
 
 
 class Sizes(NamedTuple):
@@ -174,9 +176,13 @@ class Statistics:
         self.class_weight, self.rows = class_weight, self.rows + len(y)
         return evidence
 
-    def count_batch(self, batch: Batch, n_jobs: int | None) -> None:
-        """Add any number of rows, in threads. If it fails, these statistics are of no more use."""
+    def count_batch(self, batch: Batch, n_jobs: int | None, visit: Visit | None = None) -> None:
+        """Add any number of rows, in threads. If it fails, these statistics are of no more use.
+
+        `visit` sees each piece while its cells are still parsed. Rows must then have one label.
+        """
         rows_after, batch = self.rows + len(batch.rows), batch.by_class(self.classes)
+        order = None
         self._set_classes(union(self.classes, batch.labels.classes))
         y, weights, rows = batch.labels.among(self.classes), batch.weights, batch.rows
         self.prepare(rows, n_jobs)
@@ -190,7 +196,9 @@ class Statistics:
             for part in share:
                 with rows_from(part.start):
                     amounts = np.ones(len(y[part])) if weights is None else weights[part]
-                    own.count(own.read(rows[part]), y[part], amounts)
+                    own.count(own.read(piece := rows[part]), y[part], amounts)
+                    if visit:
+                        visit(piece, part if order is None else order[part])
             return own
 
         pieces = rows.pieces(len(y))
