@@ -1,7 +1,7 @@
 """Families whose statistics are sums of values by class, and whose evidence is linear in them."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -208,10 +208,10 @@ class _Tables(NamedTuple):
     slopes: Floats  # by feature and class
     intercept: Floats  # the sum over all features
     cancel: Floats  # what a missing cell takes back, by feature and class
-    listing: Listing | None  # of the features that have rows here, if not all have
+    renumbered: Callable[[Matrix], Sparse] | None  # if only some features have rows here
 
     def add(self, data: Matrix, table: Floats, out: Floats2) -> None:
-        data = self.listing.renumbered(data) if self.listing else data
+        data = self.renumbered(data) if self.renumbered else data
         if isinstance(data, Sparse):
             add_sparse(*data, table, out)
         else:
@@ -259,8 +259,10 @@ class LinearScorer(FamilyScorer):
 
             parts = slices(len(weights), (1 << 16) // n_classes)
             intercept = np.sum(in_parallel(fill, parts, self.n_jobs), axis=0)
-            listing = None if isinstance(features, slice) else Listing(features[1:])
-            self._tables = _Tables(flat, intercept, cancel_flat, listing)
+            renumbered = None
+            if not isinstance(features, slice):
+                renumbered = Listing(features[1:]).renumbering(family.width, len(flat))
+            self._tables = _Tables(flat, intercept, cancel_flat, renumbered)
         return self._tables
 
     def score(self, data: Cells, out: Floats2) -> None:

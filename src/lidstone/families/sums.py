@@ -1,6 +1,6 @@
 """Sums by class and feature, in memory that follows the features that occur."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -32,9 +32,18 @@ class Listing:
     def columns(self, features: Array) -> Ints:
         return self.index.find(_keys(features)) + 1
 
-    def renumbered(self, cells: Matrix) -> Sparse:
-        cells = _as_sparse(cells)
-        return cells._replace(features=self.columns(cells.features))
+    def renumbering(self, width: int, room: int) -> Callable[[Matrix], Sparse]:
+        """From rows to rows over these columns. If it fits in `room` cells, an array is quicker."""
+        lookup: Callable[[Ints], Ints] = self.columns
+        if width <= room:
+            (columns := np.zeros(width, np.int32))[self.features] = np.arange(self.index.size) + 1
+            lookup = columns.take
+
+        def renumbered(cells: Matrix) -> Sparse:
+            offsets, features, values = _as_sparse(cells)
+            return Sparse(offsets, lookup(features), values)
+
+        return renumbered
 
 
 class Sums:
@@ -77,16 +86,18 @@ class Sums:
 
     def add(self, other: "Sums", sign: int, undo: UndoLog) -> None:
         undo.attributes(self)
-        if isinstance(features := other.features, slice):
-            self._table, self._listing = self[ALL], None
-        cells = ALL, (features if isinstance(features, slice) else self._admit(features, undo))
+        if not isinstance(features := other.features, slice):
+            columns = self._admit(features, undo)
+            before = self._table.take(columns, axis=1)
+            undo.step(_put_columns, before, columns, self._table)
+            _put_columns(combined(before, other[features], sign), columns, self._table)
+            return
+        if self._listing:
+            self._table, self._listing = self._whole(self._listing.features), None
         if sign > 0 and not undo:
-            self._table[cells] += other[features]
-        elif features is ALL:
-            self._table = combined(self._table, other[features], sign)
+            self._table += other[ALL]
         else:
-            undo.cells(self._table, cells)
-            self._table[cells] = combined(self._table[cells], other[features], sign)
+            self._table = combined(self._table, other[ALL], sign)
 
     def fade(self, factor: float) -> None:
         self._table = self._table * factor
@@ -127,6 +138,12 @@ class Sums:
         self._listing = None if features is None else Listing(features)
         self._table = table if features is None else np.pad(table, ((0, 0), (1, 0)))
 
+    def _whole(self, listed: Ints) -> Floats2:
+        whole = np.zeros((self.n_classes, self.width))
+        # Column 0 holds zeros, and goes first, so a listed feature 0 replaces it.
+        _put_columns(self._table, np.append(np.int32(0), listed), whole)
+        return whole
+
     def _admit(self, features: Ints, undo: UndoLog) -> Ints:
         """The features' columns, made if need be."""
         if not self._listing:
@@ -136,9 +153,7 @@ class Sums:
         undo.step(index.truncate, known := index.size)
         columns = index.add(_keys(features)) + 1
         if not self._worth_listing(index.size):
-            whole = np.zeros((self.n_classes, self.width))
-            whole[:, self._listing.features[:known]] = table[:, 1 : known + 1]
-            self._table, self._listing = whole, None
+            self._table, self._listing = self._whole(self._listing.features[:known]), None
             return features
         if index.size >= table.shape[1]:
             self._table = np.zeros((self.n_classes, max(index.size + 1, 2 * table.shape[1])))
@@ -162,6 +177,14 @@ def _keys(features: Array) -> Array:
 
 def _as_sparse(cells: Matrix) -> Sparse:
     return cells if isinstance(cells, Sparse) else Sparse.of(cells)
+
+
+@kernel
+def _put_columns(source: Floats2, columns: Ints, table: Out[Floats2]) -> None:
+    """Class by class: NumPy would go column by column, and miss the cache at each cell."""
+    for k in range(len(table)):
+        for i in range(len(columns)):
+            table[k, np.uint64(columns[i])] = source[k, i]
 
 
 @summing_kernel
