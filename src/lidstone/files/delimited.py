@@ -31,6 +31,8 @@ _SPACE = ord(" ")
 _BINARY = bytes([0, *range(2, 9), *range(14, 27)])  # control codes that text has no use for
 _BARE_QUOTES = "its quotes do not enclose cells, so each line is read as one row."
 
+_Joined = list[tuple[int, int]]  # cells that may have swallowed rows: their row, and their lines
+
 
 class Delimited(TextPart):
     def __init__(self, file: File, options: Options, format: str | None) -> None:
@@ -81,7 +83,7 @@ class Delimited(TextPart):
     def _grid(self) -> Iterator[Block]:
         """Every row below the header, in order."""
         threads = min(pl.thread_pool_size(), _MAX_THREADS)
-        pending: deque[tuple[Chunk, Future[pl.DataFrame | None]]] = deque()
+        pending: deque[tuple[Chunk, Future[tuple[pl.DataFrame | None, _Joined]]]] = deque()
         row, skip, checked = self.layout.start + 1, self.offset, False
 
         def cut(data: bytes) -> int:
@@ -89,15 +91,19 @@ class Delimited(TextPart):
             end, checked = last_row_end(data, self.dialect)
             return end
 
+        def parse(data: bytes, quotes_checked: bool) -> tuple[pl.DataFrame | None, _Joined]:
+            cells = self._parse(data, quotes_checked)
+            return cells, [] if cells is None else self._swallowed(data, cells)
+
         def drain(keep: int) -> Iterator[Block]:
             nonlocal row
             while len(pending) > keep:
                 chunk, parsed = pending.popleft()
-                cells = parsed.result()
+                cells, joined = parsed.result()
                 if cells is None:
                     cells = self._parse_with_care(chunk.data, row)
-                if self.options.quote is None:
-                    self._check_quotes(chunk.data, cells, row)
+                    joined = self._swallowed(chunk.data, cells)
+                self._report_quotes(joined, row)
                 yield Block(cells, range(row, row + cells.height), chunk.done)
                 row += cells.height
 
@@ -106,7 +112,7 @@ class Delimited(TextPart):
                 for chunk in self.chunks(cut):
                     data, skip = chunk.data[skip:], max(skip - len(chunk.data), 0)
                     if data:
-                        parsed = pool.submit(self._parse, data, checked and not chunk.last)
+                        parsed = pool.submit(parse, data, checked and not chunk.last)
                         pending.append((chunk._replace(data=data), parsed))
                     yield from drain(keep=threads)
             except RowTooLong:
@@ -181,8 +187,12 @@ class Delimited(TextPart):
             above = sum(row.end <= error.start for row in records(data, self.dialect))
             raise self.undecodable(first + above) from None
 
-    def _check_quotes(self, data: bytes, cells: pl.DataFrame, first: int) -> None:
-        for row, lines in swallowed(data, cells, self.dialect.separator):
+    def _swallowed(self, data: bytes, cells: pl.DataFrame) -> _Joined:
+        guessed = self.options.quote is None
+        return list(swallowed(data, cells, self.dialect.separator)) if guessed else []
+
+    def _report_quotes(self, joined: _Joined, first: int) -> None:
+        for row, lines in joined:
             problem = (
                 f"a quote opens here and joins {lines:,} lines that each look like a whole row. "
                 f"Give {setting('quote', False)} if they are rows, "

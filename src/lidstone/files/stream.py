@@ -4,7 +4,7 @@ import io
 import shutil
 import tempfile
 import weakref
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, getincrementaldecoder
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -49,6 +49,15 @@ def guess_encoding(sample: bytes) -> str:
     era = chardet.EncodingEra.MODERN_WEB
     guess = chardet.detect(sample, encoding_era=era, prefer_superset=True, max_bytes=HEAD_BYTES)
     return guess["encoding"] or "utf-8"
+
+
+def _is_utf8(start: bytes) -> bool:
+    """Whether it plainly is, which is known sooner than chardet is imported."""
+    try:
+        getincrementaldecoder("utf-8")().decode(start)
+    except UnicodeDecodeError:
+        return False
+    return not (start.startswith(BOM_UTF8) or b"\0" in start or b"\x1b" in start)
 
 
 def _is_damaged_utf8(sample: bytes) -> bool:
@@ -117,10 +126,11 @@ class TextPart(Part):
     def __init__(self, file: File, options: Options) -> None:
         super().__init__(file.name, file.size)
         self.file, self.options = file, options
-        self.encoding = options.encoding or guess_encoding(file.head())
+        head = file.head()
+        self.encoding = options.encoding or ("utf-8" if _is_utf8(head) else guess_encoding(head))
         if options.encoding or self.encoding.lower().startswith("utf"):
             return
-        if _is_damaged_utf8(file.head()):
+        if _is_damaged_utf8(head):
             self.encoding = "utf-8"  # so that the reader refuses the bad byte, with its row
         else:
             self.tell(
