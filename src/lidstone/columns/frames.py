@@ -27,6 +27,7 @@ from lidstone.errors import CellError, LidstoneError, reading_column
 from lidstone.files.part import fold
 from lidstone.kernels.arrays import Array, Floats, Floats2, offsets_of
 from lidstone.kernels.strings import Strings
+from lidstone.kernels.threads import slices
 from lidstone.lazy import lazily, pa, pl
 
 if TYPE_CHECKING:
@@ -85,6 +86,8 @@ class FrameRows(Rows):
         # Each column of each piece costs a few calls, so wider tables get larger pieces.
         others = self.width - len(self._strings)
         most = min(most, max(2048, min(1 << 15, (1 << 21) // max(others, 1))))
+        if not self._strings:
+            return slices(len(self), most)
         lengths = sum((s.spans[:, 1] for s in self._strings.values()), np.zeros(len(self), int))
         return even_pieces(offsets_of(lengths), _PIECE_BYTES * min(1 + others, 8), most)
 
