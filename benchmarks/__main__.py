@@ -17,6 +17,7 @@ SUITES = {
     "targets": "benchmarks.md",
     "matrix": "benchmarks.md",
     "scale": "benchmarks.md",
+    "large": "benchmarks.md",
     "spark": "benchmarks.md",
     "mail": "benchmarks.md",
     "serve": "serve.md",

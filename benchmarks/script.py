@@ -1,6 +1,6 @@
 """What a user would write in place of the `lidstone` command, importing only what it needs.
 
-python script.py train DATA MODEL | predict MODEL DATA | text MODEL TEXT | rows MODEL JSON
+python script.py train|boost DATA MODEL | predict MODEL DATA | text MODEL TEXT | rows MODEL JSON
 """
 
 import pickle
@@ -30,6 +30,14 @@ def train(data, model):
     Path(model).write_bytes(pickle.dumps(estimator.fit(X, y)))
 
 
+def boost(data, model):
+    from lightgbm import LGBMClassifier
+
+    X, y = read(data)
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number").columns, "category"))
+    Path(model).write_bytes(pickle.dumps(LGBMClassifier(verbose=-1).fit(X, y)))
+
+
 def predict(model, data):
     import pandas as pd
 
@@ -55,4 +63,5 @@ def rows(model, cells):
 
 
 if __name__ == "__main__":
-    {"train": train, "predict": predict, "text": text, "rows": rows}[sys.argv[1]](*sys.argv[2:])
+    jobs = {job.__name__: job for job in (train, boost, predict, text, rows)}
+    jobs[sys.argv[1]](*sys.argv[2:])

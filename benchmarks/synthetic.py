@@ -44,6 +44,15 @@ def counts(run: Run, rows: int, columns: int, classes: int, words: int = 60) -> 
     return Split(X, y, X, y)
 
 
+def hashed(run: Run, rows: int, columns: int, classes: int, words: int = 40) -> Split:
+    """A CSR matrix of `words` draws a row, with all columns equally likely."""
+    random, y = _start(run, rows, classes)
+    shape = len(y), run.size(columns)
+    cells = np.arange(len(y)).repeat(words), random.integers(0, shape[1], words * len(y))
+    X = sparse.csr_matrix((np.ones(words * len(y)), cells), shape)
+    return Split(X, y, X, y)
+
+
 def tangled(run: Run, rows: int, columns: int) -> Split:
     """Two classes with correlated, redundant and useless columns, so that tuning has work to do."""
     X, y = make_classification(run.size(rows), columns, n_informative=columns // 2, random_state=0)
