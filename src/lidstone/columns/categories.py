@@ -53,7 +53,7 @@ class Categories(NamedTuple):
             return cls.of_list(series.to_list())
         keys = Strings.of_series(series).keys() if series.dtype == pl.String else None
         codes, firsts = factorise(series.hash().to_numpy() if keys is None else keys)
-        return cls(codes, series.gather(firsts).to_list()).with_blank()
+        return cls(codes, series[firsts].to_list()).with_blank()  # `gather` holds the GIL longer
 
     def take(self, rows: slice | Array) -> "Categories":
         """Some rows, with only their values."""
