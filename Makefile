@@ -44,7 +44,7 @@ check-install: $(VENV)/.dev ## Run the demo from a wheel and a git URL, on each 
 
 bench: bench-engine ## Time the engine beside scikit-learn
 
-bench-%: $(VENV)/.bench ## Also accuracy, decisions, histories, targets, matrix, scale, large, spark, mail, serve, endurance
+bench-%: $(VENV)/.bench ## Also accuracy, decisions, histories, targets, small, matrix, scale, large, spark, mail, serve, endurance
 	$(BIN)/python -m benchmarks $* $(ARGS)
 
 clean: ## Remove what was built, but not the environment

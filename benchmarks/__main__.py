@@ -15,6 +15,7 @@ from benchmarks.run import Run
 SUITES = {
     "engine": "benchmarks.md",
     "targets": "benchmarks.md",
+    "small": "benchmarks.md",
     "matrix": "benchmarks.md",
     "scale": "benchmarks.md",
     "large": "benchmarks.md",

@@ -142,9 +142,9 @@ def near_rows(
         )
         return rows[counts > 0], nearest[counts > 0], counts[counts > 0]
 
-    # A few rows show whether a search of all is worth its cost. A whole class is no group.
+    # A few rows show whether a search of all is worth its cost. Half a class is no group.
     rows, nearest, counts = links(np.arange(0, size, max(size // _PROBES, 1), dtype=np.int32))
-    at = np.flatnonzero(np.bincount(y)[y[rows]] > counts + 1)
+    at = np.flatnonzero(np.bincount(y)[y[rows]] > 2 * (counts + 1))
     last, beyond = nearest[at, counts[at] - 1], nearest[at, counts[at]]
     if len(at) < _PROBES // 8 or not tell_more(y, rows[at], last, beyond):
         return None

@@ -15,7 +15,7 @@ FOLDS, SEARCH_FOLDS = 5, 4  # the second if each fold repeats the search beside 
 SPARE_ROWS = 16_000  # from here, a head is as good without a fifth of them
 HELD_OUT_ROWS = 3600  # folds are run until so many were held out: accuracy to about ±1 point
 ROWS_A_WEIGHT = 150  # with fewer, held-out rows that stay counted flatter a head by over 0.7 points
-THREADED_CELLS = 40_000  # of evidence. With fewer, threads only wait for the interpreter
+THREADED_CELLS = 60_000  # of evidence, and bytes of text. With fewer, threads mostly wait
 STAGE_PRECISION, SUM_PRECISION = 2.0, 4.0  # in stacking: of each stage's share, and of their sum
 
 LATER = 0.2  # the share of the rows that the estimate comes from, if they have an order

@@ -54,6 +54,7 @@ def tune(
     if len(sample) > 2 * (size := sample_size(model)) and given is None:
         return _on_a_part(model, sample, recount, size)
     cells = len(sample) * len(model.classes) * len(model.head.flat)
+    cells += sum(sample.rows.texts(column).size for column in model.plan.texts)
     n_jobs = n_jobs if cells > c.THREADED_CELLS else 1
     shared, tests = Shared(model, sample, recount, given, n_jobs), _tests(model, sample)
     # With rows to spare, the one trial is the result.

@@ -40,7 +40,7 @@ def held_out_signs(model: Model, sample: Sample, at: Array, scores: Floats2) -> 
         sample.take(wanted),
     )
     found = leaving_out(
-        work, counts, chosen.rows, chosen.left_out(), n_jobs if len(some) > 500 else 1, FOLDS
+        work, counts, chosen.rows, chosen.left_out(), n_jobs if model.plan.texts else 1, FOLDS
     )
     places, parts = zip(*chain.from_iterable(found), strict=True)
     order = np.argsort(groups[np.concatenate(places)], kind="stable")
