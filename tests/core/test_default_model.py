@@ -176,3 +176,21 @@ def test_oversampling_a_rare_class_does_not_flatter_the_estimate(random):
     rows, new = (np.repeat(np.arange(a, b), 1 + 9 * y[a:b]) for a, b in ((0, 330), (330, 2330)))
     model = NaiveBayes().fit(X[rows], y[rows])
     assert model.estimate_["accuracy"] < model.score(X[new], y[new]) + 0.1
+
+
+def test_the_estimate_on_noise_is_chance_on_average():
+    """A head must not profit from held-out rows that are still in the counts."""
+    y, randoms = np.arange(1000) % 2, map(np.random.default_rng, range(12))
+    models = (NaiveBayes().fit(random.normal(size=(1000, 10)), y) for random in randoms)
+    assert np.mean([model.estimate_["accuracy"] for model in models]) < 0.518
+
+
+def test_thousands_of_classes_have_a_head_and_an_estimate():
+    random, y = np.random.default_rng(0), np.arange(10_500) % 2100
+    X = random.normal(size=(2100, 6))[y] + random.normal(0, 0.25, (10_500, 6))
+    model = NaiveBayes().fit(X[:8400], y[:8400])
+    accuracy = model.score(X[8400:], y[8400:])
+    assert accuracy > 0.6 and -0.12 < model.estimate_["accuracy"] - accuracy < 0.03
+    assert model.predict_proba(X[8400:]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.1)
+    model.partial_fit(X[8400:], y[8400:]).forget(X[:2100], y[:2100])
+    assert model.class_count_.tolist() == [4] * 2100
