@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from lidstone.columns.categories import canonical, in_any_case
-from lidstone.columns.column import Column
-from lidstone.columns.naming import range_text
 from lidstone.columns.rows import Rows
-from lidstone.families.categorical import read_categories
+from lidstone.families.axes import MISSING, Axis, Cross, cross_key, read_bins
 from lidstone.families.counts import State, checked, combined, exceeds, reindexed
 from lidstone.families.discrete import SHRINKAGE, DiscreteFamily, TableScorer, inverse_shares
-from lidstone.families.formulas import Bins, Formula, KnownValues, Table
-from lidstone.families.numeric import measurements
+from lidstone.families.formulas import Formula, KnownValues, Table
 from lidstone.families.profiles import Profile
 from lidstone.families.scorer import Contrast, FamilyScorer
 from lidstone.families.terms import View
 from lidstone.kernels.arrays import (
     Array,
-    Bytes,
     Bytes2,
     Floats,
     Floats2,
@@ -37,75 +31,10 @@ from lidstone.kernels.arrays import (
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.undo import UndoLog
 
-MISSING = 255  # the bin of a missing cell
 MOST_PARTS = 4
 INTERACTION = View("interaction", 0.0, pooling=0.0)
 
-
-def category_key(value: str) -> int:
-    """A cross knows a category by a short hash, so that it holds no name of its own."""
-    return zlib.crc32(value.encode(errors="replace")) & 0xFFFFFF
-
-
-class Axis(NamedTuple):
-    """A column cut into a few bins: by the numbers that end them, or by its commonest values."""
-
-    column: Column
-    cuts: tuple[Any, ...]
-
-    @property
-    def size(self) -> int:
-        return len(self.cuts) + 1  # the last bin takes all else
-
-    def bins(self, rows: Rows) -> Bytes:
-        if self.column.cells != "categories":
-            values, bins = measurements(rows, [self.column])[:, 0], np.empty(len(rows), np.uint8)
-            _cut(values, np.array(self.cuts, float), bins)
-            return bins
-        return read_categories(rows, self.column).mapped(self._bin_of)
-
-    def _bin_of(self, value: str | None) -> int:
-        def find(spelling: str) -> int | None:
-            return self.cuts.index(key) if (key := category_key(spelling)) in self.cuts else None
-
-        if value is None:
-            return MISSING
-        if self.column.format_1 and find(value) is None:
-            return len(self.cuts)
-        return in_any_case(find, value, len(self.cuts))
-
-    def plain(self, known: KnownValues) -> Bins:
-        name = self.column.name
-        if self.column.cells != "categories":
-            return Bins(name, self.size, cuts=np.array(self.cuts, float))
-        return Bins(
-            name, self.size, of_value=np.array([*map(self._bin_of, known[name]), len(self.cuts)])
-        )
-
-    def bin_text(self, at: int, rows: Rows, row: int) -> str:
-        if at == MISSING:
-            return ""
-        if self.column.cells != "categories":
-            return range_text(self.column, self.cuts, at, at + 1)
-        codes, values = rows.categories(self.column)
-        return "(other)" if at == len(self.cuts) else str(canonical(values[codes[row]]))
-
-
-Cross = tuple[Axis, ...]
 Binned = tuple[Bytes2, Rows]
-
-
-def cross_key(cross: Cross) -> tuple[Any, ...]:
-    """Equal for crosses whose tables can be added."""
-    return tuple((axis.column.name, axis.cuts) for axis in cross)
-
-
-def read_bins(axes: Sequence[Axis], rows: Rows) -> Bytes2:
-    """Each row's bin on each axis."""
-    bins = np.empty((len(axes), len(rows)), np.uint8)
-    for axis, out in zip(axes, bins, strict=True):
-        out[:] = rows.remembered((axis.column.name, axis.cuts), axis.bins)
-    return bins
 
 
 class Interactions(DiscreteFamily[Binned]):
@@ -270,15 +199,6 @@ class _SomeCrosses(FamilyScorer):
 
     def contrast(self, data: Any, pairs: Ints2) -> list[Contrast]:
         return inner.contrast(data, pairs) if (inner := self._used()) else []
-
-
-@kernel
-def _cut(values: Floats, cuts: Floats, out: Out[Bytes]) -> None:
-    for row in range(len(values)):
-        out[row] = 0 if values[row] == values[row] else MISSING
-    for cut in cuts:
-        for row in range(len(values)):
-            out[row] += values[row] > cut
 
 
 @helper

@@ -6,7 +6,7 @@ import numpy as np
 
 from lidstone.columns.column import Column
 from lidstone.corpus.sample import Sample
-from lidstone.families.interactions import read_bins
+from lidstone.families.axes import read_bins
 from lidstone.kernels.arrays import Array, Floats
 from lidstone.tuning.screening import Screen
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from lidstone.errors import notices, setting
-from lidstone.families.interactions import Interactions, cross_key
+from lidstone.families.axes import cross_key
+from lidstone.families.interactions import Interactions
 from lidstone.model.model import Model
 from lidstone.model.statistics import CORRELATED, INTERACTIONS
 from lidstone.tuning.constants import MOST_LEARNING

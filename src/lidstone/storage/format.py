@@ -9,8 +9,9 @@ import numpy as np
 from lidstone.columns.column import CODE_RUNS, WORD_RUNS, Column
 from lidstone.columns.labels import Labels, restored, stored
 from lidstone.columns.vectors import LONGEST
+from lidstone.families.axes import Axis
 from lidstone.families.counts import State, checked, finite, require
-from lidstone.families.interactions import MOST_PARTS, Axis, Interactions
+from lidstone.families.interactions import MOST_PARTS, Interactions
 from lidstone.families.kinds import cells_by_kind
 from lidstone.families.text.corrections import Corrections, ngram_sets
 from lidstone.families.vectors.correlated import Correlated

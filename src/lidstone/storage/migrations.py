@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from lidstone.families.axes import category_key
 from lidstone.families.counts import State
-from lidstone.families.interactions import category_key
 from lidstone.model.statistics import under
 
 Description = dict[str, Any]

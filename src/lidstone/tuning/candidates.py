@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from lidstone.columns.column import Column
-from lidstone.families.interactions import Axis, Cross, Interactions, category_key, cross_key
+from lidstone.families.axes import Axis, Cross, category_key, cross_key
+from lidstone.families.interactions import Interactions
 from lidstone.families.profiles import information
 from lidstone.kernels.arrays import Floats2
 from lidstone.model.model import Model

@@ -9,7 +9,8 @@ import polars as pl
 
 from lidstone.columns.frames import FrameRows
 from lidstone.columns.rows import Rows
-from lidstone.families.interactions import MISSING, Interactions
+from lidstone.families.axes import MISSING
+from lidstone.families.interactions import Interactions
 from lidstone.kernels.arrays import (
     Array,
     Bytes2,

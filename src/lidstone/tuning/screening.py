@@ -9,17 +9,10 @@ import numpy as np
 
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
+from lidstone.families.axes import Axis, category_key, read_bins
 from lidstone.families.categorical import read_categories
 from lidstone.families.discrete import SHRINKAGE, inverse_shares
-from lidstone.families.interactions import (
-    MOST_PARTS,
-    Axis,
-    category_key,
-    expected_of,
-    fill_cells,
-    fill_margins,
-    read_bins,
-)
+from lidstone.families.interactions import MOST_PARTS, expected_of, fill_cells, fill_margins
 from lidstone.families.numeric import measurements
 from lidstone.kernels.arrays import (
     LANES,
