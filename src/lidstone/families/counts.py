@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from lidstone.errors import LidstoneError
-from lidstone.kernels.arrays import Array, Floats, Ints, Out, residue
-from lidstone.kernels.compiler import helper, kernel
+from lidstone.kernels.arrays import Array, Floats, Ints, Out
+from lidstone.kernels.compiler import kernel
+from lidstone.kernels.rounding import inlined_residue, residue
 
 State = dict[str, Array]
-_residue = helper(residue)
 
 
 @kernel
@@ -34,7 +34,7 @@ def combined(counts: Array, other: Array, sign: int) -> Array:
 def _subtract(other: Floats, counts: Out[Floats]) -> None:
     for i in range(len(counts)):
         left = counts[i] - other[i]
-        counts[i] = left if left > _residue(counts[i]) else 0.0
+        counts[i] = left if left > inlined_residue(counts[i]) else 0.0
 
 
 def exceeds(other: Array, counts: Array) -> Array:

@@ -31,14 +31,6 @@ LANES = 8
 ROUNDING = 1e-9  # a count that subtraction brings this close to zero, relatively, is zero
 
 
-def residue(counts: Any) -> Any:
-    """The most that rounding may leave of a count when all of it is subtracted.
-
-    A small count may once have been a large one, whose rounding it still carries.
-    """
-    return np.maximum(1e-12 * counts, 1e-5 * np.minimum(counts, 1.0))
-
-
 def grown(array: Array, size: int) -> Array:
     """The array, or a zero-padded copy with room for `size` rows. Growth is amortised."""
     if size <= len(array):

@@ -7,12 +7,12 @@ enough of the classes is filled out to all of them, which lets kernels read it a
 
 import numpy as np
 
-from lidstone.kernels.arrays import LANES, Array, Floats, Ints, Ints2, Longs, Out, Shorts, residue
+from lidstone.kernels.arrays import LANES, Array, Floats, Ints, Ints2, Longs, Out, Shorts
 from lidstone.kernels.compiler import helper, kernel
 from lidstone.kernels.lanes import prefetch
+from lidstone.kernels.rounding import inlined_residue
 
 _LARGE = 1 << 18  # features, whose runs no longer stay in the cache
-_residue = helper(residue)
 
 
 @helper
@@ -240,9 +240,9 @@ def subtract_cells(
             cell = find_cell(classes, start, size, k, len(totals))
             if cell >= 0:
                 left = counts[cell] - their_counts[j]
-                left = left if left > _residue(counts[cell]) else 0.0
+                left = left if left > inlined_residue(counts[cell]) else 0.0
                 total = totals[k] - (counts[cell] - left)
-                counts[cell], totals[k] = left, total if total > _residue(totals[k]) else 0.0
+                counts[cell], totals[k] = left, total if total > inlined_residue(totals[k]) else 0.0
         if size and sum_of(counts, start, size) == 0:
             runs[ids[i] + 1, 1] = 0
             emptied += 1

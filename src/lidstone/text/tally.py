@@ -13,8 +13,8 @@ from lidstone.kernels.arrays import (
     Shorts,
     grown,
     owners_of,
-    residue,
 )
+from lidstone.kernels.rounding import residue
 from lidstone.kernels.undo import UndoLog
 from lidstone.text.runs import (
     add_cells,
