@@ -136,16 +136,12 @@ def evaluate(
     return corpus.run(Scoring(model, card, watch, breakdown=breakdown, intervals=to_prior))
 
 
-def summary_of(
-    model: Model, corpus: Corpus, positive: Any = None, to_prior: bool = True
-) -> dict[str, Any]:
+def summary_of(model: Model, corpus: Corpus, positive: Any = None) -> dict[str, Any]:
     """The metrics as plain values, with a warning about rows that could not be judged."""
     if positive is not None:
         model.plan.require_one_label(setting("positive", python="positive"))
     several = model.plan.several
-    done = (
-        evaluate_labels(model, corpus) if several else evaluate(model, corpus, positive, to_prior)
-    )
+    done = evaluate_labels(model, corpus) if several else evaluate(model, corpus, positive)
     done.warn_of_unlabelled()
     if finding := repeats.describe(model, done.checked, done.seen):
         notices.warning(f"{finding} It will do worse on new rows than these figures say.")
