@@ -16,6 +16,7 @@ from lidstone.cli.options import (
     ModelFile,
     Output,
     OutputFormat,
+    RowCount,
 )
 from lidstone.cli.terminal import console, print_json, shown
 from lidstone.errors import LidstoneError, notices
@@ -196,7 +197,7 @@ def inspect(
 
 def sample(
     model_file: ModelFile,
-    n: Annotated[int, Option("--rows", "-n", metavar="N", min=0, help="How many rows.")] = 10,
+    n: RowCount = 10,
     label: Annotated[
         str | None, Option("--label", metavar="LABEL", help="Draw only rows of this class.")
     ] = None,

@@ -48,6 +48,7 @@ By = Annotated[
     str | None,
     Option(metavar="COLUMN", help="Break the figures down by a column, such as a site or a date."),
 ]
+RowCount = Annotated[int, Option("--rows", "-n", metavar="N", min=0, help="How many rows.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None,

@@ -1,10 +1,6 @@
 """`lidstone suggest`."""
 
-from typing import Annotated
-
-from typer import Option
-
-from lidstone.cli.options import Data, Jobs, ModelFile, Output, OutputFormat
+from lidstone.cli.options import Data, Jobs, ModelFile, Output, OutputFormat, RowCount
 from lidstone.errors import notices
 from lidstone.files import locked
 
@@ -12,7 +8,7 @@ from lidstone.files import locked
 def suggest(
     model_file: ModelFile,
     data: Data,
-    n: Annotated[int, Option("--rows", "-n", metavar="N", min=0, help="How many rows.")] = 100,
+    n: RowCount = 100,
     output: Output = None,
     output_format: OutputFormat = None,
     jobs: Jobs = None,
