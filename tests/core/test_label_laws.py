@@ -5,12 +5,18 @@ import polars as pl
 import pytest
 from core.subjects import SEVERAL
 from core.test_interrupts import assert_all_or_nothing
-from core.test_laws import WEIGHTS, assert_same, law
+from core.test_laws import (
+    WEIGHTS,
+    assert_same,
+    assert_weight_equals_repetition,
+    assert_whole_equals_parts,
+    law,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from lidstone import LidstoneError, NaiveBayes, load, merge
+from lidstone import LidstoneError, NaiveBayes, load
 from lidstone.columns.batch import Batch
 from lidstone.learning.learner import learner_of
 from lidstone.model.label_terms import LabelTerms
@@ -21,31 +27,16 @@ def subject(request):
     return SEVERAL[request.param]
 
 
-def assert_same_counts(subject, model, expected):
-    """Each model has a head of its own, so their scores may differ."""
-    assert model.classes_.tolist() == expected.classes_.tolist()
-    assert_allclose(model.class_count_, expected.class_count_)
-    assert_allclose(subject.evidence(model), subject.evidence(expected), rtol=1e-6, atol=1e-6)
-
-
 @law
 @given(st.data())
 def test_whole_equals_chunked_equals_merged(subject, data):
-    chunks = data.draw(st.lists(subject.rows(WEIGHTS), min_size=2, max_size=3))
-    whole = subject.fit([row for chunk in chunks for row in chunk])
-    parts = [subject.fit(chunk) for chunk in chunks]
-    assert_same_counts(subject, merge(parts), whole)
-    for chunk in chunks[1:]:
-        parts[0].partial_fit(**subject.data(chunk))
-    assert_same_counts(subject, parts[0], whole)
+    assert_whole_equals_parts(subject, data)
 
 
 @law
 @given(st.data())
 def test_weight_equals_repetition(subject, data):
-    rows = [*data.draw(subject.rows((0, 1, 2, 5))), *subject.many(3)]
-    repeated = [(*row[:3], 1) for row in rows for _ in range(int(row[3]))]
-    assert_same(subject, subject.fit(rows), subject.fit(repeated))
+    assert_weight_equals_repetition(subject, data, fixed_rows=3)
 
 
 @law
@@ -53,15 +44,15 @@ def test_weight_equals_repetition(subject, data):
 def test_forgetting_undoes_an_update(subject, data):
     rows, more = (data.draw(subject.rows(WEIGHTS)) for _ in "12")
     model = subject.fit(rows).partial_fit(**subject.data(more)).forget(**subject.data(more))
-    assert_same_counts(subject, model, subject.fit(rows))
+    assert_same(subject, model, subject.fit(rows))
 
 
 def test_rows_without_a_label_are_learned_and_forgotten(subject):
     rows, bare = subject.many(30), [(a, b, (), 1.0) for a, b, *_ in subject.many(5)]
     model = subject.fit(rows).partial_fit(**subject.data(bare))
-    assert_same_counts(subject, model, subject.fit(rows + bare))
+    assert_same(subject, model, subject.fit(rows + bare))
     assert not np.allclose(subject.evidence(model), subject.evidence(subject.fit(rows)))
-    assert_same_counts(subject, model.forget(**subject.data(bare)), subject.fit(rows))
+    assert_same(subject, model.forget(**subject.data(bare)), subject.fit(rows))
 
 
 @law
@@ -143,7 +134,7 @@ def test_renaming_and_dropping_labels_keep_the_rows(subject):
         assert_allclose(model.class_count_, refit.class_count_)
         assert_allclose(subject.evidence(model), subject.evidence(refit), rtol=0.2, atol=0.01)
     else:
-        assert_same_counts(subject, model, refit)
+        assert_same(subject, model, refit)
 
 
 def test_a_renamed_label_keeps_its_answers(subject):
@@ -164,7 +155,7 @@ def test_labels_are_not_joined_without_their_rows(subject):
 def test_fading_equals_weights(subject):
     rows = subject.many(300)
     weighted = subject.fit([(*row[:3], 0.5) for row in rows])
-    assert_same_counts(subject, subject.fit(rows).fade(0.5), weighted)
+    assert_same(subject, subject.fit(rows).fade(0.5), weighted)
 
 
 def test_moving_equals_a_refit(subject):
@@ -172,7 +163,7 @@ def test_moving_equals_a_refit(subject):
     moved = [(a, b, ("class 02", "new")[: i % 3], 1.0) for i, (a, b, *_) in enumerate(rows[:6])]
     X, old, _ = subject.data(rows[:6]).values()
     model = subject.fit(rows).move(X, old, subject.data(moved)["y"])
-    assert_same_counts(subject, model, subject.fit(moved + rows[6:]))
+    assert_same(subject, model, subject.fit(moved + rows[6:]))
 
 
 @pytest.mark.parametrize("verb", ["partial_fit", "forget"])

@@ -38,6 +38,22 @@ def assert_same(subject, model, expected):
         assert_allclose(found, wanted, rtol=1e-6, atol=1e-6)
 
 
+def assert_whole_equals_parts(subject, data):
+    chunks = data.draw(st.lists(subject.rows(WEIGHTS), min_size=2, max_size=3))
+    whole = subject.fit([row for chunk in chunks for row in chunk])
+    parts = [subject.fit(chunk) for chunk in chunks]
+    assert_same(subject, merge(parts), whole)
+    for chunk in chunks[1:]:
+        parts[0].partial_fit(**subject.data(chunk))
+    assert_same(subject, parts[0], whole)
+
+
+def assert_weight_equals_repetition(subject, data, fixed_rows):
+    rows = [*data.draw(subject.rows((0, 1, 2, 5))), *subject.many(fixed_rows)]
+    repeated = [(*row[:3], 1) for row in rows for _ in range(int(row[3]))]
+    assert_same(subject, subject.fit(rows), subject.fit(repeated))
+
+
 def family_of(drop_in):
     return learner_of(drop_in).snapshot().statistics.families["x"]
 
@@ -68,21 +84,13 @@ def test_the_subjects_with_correlated_numbers_weigh_them_together():
 @law
 @given(st.data())
 def test_whole_equals_chunked_equals_merged(subject, data):
-    chunks = data.draw(st.lists(subject.rows(WEIGHTS), min_size=2, max_size=3))
-    whole = subject.fit([row for chunk in chunks for row in chunk])
-    parts = [subject.fit(chunk) for chunk in chunks]
-    assert_same(subject, merge(parts), whole)
-    for chunk in chunks[1:]:
-        parts[0].partial_fit(**subject.data(chunk))
-    assert_same(subject, parts[0], whole)
+    assert_whole_equals_parts(subject, data)
 
 
 @law
 @given(st.data())
 def test_weight_equals_repetition(subject, data):
-    rows = [*data.draw(subject.rows((0, 1, 2, 5))), *subject.many(1)]
-    repeated = [(*row[:3], 1) for row in rows for _ in range(int(row[3]))]
-    assert_same(subject, subject.fit(rows), subject.fit(repeated))
+    assert_weight_equals_repetition(subject, data, fixed_rows=1)
 
 
 @law
