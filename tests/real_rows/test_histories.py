@@ -183,3 +183,11 @@ def test_a_forgotten_row_leaves_no_hash_and_no_cut(tmp_path):
     key = row_keys(as_rows(frame[:1].drop("label")).aligned(core.plan.columns), core.plan)
     assert not core.fingerprints.look_up(key)[1].any()
     assert core.outcomes.group.max() < 300
+
+
+def test_small_shards_with_correlated_numbers_gain_from_merging(split):
+    train, test = split("letter", 10_000)
+    first, *others = train.iter_slices(500)
+    like = fit(first)
+    assert like._learner.snapshot().statistics.correlated
+    assert accuracy(lidstone.merge([like, *(fit(rows, like=like) for rows in others)]), test) > 90

@@ -60,7 +60,7 @@ class Counting(Pass):
     def _counted_keys(self, batch: Batch) -> Keys:
         """Count the rows and hash them, parsing each cell once for both."""
         n_jobs, keys = self.settings.n_jobs, np.empty(len(batch.rows), np.uint64)
-        if batch.sets:  # counting would show a row once for each of its labels
+        if batch.sets or not self.plan.used:  # a row would be seen for each label, or never
             self.statistics.count_batch(batch, n_jobs)
             return row_keys(batch.rows, self.plan, n_jobs)
 

@@ -7,7 +7,7 @@ import numpy as np
 from lidstone.kernels.arrays import Array, Floats
 from lidstone.model.estimate import Outcomes
 
-_Z = 1.75  # standard errors of margin: a target then holds about 24 times in 25
+_Z = 2.0  # standard errors of margin. It also allows for held-out scores being a little flat
 _FEWEST = 10  # observations. With fewer, the bound's normal approximation is too kind
 
 

@@ -4,14 +4,14 @@
 TABLE_ROWS = 20_000
 TEXT_ROWS = 6000  # text alone has only a dozen weights
 POOL_ROWS = 30_000  # texts among which the near copies of those are sought
-TEXT_BYTES = 8 << 20  # long texts say more each, and cost more
+TEXT_BYTES, LONG_TEXT_ROWS = 8 << 20, 5000  # long texts say more each, and cost more: the fewest
 EVIDENCE_CELLS = 24_000_000  # rows × classes × terms: about 100 MB
 SCORE_CELLS = 3_000_000  # rows × classes of held-out scores, if the classes are very many
 CHECK_ROWS = 2000  # enough to check a plan or to estimate, but not to tune
 ALPHA_ROWS = 5000  # enough to choose one number
 
 # Cross-validation of the whole search.
-FOLDS, SEARCH_FOLDS = 5, 4  # the second if each fold repeats the search beside one on all rows
+FOLDS, SEARCH_FOLDS = 5, 4  # the second for a table's search, which is dear
 SPARE_ROWS = 16_000  # from here, a head is as good without a fifth of them
 HELD_OUT_ROWS = 3600  # folds are run until so many were held out: accuracy to about ±1 point
 ROWS_A_WEIGHT = 150  # with fewer, held-out rows that stay counted flatter a head by over 0.7 points
@@ -64,6 +64,7 @@ WINDOW, MOST_WINDOW = 8, 512  # the head moves once an eighth of the rows have c
 MOSTLY_UNTAUGHT = 0.7  # the share of the rows from which stand-ins are used; growth leaves half
 TYPICAL_PULL = 10.0  # the prior precision with which a text's head is then taken to be typical
 CHARACTER_PULL = 10.0  # times that, for the weights of runs of characters
+DRAWN_CORRELATION = 0.95  # about the most that rows drawn from crosses of 16 bins can show
 CANDIDATE_ROWS = 50  # before this, the columns cannot be cut into bins
 MOST_CANDIDATES, CANDIDATE_CELLS = 1600, 1_500_000  # crosses, and their cells × classes: 12 MB
 MOST_LEARNING = 480  # terms that go on learning, candidates included

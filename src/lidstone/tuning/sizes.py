@@ -14,5 +14,5 @@ def sample_size(model: Model) -> int:
 def tuning_size(model: Model, sample: Sample) -> int:
     size = sample_size(model)
     if written := sum(sample.rows.texts(column).size for column in model.plan.texts):
-        return min(size, max(c.TEXT_BYTES * len(sample) // written, c.TEXT_ROWS // 2))
+        return min(size, max(c.TEXT_BYTES * len(sample) // written, c.LONG_TEXT_ROWS))
     return size

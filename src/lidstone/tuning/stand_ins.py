@@ -20,8 +20,10 @@ from lidstone.tuning.window import problem_of
 def made_up_rows(model: Model, untaught: float) -> list[Problem]:
     """Rows of a table, drawn from its counts. Drawn texts would be too easy to tune on."""
     possible = model.plan.candidates and len(model.classes) > 1 and not _texts(model)
-    # Drawn columns lack their correlations, and would teach the head to ignore those.
-    if untaught <= c.MOSTLY_UNTAUGHT or not possible or model.statistics.correlated:
+    if untaught <= c.MOSTLY_UNTAUGHT or not possible:
+        return []
+    # Drawn columns are only as correlated as bins can tell, and the head would ignore the rest.
+    if (numbers := model.statistics.correlated) and numbers.strongest() > c.DRAWN_CORRELATION:
         return []
     evidence, y = _replay(model)
     return [problem_of(model, evidence, y, np.full(len(y), untaught), np.bincount(y) / len(y))]

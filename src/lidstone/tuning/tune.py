@@ -101,7 +101,8 @@ def _tests(model: Model, sample: Sample) -> list[Array]:
         len(sample) * len(model.classes) * min(len(model.statistics.without_twins().terms()), 32)
     )
     affordable = c.EVIDENCE_CELLS // max(cells, 1) - 1
-    count = c.FOLDS if affordable < 2 or len(sample) >= c.SPARE_ROWS else c.SEARCH_FOLDS
+    dear = affordable > 1 and len(sample) < c.SPARE_ROWS and not model.plan.text_like
+    count = c.SEARCH_FOLDS if dear else c.FOLDS
     folds = sample.folds(count)
     wanted = min(round(c.HELD_OUT_ROWS * count / len(sample)), int(folds.max()) + 1, affordable)
     return [np.flatnonzero(folds == fold) for fold in range(max(wanted, 1))]
