@@ -1,5 +1,6 @@
 """Rows that many subsets are taken of, as in cross-validation. Each column is read only once."""
 
+import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ class RememberedRows(Rows):
     def __init__(self, whole: Rows, texts: Sequence[Column]) -> None:
         self._whole, self._at = whole, np.arange(len(whole))
         self._memory: dict[Hashable, Any] = {}  # of the whole, and shared by its subsets
+        self._lock = threading.RLock()
         self._lengths = sum((whole.texts(c).spans[:, 1] for c in texts), 0 * self._at)
         self.names, self.width = whole.names, whole.width
 
@@ -39,7 +41,9 @@ class RememberedRows(Rows):
 
     def _of_whole(self, key: Hashable, work: Callable[[Rows], Any]) -> Any:
         if (found := self._memory.get(key)) is None:
-            found = self._memory[key] = work(self._whole)
+            with self._lock:  # or threads that start together would each do the work
+                if (found := self._memory.get(key)) is None:
+                    found = self._memory[key] = work(self._whole)
         return found
 
     def remembered(self, key: Hashable, work: Callable[[Rows], Array]) -> Array:

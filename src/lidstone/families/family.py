@@ -153,6 +153,10 @@ class Family(ABC, Generic[Data]):
     def _own_cells(self) -> int:
         return sum(part.size for part in vars(self).values() if isinstance(part, np.ndarray))
 
+    def for_folds(self) -> Self:
+        """The same counts, in a form that is quicker at scoring the same rows again and again."""
+        return self
+
     def use_encoder(self, encoder: EncoderId) -> None:
         """For a family that has one: find the same encoder in another place."""
 

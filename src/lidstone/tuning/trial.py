@@ -36,9 +36,6 @@ class Shared:
         families = self.statistics.families
         if given is not None:
             families = {n: f for n, f in families.items() if not n.startswith(UNLABELLED)}
-        self.evidence = self.evidence_of(whole.with_families(families), sample, n_jobs)
-        if given is not None:
-            self.evidence = _beside(given, self.evidence)
         # A held-out row is still in the counts that the other rows' evidence comes from. Weights
         # can tell only if they are many for the rows, and then a trial works it out anew.
         few = [
@@ -47,9 +44,12 @@ class Shared:
         ]
         if whole.rows > ROWS_A_WEIGHT * min(len(self.terms), MOST_FREE):
             few = [True] * len(families)
-        self.refitted = whole.with_families(
-            dict([*families.items()][len([*takewhile(bool, few)]) :])
-        )
+        names = [*families][len([*takewhile(bool, few)]) :]
+        self.refitted = whole.with_families({name: families[name].for_folds() for name in names})
+        counts = whole.with_families(families | self.refitted.families)
+        self.evidence = self.evidence_of(counts, sample, n_jobs)
+        if given is not None:
+            self.evidence = _beside(given, self.evidence)
 
     def evidence_of(self, statistics: Statistics, sample: Sample, n_jobs: int | None) -> Singles3:
         alpha = self.model.scorer.alpha

@@ -49,6 +49,7 @@ LevelEvidence = Callable[[int, Ints], tuple[Longs, Array, Floats2, Floats]]
 class TextFamily(Family[Tokens]):
     sort_by_class = True
     punctuation: bool
+    numbering: Lexicon | None = None  # a fixed lexicon, which blank copies share
     fill: int  # of its tallies: higher takes more memory, and fewer searches
 
     def __init__(self, columns: Sequence[Column], n_classes: int, grams: Grams) -> None:
@@ -59,7 +60,7 @@ class TextFamily(Family[Tokens]):
         )
 
     def _reset(self, n_classes: int) -> None:
-        self.lexicon, self.pruned = Lexicon(self.grams), False
+        self.lexicon, self.pruned = self.numbering or Lexicon(self.grams), False
         # By level: what the model scores with and, only for min_df, the rows with each feature.
         kinds = ["counts", "rows"][: 1 + (self.grams.min_df > 1)]
         self.tallies = {
@@ -182,7 +183,7 @@ class TextFamily(Family[Tokens]):
                 tally.subtract(ids[level], cells)
         self.lengths = combined(self.lengths, other.lengths, sign)
         self.pruned = self.pruned or other.pruned
-        if sign < 0 and self._numbered() > 2 * self.size + 10_000:
+        if sign < 0 and not self.numbering and self._numbered() > 2 * self.size + 10_000:
             self._keep(self._sizes())
         self._prune()
 

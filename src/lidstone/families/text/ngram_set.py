@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -33,6 +34,7 @@ from lidstone.kernels.sets import distinct
 from lidstone.kernels.undo import UndoLog
 from lidstone.lazy import pl
 from lidstone.text.lexicon import Features, Grams
+from lidstone.text.numbered import Numbered, Numbering
 from lidstone.text.tokens import SLACK, Tokens
 
 # The views' default weights, for the shortest features and for the others: about what tuning finds.
@@ -66,6 +68,18 @@ class NgramSet(TextFamily):
             for level in levels
             for name, default in zip(VIEWS, _WORDS if level == levels[0] else _OTHERS, strict=True)
         ]
+
+    def for_folds(self) -> Self:
+        if self.grams.min_df > 1 or self.pruned:
+            return self
+        twin, lexicon = copy.copy(self), self.lexicon
+        twin.lexicon = twin.numbering = Numbering(lexicon)
+
+        def numbered(rows: Rows) -> Any:
+            return Numbered.of(self.read(rows), lexicon)
+
+        vars(twin).update(read=lambda rows: rows.remembered(lexicon, numbered))
+        return twin
 
     def _count_features(self, features: list[Features], y: Ints, weights: Floats) -> None:
         self._count_sets(self._distinct(features), y, weights)
@@ -101,7 +115,8 @@ class NgramSet(TextFamily):
         return self._distinct(self.known(data, left_out))
 
     def _distinct(self, features: list[Features]) -> list[Features]:
-        return [distinct(*features[level]) for level in self.lexicon.counted]
+        levels = [features[level] for level in self.lexicon.counted]
+        return levels if self.numbering else [distinct(*own) for own in levels]
 
     def counts_of(self, level: int, unit: float) -> LevelCounts:
         tally = self.tallies["counts", level]
