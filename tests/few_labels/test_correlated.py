@@ -88,3 +88,10 @@ def test_merging_with_a_model_that_has_none_and_tuning_again(model):
     assert both.score(NEW, TRUTH) > 0.93
     both.tune(pl.concat([X, few]), np.append(y, labels))
     assert statistics(both).correlated.counts.weight.sum() == 404
+
+
+def test_thousands_of_noisy_columns_do_not_flatter_the_estimate():
+    """Some of them follow the labels by chance, in held-out rows too."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(100, 2000)) + random.normal(size=(100, 1)) * (np.arange(2000) < 40)
+    assert NaiveBayes().fit(X, random.integers(2, size=100)).estimate_["accuracy"] < 0.65

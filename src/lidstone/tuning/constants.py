@@ -43,7 +43,7 @@ FEWEST_FOR_CHARACTERS, CHARACTER_ROWS, CHARACTER_CLASSES = 40, 1000, 20  # to de
 CHARACTER_GAIN = 0.003  # the share of the log loss that they must save, at so many rows
 
 # Correlated numbers.
-MOST_CORRELATED = 512  # columns, the most informative: the cost is their square
+MOST_CORRELATED = 512  # columns: the cost is their square
 LEAST_CORRELATION = 0.3  # within classes, of the two most alike
 CORRELATED_GAIN, CORRELATED_NATS = 0.02, 3.0  # the held-out log loss to save: a share, and more
 

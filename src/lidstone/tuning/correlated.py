@@ -21,11 +21,9 @@ def helpful_correlations(model: Model, sample: Sample, held: HeldOut) -> Correla
     )
     if len(columns) < 2 or held.at is None or model.statistics.correlated:
         return None
-    if len(columns) > c.MOST_CORRELATED:
-        values = np.nan_to_num(sample.rows.numbers(columns))
-        means = np.array([values[sample.y == k].mean(axis=0) for k in np.unique(sample.y)])
-        best = np.argsort(-means.std(axis=0) / (values.std(axis=0) + 1e-300), kind="stable")
-        columns = [columns[j] for j in np.sort(best[: c.MOST_CORRELATED])]
+    # Evenly spaced: columns that were picked by the labels would seem to foretell held-out ones.
+    spaced = np.linspace(0, len(columns), min(len(columns), c.MOST_CORRELATED), False, dtype=int)
+    columns = [columns[j] for j in spaced]
     if not (family := Correlated.planned(columns, sample.rows[held.at], n_classes)):
         return None
     n_jobs, rows = model.settings.n_jobs, sample.take(held.at)
