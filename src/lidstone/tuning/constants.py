@@ -14,7 +14,7 @@ ALPHA_ROWS = 5000  # enough to choose one number
 FOLDS, SEARCH_FOLDS = 5, 4  # the second for a table's search, which is dear
 SPARE_ROWS = 16_000  # from here, a head is as good without a fifth of them
 HELD_OUT_ROWS = 3600  # folds are run until so many were held out: accuracy to about ±1 point
-ROWS_A_WEIGHT = 150  # with fewer, held-out rows that stay counted flatter a head by over 0.7 points
+ROWS_A_WEIGHT = 150  # with fewer, held-out rows that stay counted flatter noise by over 0.7 points
 THREADED_CELLS = 60_000  # of evidence, and bytes of text. With fewer, threads mostly wait
 STAGE_PRECISION, SUM_PRECISION = 2.0, 4.0  # in stacking: of each stage's share, and of their sum
 

@@ -12,7 +12,7 @@ from lidstone.families.terms import Term
 from lidstone.kernels.arrays import Floats, Floats2, Singles3
 from lidstone.model.head import biases
 from lidstone.tuning.constants import MOST_FREE, MOST_MATES
-from lidstone.tuning.newton import Problem, class_mix, minimise, repeated
+from lidstone.tuning.newton import Problem, class_mix, log_loss, minimise, repeated
 from lidstone.tuning.priors import TextPrior, prior_for
 
 Recount = Callable[[Any], Any]  # from a family counted on the sample to one counted on all rows
@@ -104,6 +104,11 @@ class Search:
         weights[self.free] = self.found[:count]
         self.stages.append(np.append(weights, self.found[count:]))
         self.free = np.append(self.free, len(self.terms) + np.arange(len(self.errors)))
+
+    def deviance(self) -> float:
+        """Twice the log loss that the latest head saves. On noise, about its number of weights."""
+        problem, head = self._problem(self.evidence), self.stages[-1]
+        return 2 * (log_loss(problem, 0 * head) - log_loss(problem, head))
 
     def column_strength(self) -> dict[str, float]:
         """That of each column's strongest term."""

@@ -9,7 +9,7 @@ from lidstone.families.interactions import Interactions
 from lidstone.kernels.arrays import Array, Singles3
 from lidstone.model.leave_out import evidence_of, without
 from lidstone.model.model import Model
-from lidstone.model.statistics import INTERACTIONS, UNLABELLED, Statistics
+from lidstone.model.statistics import INTERACTIONS, Statistics
 from lidstone.tuning.constants import MOST_FREE, ROWS_A_WEIGHT
 from lidstone.tuning.newton import Problem, repeated
 from lidstone.tuning.search import Recount, Search
@@ -30,26 +30,27 @@ class Shared:
         n_jobs: int | None,
     ) -> None:
         self.model, self.sample, self.recount = model, sample, recount
-        whole = model.statistics
-        self.statistics = whole.without_families(*[INTERACTIONS] * bool(recount))
+        self.statistics = model.statistics.without_families(*[INTERACTIONS] * bool(recount))
         self.terms = self.statistics.terms()
-        families = self.statistics.families
-        if given is not None:
-            families = {n: f for n, f in families.items() if not n.startswith(UNLABELLED)}
-        # A held-out row is still in the counts that the other rows' evidence comes from. Weights
-        # can tell only if they are many for the rows, and then a trial works it out anew.
-        few = [
-            f.views[0].own_weight and whole.rows > ROWS_A_WEIGHT * len(f.views)
-            for f in families.values()
-        ]
-        if whole.rows > ROWS_A_WEIGHT * min(len(self.terms), MOST_FREE):
-            few = [True] * len(families)
-        names = [*families][len([*takewhile(bool, few)]) :]
-        self.refitted = whole.with_families({name: families[name].for_folds() for name in names})
-        counts = whole.with_families(families | self.refitted.families)
-        self.evidence = self.evidence_of(counts, sample, n_jobs)
+        self._counts = self.statistics if given is None else self.statistics.without_twins()
+        self.evidence = self.evidence_of(self._counts, sample, n_jobs)
         if given is not None:
             self.evidence = _beside(given, self.evidence)
+
+    def refitted(self, like: Search | None) -> Statistics:
+        """The last families, whose evidence a trial must work out anew without its held-out rows.
+
+        Those rows are in the counts that the other rows' evidence comes from. Weights can tell
+        only if they are many for the rows, and the search on all rows has found little else.
+        """
+        families, weights = self._counts.families, min(len(self.terms), MOST_FREE)
+        rows = self._counts.rows * max(like.deviance() / weights if like else 1, 1)
+        few = [
+            rows > ROWS_A_WEIGHT * (len(family.views) if family.views[0].own_weight else weights)
+            for family in families.values()
+        ]
+        names = [*families][len([*takewhile(bool, few)]) :]
+        return self._counts.with_families({name: families[name].for_folds() for name in names})
 
     def evidence_of(self, statistics: Statistics, sample: Sample, n_jobs: int | None) -> Singles3:
         alpha = self.model.scorer.alpha
@@ -58,7 +59,12 @@ class Shared:
 
 class Trial:
     def __init__(
-        self, shared: Shared, held: Array, like: Search | None, n_jobs: int | None
+        self,
+        shared: Shared,
+        refitted: Statistics,
+        held: Array,
+        like: Search | None,
+        n_jobs: int | None,
     ) -> None:
         """Fits the heads that have no interactions."""
         self._shared, self.held, sample = shared, held, shared.sample
@@ -70,8 +76,8 @@ class Trial:
             else (sample, shared.evidence)
         )
         class_weight, self._evidence = self.statistics.class_weight, shared.evidence[held]
-        if len(held) and shared.refitted.families:
-            rest = without(shared.refitted, self._test.batch())
+        if len(held) and refitted.families:
+            rest = without(refitted, self._test.batch())
             anew, class_weight = shared.evidence_of(rest, train, n_jobs), rest.class_weight
             # Were they only left out, a head could score by the gap that this makes.
             theirs = evidence_of(rest, self._test.rows, None, shared.model.scorer.alpha, n_jobs)

@@ -4,6 +4,8 @@ The search for a head is cross-validated as a whole. The held-out scores of its 
 which says how far each stage can be trusted, and they give the estimate.
 """
 
+from functools import partial
+
 import numpy as np
 
 from lidstone.corpus.sample import Sample
@@ -59,9 +61,12 @@ def tune(
     shared, tests = Shared(model, sample, recount, given, n_jobs), _tests(model, sample)
     # With rows to spare, the one trial is the result.
     alone = len(tests) == 1 and 4 * len(tests[0]) < len(sample)
-    trials = [Trial(shared, tests[0] if alone else tests[0][:0], None, n_jobs)]
+    trials = [
+        Trial(shared, shared.refitted(None), tests[0] if alone else tests[0][:0], None, n_jobs)
+    ]
     like, inner = trials[0].search, n_jobs if len(tests) == 1 else 1
-    trials += in_parallel(lambda held: Trial(shared, held, like, inner), tests[alone:], n_jobs)
+    trial = partial(Trial, shared, shared.refitted(like), like=like, n_jobs=inner)
+    trials += in_parallel(trial, tests[alone:], n_jobs)
     if (
         recount
         and len(model.plan.crossable) > 1
