@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest
+# ONNX Runtime has no build for Python 3.15 yet. There, the tests that need it skip.
+ENCODER = $(shell $(BIN)/python -c 'import sys; print("encoder," * (sys.version_info < (3, 15)))')
 
 # Without cached bytecode, each process that a test or benchmark starts is several times slower.
 unexport PYTHONDONTWRITEBYTECODE
@@ -22,10 +24,10 @@ test-bounds: $(VENV)/.dev ## Run the core tests with every index in a kernel che
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath build/bounds) \
 		$(PYTEST) tests/core tests/insight $(ARGS)
 
-test-lowest: $(VENV)/.dev ## Run the tests on the oldest versions that pyproject.toml allows
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+test-lowest: $(VENV)/.dev ## Run the tests on Python 3.15, with the oldest libraries allowed
+	$(BIN)/uv venv --quiet --clear --python 3.15 build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
-		--reinstall-package lidstone '.[encoder,excel,onnx,plot,serve,spark]' --group test
+		--reinstall-package lidstone '.[excel,onnx,plot,serve,spark]' --group test
 	build/lowest/bin/python -m pytest $(ARGS)
 
 lint: $(VENV)/.dev ## Check style and types
@@ -52,15 +54,15 @@ clean: ## Remove what was built, but not the environment
 
 # Each stamp stands for a part of the environment, so that a target installs only what it needs.
 $(VENV)/.core: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit(\
-		"Lidstone needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 14) and sys.exit(\
+		"Lidstone needs Python 3.14 or later. Name one: make PYTHON=python3.14 ...")'
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) 'pip>=25.1'
 	$(PIP) --editable .
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.core
-	$(PIP) --editable '.[encoder,excel,onnx,plot,serve]' --group dev
+	$(PIP) --editable '.[$(ENCODER)excel,onnx,plot,serve]' --group dev
 	@touch $@
 
 $(VENV)/.spark: $(VENV)/.core

@@ -28,11 +28,11 @@ class Split(NamedTuple):
     new: Any
     labels: np.ndarray
 
-    def mapped(self, change: Callable[[Any], Any]) -> "Split":
+    def mapped(self, change: Callable[[Any], Any]) -> Split:
         X = change(self.X)
         return self._replace(X=X, new=X if self.new is self.X else change(self.new))
 
-    def first(self, rows: int) -> "Split":
+    def first(self, rows: int) -> Split:
         """With only this many new rows."""
         return self._replace(new=head(self.new, rows), labels=self.labels[:rows])
 

@@ -42,6 +42,8 @@ def test_the_code_runs(page, tmp_path, monkeypatch, capfd):
     text, namespace, printed = page.read_text("utf-8"), {}, ""
     for block in BLOCK.finditer(text):
         kind, body = block[2], dedent(block[3])
+        if kind in ("python", "sh run") and re.search("onnxruntime|encoder[= ]", body):
+            pytest.importorskip("onnxruntime")
         if kind.startswith("python"):
             code = compile("\n" * text.count("\n", 0, block.start(3)) + body, str(page), "exec")
             if kind == "python":

@@ -1,7 +1,8 @@
 """Modules that are imported when first used, so that a short run pays only for what it needs.
 
-A file that has one starts with `from __future__ import annotations`, and uses it only inside
-functions. `tests/test_start.py` lists what loading and predicting may not import.
+A file that has one uses it only inside functions and their annotations. A dataclass or NamedTuple
+reads its fields' annotations at once, unless the file defers them with `__future__`.
+`tests/test_start.py` lists what loading and predicting may not import.
 """
 
 import importlib

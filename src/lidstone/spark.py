@@ -1,5 +1,7 @@
 """Learning and predicting on Spark: executors run the core over Arrow batches."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no name that only mypy has
+
 import math
 import pickle
 import re
@@ -18,7 +20,7 @@ from lidstone.columns.frames import FrameRows, find_column
 from lidstone.columns.label_sets import LabelStyle
 from lidstone.columns.labels import Labels
 from lidstone.columns.rows import Rows
-from lidstone.corpus.corpus import Batches, Corpus, P, Pass
+from lidstone.corpus.corpus import Batches, Corpus, Pass
 from lidstone.corpus.streams import Given, Remote, batches_of, gathered
 from lidstone.errors import CellError, LidstoneError, needs_extra, require_distinct
 from lidstone.files.arrow import frame_of
@@ -52,14 +54,14 @@ _OPAQUE = re.compile(r"\b(variant|interval(?! (day|hour|minute|second)))\b(?!:)"
 
 
 def fit(
-    model: "NaiveBayes",
+    model: NaiveBayes,
     frame: DataFrame,
     label: str,
     weight: str | None = None,
     *,
     groups: str | None = None,
     order: str | None = None,
-) -> "NaiveBayes":
+) -> NaiveBayes:
     """Fit the model to a Spark frame and return it, as an ordinary fitted model.
 
     `label`, `weight`, `groups` and `order` name columns. All the other columns are learned from.
@@ -79,7 +81,7 @@ def labelled(
     return _Partitions(frame, Given(label, weight, groups, order))
 
 
-def predict(model: "NaiveBayes", frame: DataFrame) -> DataFrame:
+def predict(model: NaiveBayes, frame: DataFrame) -> DataFrame:
     """The frame with two more columns: `prediction`, and its `probability`.
 
     The model is broadcast as it is now, so later changes to it do not reach the result.
@@ -148,7 +150,7 @@ class _Partitions(Remote):
         self.sets = batches.sets
         return preview
 
-    def run(self, blank: P) -> P:
+    def run[P: Pass](self, blank: P) -> P:
         pieces = self.frame.mapInArrow(partial(_count, blank, self.read), _PIECE)
         parts = pieces.rdd.getNumPartitions()
         while parts > _FAN_IN:  # treeReduce would merge, and so round, in order of arrival

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib.util import find_spec
 
 import numpy as np
 import polars as pl
@@ -175,7 +176,8 @@ def _subjects():
     yield Subject("gapless", ("text", "categorical"), {"informative_missing": False})
     yield Subject("pairs", ("categorical", "histogram"), paired=True)
     yield Together("correlated", ("histogram", "histogram"))
-    yield Subject("encoded", ("text", "categorical"), {"encoder": ENCODER})
+    if find_spec("onnxruntime"):
+        yield Subject("encoded", ("text", "categorical"), {"encoder": ENCODER})
 
 
 SUBJECTS = {subject.name: subject for subject in _subjects()}

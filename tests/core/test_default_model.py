@@ -185,6 +185,16 @@ def test_the_estimate_on_noise_is_chance_on_average():
     assert np.mean([model.estimate_["accuracy"] for model in models]) < 0.518
 
 
+def test_few_texts_of_noise_get_an_estimate_of_chance():
+    """With classes of equal size, a head could learn to spot the gap that a left-out text makes."""
+    estimates = []
+    for random in map(np.random.default_rng, range(12)):
+        words = (3000 ** random.random((100, 15))).astype(int)
+        texts = [" ".join(f"w{word}" for word in row) for row in words]
+        estimates.append(NaiveBayes().fit(texts, np.arange(100) % 2).estimate_["accuracy"])
+    assert np.mean(estimates) < 0.56
+
+
 def test_thousands_of_classes_have_a_head_and_an_estimate():
     random, y = np.random.default_rng(0), np.arange(10_500) % 2100
     X = random.normal(size=(2100, 6))[y] + random.normal(0, 0.25, (10_500, 6))

@@ -16,7 +16,6 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import onnx
-import onnxruntime
 import polars as pl
 import pytest
 
@@ -129,7 +128,7 @@ def in_database(select, path, model, X):
 
 def in_onnx(path, X):
     onnx.checker.check_model(path, full_check=True)
-    session, cells = onnxruntime.InferenceSession(path), {}
+    session, cells = pytest.importorskip("onnxruntime").InferenceSession(path), {}
     for one in session.get_inputs():
         column = X.get_column(one.name)
         if one.type == "tensor(string)":

@@ -7,7 +7,6 @@ import sys
 from datetime import date, datetime, timedelta
 
 import numpy as np
-import onnxruntime
 import polars as pl
 import pytest
 import scipy.sparse
@@ -191,6 +190,7 @@ def test_an_export_is_as_private_as_its_model(tmp_path):
 def test_skl2onnx_converts_the_drop_ins(kind, opset):
     from skl2onnx import to_onnx
 
+    onnxruntime = pytest.importorskip("onnxruntime")
     X, y = np.random.default_rng(0).poisson(1, (90, 6)).astype(np.float32), np.arange(90) % 3
     X[:, 0], X[::9, 1] = 1, np.nan
     model = getattr(lidstone, f"{kind}NB")().fit(

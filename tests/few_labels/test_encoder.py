@@ -17,6 +17,8 @@ from lidstone import LidstoneError, NaiveBayes, load, merge
 from lidstone.kernels.strings import Strings
 from lidstone.text import encoder
 
+pytest.importorskip("onnxruntime")
+
 MESSAGES = pl.read_csv(Path(__file__).parents[2] / "examples" / "messages.csv")
 TEXTS, LABELS = MESSAGES["text"].to_list(), MESSAGES["label"].to_list()
 FILES = ["onnx/model.onnx", "tokenizer.json"]

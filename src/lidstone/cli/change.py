@@ -42,12 +42,12 @@ class Target:
 
     def change(
         self,
-        how: "Callable[[Model, Corpus], Change]",
+        how: Callable[[Model, Corpus], Change],
         data: Data,
         labelling: Labelling,
         title: str,
         was: str | None = None,
-    ) -> "tuple[Model, int, set[Any]]":
+    ) -> tuple[Model, int, set[Any]]:
         """Load, change and save the model while other writers wait. Rows move from `was`, if given.
 
         Returns it, the number of rows that the change took, and its classes from before.

@@ -70,7 +70,7 @@ def evaluate(
         print(*map(str.rstrip, page.get().splitlines()), sep="\n")
 
 
-def _sections(summary: Summary, width: int) -> Iterator["RenderableType"]:
+def _sections(summary: Summary, width: int) -> Iterator[RenderableType]:
     yield table(None, _figures(summary), "<><<")
     yield ""
     rates = ("precision", "recall", "f1")
@@ -137,7 +137,7 @@ def _interval(figures: Summary, key: str) -> str:
     return f"({' to '.join(map(_FIGURES[key][1], ends))})" if ends else ""
 
 
-def _breakdown(summary: Summary) -> "RenderableType":
+def _breakdown(summary: Summary) -> RenderableType:
     """A few figures for each group, with their intervals beneath if they have any."""
     if "micro_f1" in summary:
         keys = ["micro_f1", "micro_precision", "micro_recall"]
@@ -157,7 +157,7 @@ def _breakdown(summary: Summary) -> "RenderableType":
     return table(titles, rows, "<>")
 
 
-def _confusion(summary: Summary, width: int) -> Iterator["RenderableType"]:
+def _confusion(summary: Summary, width: int) -> Iterator[RenderableType]:
     """The matrix under names or else numbers; where neither fits, its largest mistakes."""
     from lidstone.evaluation.metrics import labels_of, mix_ups
 

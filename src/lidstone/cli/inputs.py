@@ -13,7 +13,7 @@ from lidstone.columns.frames import FrameRows, find_column, without
 from lidstone.columns.label_sets import LabelStyle
 from lidstone.columns.rows import Rows
 from lidstone.columns.typed_labels import TypedLabels
-from lidstone.corpus.corpus import Batches, Corpus, P
+from lidstone.corpus.corpus import Batches, Corpus, Pass
 from lidstone.corpus.streams import Given, batches_of, from_files, unlabelled_corpus
 from lidstone.errors import CellError, LidstoneError, notices
 from lidstone.evaluation.evaluate import MOST_SCORES
@@ -154,7 +154,7 @@ class Unlabelled(Corpus):
     def preview(self) -> Rows:
         return self._rows.preview()
 
-    def run(self, blank: P) -> P:
+    def run[P: Pass](self, blank: P) -> P:
         try:
             return self._rows.run(blank)
         except CellError as error:

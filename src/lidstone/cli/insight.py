@@ -76,9 +76,7 @@ def explain(
             )
 
 
-def _show(
-    model: "Model", found: "Input", top: int, against: str | None, toward: str | None
-) -> None:
+def _show(model: Model, found: Input, top: int, against: str | None, toward: str | None) -> None:
     from lidstone.cli.evidence import pictures
 
     screen, room = console(), _SHOWN_ROWS
@@ -95,8 +93,8 @@ def _show(
 
 
 def _tabulate(
-    model: "Model",
-    found: "Input",
+    model: Model,
+    found: Input,
     top: int | None,
     against: str | None,
     toward: str | None,

@@ -35,7 +35,7 @@ def load(
 
 def load_learner(
     path: Path, jobs: int | None, drop_refinement: bool = False, encoder: str | None = None
-) -> "Learner":
+) -> Learner:
     """A model to change."""
     from lidstone.learning.learner import Learner
 

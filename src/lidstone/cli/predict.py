@@ -101,7 +101,7 @@ def predict(
                 write(pl.DataFrame(passed | answers))
 
 
-def _plain_csv(model: "Model", data: Data) -> bytes | None:
+def _plain_csv(model: Model, data: Data) -> bytes | None:
     """The answers for --text if they are plain, which spares importing Polars to write them."""
     from lidstone.columns.frames import as_rows
     from lidstone.model import decisions
@@ -117,7 +117,7 @@ def _plain_csv(model: "Model", data: Data) -> bytes | None:
     return "".join(f"{label},{share}\n" for label, share in lines).encode()
 
 
-def _answers(model: "Model", frame: "pl.DataFrame", extras: Extras) -> "dict[str, pl.Series]":
+def _answers(model: Model, frame: pl.DataFrame, extras: Extras) -> dict[str, pl.Series]:
     import numpy as np
 
     from lidstone.columns.frames import FrameRows

@@ -22,7 +22,7 @@ HEADLINE = {
 }
 
 
-def summarise(model: "Model", path: Path) -> None:
+def summarise(model: Model, path: Path) -> None:
     print(f"Learned {counted(model.statistics.rows, 'row')}.")
     _print(_contents(model))
     if estimate := model.expected:
@@ -57,7 +57,7 @@ def _print(lines: Iterator[tuple[str, str]]) -> None:
         print(f"  {name:<19}{value}")
 
 
-def _contents(model: "Model") -> Iterator[tuple[str, str]]:
+def _contents(model: Model) -> Iterator[tuple[str, str]]:
     mix = sorted(zip(model.labels, _shares(model), strict=True), key=lambda pair: -pair[1])
     if not model.statistics.rows:
         return
@@ -82,7 +82,7 @@ def _contents(model: "Model") -> Iterator[tuple[str, str]]:
         yield "Alpha", f"{model.alpha:.3g}"
 
 
-def _expectations(model: "Model", estimate: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _expectations(model: Model, estimate: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for key in filter(estimate.__contains__, HEADLINE):
         name, written = HEADLINE[key]
         low, high = estimate["intervals"][key] or (None, None)
@@ -91,7 +91,7 @@ def _expectations(model: "Model", estimate: dict[str, Any]) -> Iterator[tuple[st
             yield "Baseline", f"{percent(max(_shares(model))):>6}  (always the commonest class)"
 
 
-def _shares(model: "Model") -> list[float]:
+def _shares(model: Model) -> list[float]:
     weight = model.statistics.class_weight
     return list(weight[1:] / weight[:1] if model.plan.several else model.statistics.sizes.mix())
 

@@ -44,7 +44,7 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
-def console() -> "Console":
+def console() -> Console:
     """Standard output. Into a file or a pipe, no line is wrapped or cut."""
     from rich.console import Console
 
@@ -57,8 +57,8 @@ def console() -> "Console":
 
 
 def table(
-    headers: Sequence[str] | None, rows: Iterable[Sequence["str | Text"]], align: str = "<"
-) -> "Table":
+    headers: Sequence[str] | None, rows: Iterable[Sequence[str | Text]], align: str = "<"
+) -> Table:
     """A plain table. `align` has < or > for each column, and its last stands for the rest."""
     from rich.table import Table
     from rich.text import Text

@@ -97,7 +97,7 @@ class Recipe:
     ] = None
     seed: Annotated[int, _model(metavar="N", min=0, help="Seeds the tuning sample.")] = 0
 
-    def settings(self, jobs: int | None, like: "Model | None", **others: Any) -> "Settings":
+    def settings(self, jobs: int | None, like: Model | None, **others: Any) -> Settings:
         from lidstone.model.settings import Settings
 
         plan: dict[str, Any] = {

@@ -25,12 +25,12 @@ class Batch(NamedTuple):
     groups: Keys | None = None  # a hash of each row's group, or 0 if it has none
     times: Floats | None = None
     sets: LabelSets | None = None  # with several labels to a row, `labels` has just one class
-    by: "pl.Series | None" = None  # what an evaluation is broken down by
+    by: pl.Series | None = None  # what an evaluation is broken down by
 
     @classmethod
     def of(
         cls, X: Any, y: Any, sample_weight: Any = None, style: LabelStyle | None = None
-    ) -> "Batch":
+    ) -> Batch:
         """With a `style`, a row may have several labels."""
         rows = as_rows(X)
         labels, sets = split(read_labels(y, Labels.of, style) if style else Labels.of(y))
@@ -38,13 +38,13 @@ class Batch(NamedTuple):
             raise LidstoneError(f"X has {len(rows):,} rows but y has {len(labels.codes):,} labels.")
         return cls(rows, labels, as_weights(sample_weight, len(rows)), sets=sets)
 
-    def take(self, at: Array | slice) -> "Batch":
+    def take(self, at: Array | slice) -> Batch:
         labels = Labels(self.labels.classes, self.labels.codes[at])
         sides = self.weights, self.groups, self.times, self.sets, self.by
         others: Any = (None if a is None else a[at] for a in sides)
         return Batch(self.rows[at], labels, *others)
 
-    def by_class(self, known: Array) -> "Batch":
+    def by_class(self, known: Array) -> Batch:
         """With one class to a row, as counting takes them. `known` are the classes so far."""
         if self.sets is None:
             return self
@@ -58,7 +58,7 @@ class Batch(NamedTuple):
         rows = len(self.labels.codes)
         return _ONES[:rows] if rows <= len(_ONES) else np.ones(rows)
 
-    def usable(self) -> tuple["Batch", Array | None]:
+    def usable(self) -> tuple[Batch, Array | None]:
         """The rows that have a label and a weight, and their positions; None if all have."""
         wanted = self.labels.codes >= 0
         if self.weights is not None:

@@ -25,14 +25,14 @@ class Categories(NamedTuple):
     values: list[Any]
 
     @classmethod
-    def of_list(cls, cells: Sequence[Any]) -> "Categories":
+    def of_list(cls, cells: Sequence[Any]) -> Categories:
         if len(cells) == 1:
             return cls(np.zeros(1, np.int32), [cells[0]])
         numbers = {value: code for code, value in enumerate(dict.fromkeys(cells))}
         return cls(np.fromiter(map(numbers.get, cells), np.int32, len(cells)), list(numbers))
 
     @classmethod
-    def of_array(cls, array: Array) -> "Categories":
+    def of_array(cls, array: Array) -> Categories:
         if array.dtype == object or len(array) <= _FEW:
             return cls.of_list(array.tolist())
         if array.dtype.kind in "iu" and (count := _numbered(array)):
@@ -46,7 +46,7 @@ class Categories(NamedTuple):
         return cls(codes, array[firsts].tolist()).with_blank()
 
     @classmethod
-    def of_series(cls, series: "pl.Series") -> "Categories":
+    def of_series(cls, series: pl.Series) -> Categories:
         import polars as pl
 
         if len(series) <= _FEW:
@@ -55,14 +55,14 @@ class Categories(NamedTuple):
         codes, firsts = factorise(series.hash().to_numpy() if keys is None else keys)
         return cls(codes, series[firsts].to_list()).with_blank()  # `gather` holds the GIL longer
 
-    def take(self, rows: slice | Array) -> "Categories":
+    def take(self, rows: slice | Array) -> Categories:
         """Some rows, with only their values."""
         codes = self.codes[rows]
         there = np.bincount(codes, minlength=len(self.values)) > 0
         numbers = np.cumsum(there, dtype=np.int32) - np.int32(1)
         return Categories(numbers[codes], list(compress(self.values, there.tolist())))
 
-    def with_blank(self) -> "Categories":
+    def with_blank(self) -> Categories:
         """Give the rows without a key, whose code is -1, the value None."""
         if self.codes.min() >= 0:
             return self

@@ -1,7 +1,5 @@
 """Turn columns into numbers: `detect` finds a column's spelling once, and `parse` follows it."""
 
-from __future__ import annotations
-
 import reprlib
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -215,7 +213,7 @@ def _detect_dates(text: pl.Series, probe: list[str], missing: Sequence[str]) -> 
     if _Readings(probe, True, missing).mostly_stray():
         return None
     readings, indices = _read_distinct(text, True, missing)
-    if not _few_enough(readings.stray[indices].sum(), readings.readable[indices].sum()):
+    if not _few_enough(readings.stray[indices].sum(), int(readings.readable[indices].sum())):
         return None
     if spelling := readings.favourite():
         return spelling

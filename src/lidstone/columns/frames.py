@@ -1,7 +1,5 @@
 """Tables and lists of texts as `Rows`, and the door through which any input becomes `Rows`."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Infers what each column is, from a sample of its cells."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

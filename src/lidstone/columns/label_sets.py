@@ -1,7 +1,5 @@
 """Several labels to a row: as lists, a 0/1 matrix, or cells such as "billing;urgent"."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain

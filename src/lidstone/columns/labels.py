@@ -28,7 +28,7 @@ class Labels(NamedTuple):
     codes: Ints  # each row's index in `classes`, or -1 if it has no label
 
     @classmethod
-    def of(cls, y: Any) -> "Labels":
+    def of(cls, y: Any) -> Labels:
         if y is None:
             raise LidstoneError("This requires y to be passed, but the target y is None.")
         if type(y) is list and len(y) == 1 and type(y[0]) is str and y[0].strip():

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 from lidstone.columns.rows import PIECE_CELLS, Rows
 from lidstone.errors import CellError
 from lidstone.kernels.arrays import Array
 from lidstone.kernels.threads import in_parallel, shares
-
-R = TypeVar("R")
 
 
 @contextmanager
@@ -25,7 +22,7 @@ def rows_from(start: int, kept: Array | None = None) -> Iterator[None]:
         raise
 
 
-def map_pieces(
+def map_pieces[R](
     work: Callable[[Rows, slice], R], rows: Rows, floats_a_row: int, n_jobs: int | None
 ) -> list[R]:
     """`work` on each piece of the rows, in threads. A piece's output is about a megabyte."""

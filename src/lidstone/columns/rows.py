@@ -28,13 +28,13 @@ class Sparse(NamedTuple):
     values: Floats
 
     @classmethod
-    def of(cls, table: Floats2) -> "Sparse":
+    def of(cls, table: Floats2) -> Sparse:
         where = np.nonzero(table)
         return cls(
             offsets_of(np.count_nonzero(table, axis=1)), where[1].astype(np.int32), table[where]
         )
 
-    def summed(self, width: int) -> "Sparse":
+    def summed(self, width: int) -> Sparse:
         """With each cell once. SciPy lets a cell be the sum of several entries."""
         if rising(self.offsets, self.features):
             return self
@@ -73,7 +73,7 @@ class Rows(ABC):
         """Consecutive pieces of at most `most` rows that fit in the cache."""
         return slices(len(self), min(most, max(PIECE_CELLS // max(self.width, 1), 16)))
 
-    def aligned(self, columns: Sequence[Column]) -> "Rows":
+    def aligned(self, columns: Sequence[Column]) -> Rows:
         """These rows, checked and arranged to be read as the model's columns."""
         width = width_of(columns)
         if self.width != width:
@@ -99,7 +99,7 @@ class Rows(ABC):
             raise LidstoneError(f"Column {column.name!r} must hold vectors. Pass a table with it.")
         return self.numbers([column])
 
-    def remembered(self, key: Hashable, work: Callable[["Rows"], Array]) -> Array:
+    def remembered(self, key: Hashable, work: Callable[[Rows], Array]) -> Array:
         """work(self), which has an item for each row. Some rows keep it, under the key."""
         return work(self)
 
@@ -125,7 +125,7 @@ class ArrayRows(Rows):
             chosen = chosen[:, [column.position for column in columns]]
         values = np.ascontiguousarray(chosen, np.float64)
         if len({column.missing for column in columns}) > 1:
-            return np.column_stack(list(map(_blanked, values.T, columns)))
+            return np.column_stack(list(map(_blanked, values.T, columns, strict=True)))
         return _blanked(values, columns[0]) if columns[0].missing else values
 
 

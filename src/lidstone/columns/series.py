@@ -1,7 +1,5 @@
 """The door through which every container's cells pass, to become a Polars series."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta

@@ -1,7 +1,5 @@
 """Tables of pandas, Arrow, NumPy and Python as Polars frames, column by column."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain

@@ -1,7 +1,5 @@
 """Labels as people type them into files: in any letter case, untidily, or not at all."""
 
-from __future__ import annotations
-
 import reprlib
 from collections.abc import Sequence
 from typing import Any

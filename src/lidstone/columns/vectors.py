@@ -1,7 +1,5 @@
 """Cells that are vectors: lists of numbers, or such lists as a CSV file spells them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from lidstone.errors import CellError, LidstoneError
@@ -30,7 +28,7 @@ def are_vectors(series: pl.Series) -> bool:
     else:
         return False
     by_length = np.bincount(_lengths(_as_lists(series)), minlength=2)[1:]
-    size, share = by_length.argmax() + 1, by_length.max() / max(by_length.sum(), 1)
+    size, share = by_length.argmax() + 1, by_length.max() / (by_length.sum() or 1)
     return bool((size > 1 and share > 0.7) if fractions else (size >= _MANY_TAGS and share == 1))
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -57,9 +57,6 @@ class Pass(ABC):
             notices.warning(f"Skipped {count:,} row{'s' * (count > 1)} without a label.")
 
 
-P = TypeVar("P", bound=Pass)
-
-
 class Corpus(ABC):
     label: str | None = None  # the name of the label's column
     groups: str | None = None  # likewise, or "" if groups are given but their column is not
@@ -74,7 +71,7 @@ class Corpus(ABC):
         """Some rows, soon, from which to draft a plan."""
 
     @abstractmethod
-    def run(self, blank: P) -> P:
+    def run[P: Pass](self, blank: P) -> P:
         """The pass, completed over every row."""
 
 
@@ -103,7 +100,7 @@ class Batches(Corpus):
         self._begun = resumed()
         return rows
 
-    def run(self, blank: P) -> P:
+    def run[P: Pass](self, blank: P) -> P:
         batches, self._begun = self._begun or self.batches(), None
         return blank.run(batches)
 

@@ -50,7 +50,7 @@ def vector_keys(rows: Rows, column: Column) -> Keys:
     """A hash of each vector, in single precision, which most were made in."""
     values = np.clip(rows.vectors(column), -1e38, 1e38).astype(np.float32) + np.float32(0)
     keys = Strings.of_records(values.view(f"V{4 * column.size}")[:, 0]).keys()
-    return keys * ~np.isnan(values).all(axis=1)  # type: ignore[no-any-return]
+    return keys * ~np.isnan(values).all(axis=1)
 
 
 def scrambled(keys: Keys, salt: int) -> Keys:

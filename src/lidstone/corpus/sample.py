@@ -42,7 +42,7 @@ class Sample:
     sets: LabelSets | None = None
 
     @classmethod
-    def of(cls, batch: Batch, numbers: Array, fingerprints: Keys, seed: int = 0) -> "Sample":
+    def of(cls, batch: Batch, numbers: Array, fingerprints: Keys, seed: int = 0) -> Sample:
         rows, (classes, y), _, named, times, sets, _ = batch
         # An empty row has the fingerprint 0. It is no copy of another, and is in no group.
         groups = keys = np.where(
@@ -74,14 +74,14 @@ class Sample:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, at: Array | slice) -> "Sample":
+    def take(self, at: Array | slice) -> Sample:
         arrays = {name: getattr(self, name)[at] for name in _BY_ROW}
         return replace(self, rows=self.rows[at], sets=self.sets and self.sets[at], **arrays)
 
     def batch(self) -> Batch:
         return Batch(self.rows, Labels(self.classes, self.y), self.weights, sets=self.sets)
 
-    def for_classes(self, classes: Array) -> "Sample":
+    def for_classes(self, classes: Array) -> Sample:
         places, bounds = (
             positions(self.classes, classes),
             np.full(len(classes), _HIGHEST, np.uint64),
@@ -89,7 +89,7 @@ class Sample:
         bounds[places] = self.bounds
         return replace(self, classes=classes, y=places[self.y], bounds=bounds)
 
-    def joined(self, other: "Sample") -> "Sample":
+    def joined(self, other: Sample) -> Sample:
         classes = union(self.classes, other.classes)
         a, b = self.for_classes(classes), other.for_classes(classes)
         arrays: Any = {
@@ -103,7 +103,7 @@ class Sample:
             a, rows=stacked(a.rows, b.rows), bounds=np.minimum(a.bounds, b.bounds), **arrays
         )
 
-    def thinned(self, size: int) -> "Sample":
+    def thinned(self, size: int) -> Sample:
         """About `size` different rows: the lowest keys overall, and the lowest of each class."""
         tags, bounds = self.keys | self.y.astype(np.uint64), self.bounds
         ranked = np.sort(tags[self.keys <= bounds[self.y]])
@@ -136,7 +136,7 @@ class Sample:
     def importance(self, weighted: bool = True) -> Floats:
         """Each row's weight in a loss, undoing the favour shown to rare classes. The mean is 1."""
         weights = (self.weights if weighted else 1.0) / (self.bounds[self.y] + 1.0)
-        return weights / weights.mean()  # type: ignore[no-any-return]
+        return weights / weights.mean()
 
     @cached_property
     def group_numbers(self) -> Array:

@@ -22,7 +22,7 @@ from lidstone.columns.pieces import rows_from
 from lidstone.columns.rows import Rows
 from lidstone.columns.series import as_series, column_of
 from lidstone.columns.typed_labels import TypedLabels
-from lidstone.corpus.corpus import Batches, Corpus, InMemory, P
+from lidstone.corpus.corpus import Batches, Corpus, InMemory, Pass
 from lidstone.errors import CellError, LidstoneError
 from lidstone.files import Source
 from lidstone.files.arrow import frame_of
@@ -52,7 +52,7 @@ class Given(NamedTuple):
     def columns(self) -> list[str]:
         return [name for name in self if isinstance(name, str)]
 
-    def read_by(self, model: Model) -> "Given":
+    def read_by(self, model: Model) -> Given:
         read = {fold(column.name) for column in model.plan.used}
         return self._replace(by_is_read=isinstance(self.by, str) and fold(self.by) in read)
 
@@ -78,7 +78,7 @@ class Divided(Corpus):
         rows, self.sets = self._whole.preview(), self._whole.sets
         return rows
 
-    def run(self, blank: P) -> P:
+    def run[P: Pass](self, blank: P) -> P:
         return self._whole.run(blank)
 
 

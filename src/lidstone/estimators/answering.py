@@ -1,11 +1,11 @@
 """The methods and attributes of `NaiveBayes` that only read the model."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs no name that only mypy has
 
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from lidstone.insight.inspect import Inspection
 else:
     streams = lazily("lidstone.corpus.streams")
-
-R = TypeVar("R")
 
 
 class Answering(Predictor):
@@ -249,7 +247,7 @@ class Answering(Predictor):
         return self._read(lambda model: model.note)  # type: ignore[no-any-return]
 
 
-def _over_batches(
+def _over_batches[R](
     model: Model, X: Any, work: Callable[..., R], *arguments: Any, join: Any = np.concatenate
 ) -> R:
     frames = None if isinstance(X, (list, np.ndarray)) else streams.frames_of(X, once=True)

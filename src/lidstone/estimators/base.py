@@ -1,12 +1,10 @@
 """The four ways to predict, for any estimator that can turn rows into scores."""
 
-from __future__ import annotations
-
 import copy
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
 else:
     streams = lazily("lidstone.corpus.streams")
 
-R = TypeVar("R")
 _FIRST_FITS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
@@ -52,7 +49,7 @@ class Predictor(ABC):
         model.plan.require_one_label("Plotting")
         return model, as_rows(X).aligned(model.plan.columns)
 
-    def _read(self, work: Callable[..., R], *arguments: Any) -> R:
+    def _read[R](self, work: Callable[..., R], *arguments: Any) -> R:
         return self.__lidstone_learner__().read(work, *arguments)
 
     @property

@@ -1,7 +1,5 @@
 """The methods of `NaiveBayes` that change the model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -74,7 +72,7 @@ class Changing(Answering):
     def __lidstone_learner__(self) -> Learner:
         """With any changed parameter applied."""
         learner: Learner = self.__dict__.get("_learner") or super().__lidstone_learner__()
-        if not all(map(is_, live := _live(self), _live(learner.settings))):
+        if not all(map(is_, live := _live(self), _live(learner.settings), strict=True)):
             if self.alpha == "auto" != learner.settings.alpha and not learner.read(_last_estimate):
                 notices.warning("alpha='auto' needs rows to choose by. Call tune or fit.")
             learner.configure(**dict(zip(_LIVE, live, strict=True)))

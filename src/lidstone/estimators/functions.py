@@ -1,6 +1,6 @@
 """The functions that load, edit and merge `NaiveBayes` models."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs no name that only mypy has
 
 import os
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """A model that was loaded before scikit-learn, whose import takes far longer than predicting."""
 
-from __future__ import annotations
-
 import sys
 from typing import TYPE_CHECKING, Any, cast
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -163,10 +163,7 @@ class Card(Protocol):
     def summary(self) -> dict[str, Any]: ...
 
 
-C = TypeVar("C", bound=Card)
-
-
-class Breakdown(Generic[C]):
+class Breakdown[C: Card]:
     """A scorecard for each group."""
 
     def __init__(self, levels: Levels, whole: C) -> None:
@@ -174,7 +171,7 @@ class Breakdown(Generic[C]):
         self._cards: dict[int, C] = {}
 
     @classmethod
-    def of(cls, corpus: Corpus | None, whole: C, missing: Sequence[Any]) -> "Breakdown[C] | None":
+    def of(cls, corpus: Corpus | None, whole: C, missing: Sequence[Any]) -> Breakdown[C] | None:
         """None unless the corpus was made with `by`, which costs a pass over it."""
         if not isinstance(corpus, Divided):
             return None

@@ -26,7 +26,7 @@ class Cells(NamedTuple):
     squares: Floats  # of the rows' weights
     signed: Floats  # weight with a random sign for each group: its square still sizes pooled groups
 
-    def pooled(self) -> "Cells":
+    def pooled(self) -> Cells:
         unit, steps = self.unit % np.uint64(_POOLS), np.rint(self.odds * _STEPS)
         key = np.zeros(len(unit), np.int64)
         for part in (unit, self.truth, self.decisions, steps):
@@ -53,10 +53,10 @@ class Clusters:
         cells = Cells(unit, rows.truth, rows.decisions, np.clip(odds, -MAX_LOSS, MAX_LOSS), *sums)
         self._extend([cells], len(unit))
 
-    def merge(self, other: "Clusters") -> None:
+    def merge(self, other: Clusters) -> None:
         self._extend(other._parts, other.rows)
 
-    def spread(self, fixed_mix: bool = False) -> "Spread":
+    def spread(self, fixed_mix: bool = False) -> Spread:
         return Spread(self._joined(), self.rows > MOST_ROWS, fixed_mix)
 
     def _extend(self, parts: list[Cells], rows: int) -> None:
@@ -103,7 +103,7 @@ class Spread:
             square / np.square(np.bincount(unit, amounts[among])).sum()
             for amounts in (cells.signed, cells.weight)
         )
-        rows = square / cells.squares[among].sum()
+        rows = float(square / cells.squares[among].sum())
         return Size(rows, min(groups, rows), units - 1)
 
     def variance(self, influence: Array) -> float:

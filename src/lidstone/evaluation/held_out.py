@@ -36,7 +36,7 @@ class HeldOut(NamedTuple):
     note: str = ""  # which rows the importance makes them stand for, if not their own kind
 
     @classmethod
-    def of(cls, model: Model, sample: Sample) -> "HeldOut":
+    def of(cls, model: Model, sample: Sample) -> HeldOut:
         """Learned rows, left out. That is fair if the head was not fitted to them."""
         scores = left_out_scores(model, sample.rows, sample.left_out())
         return cls(sample.groups, sample.y, sample.importance(), scores)

@@ -36,7 +36,7 @@ class LabelScorecard:
         self.at_ranks = np.zeros(len(RANKS))
         self.rows = self.weight = self.all_right = self.unknown = 0.0
 
-    def for_part(self) -> "LabelScorecard":
+    def for_part(self) -> LabelScorecard:
         return LabelScorecard(self.labels, self.thresholds)
 
     def add(self, table: Array, scores: Floats2, weights: Floats) -> None:
@@ -55,7 +55,7 @@ class LabelScorecard:
         self.all_right += weights @ ((said == truth).all(axis=1) & (unknown == 0))
         self.unknown += weights @ unknown
 
-    def merge(self, other: "LabelScorecard") -> None:
+    def merge(self, other: LabelScorecard) -> None:
         for name in ("outcomes", "bins", "at_ranks", "rows", "weight", "all_right", "unknown"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
 

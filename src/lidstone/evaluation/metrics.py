@@ -54,7 +54,7 @@ class Scorecard:
             self._factors = wanted / np.where(class_weight > 0, class_weight, 1)
             self._fixed_mix = True
 
-    def for_part(self) -> "Scorecard":
+    def for_part(self) -> Scorecard:
         """A blank card for some of the rows, which count for as much as they do here."""
         card = Scorecard(self.classes, self.costs, self.positive, self.abstains)
         card._factors = self._factors
@@ -90,7 +90,7 @@ class Scorecard:
             np.add.at(self._confusion, cells, weight)
         if self.costs is not None:
             self._cost += (self.costs[cells] * weight).sum()
-            self._costed_weight += weight.sum()
+            self._costed_weight += float(weight.sum())
         odds = np.zeros(len(truth))
         if len(self.classes) == 2:
             # Log-odds still rank the rows whose probabilities round to 0 or 1.
@@ -103,7 +103,7 @@ class Scorecard:
             some = Judged._make(field[counted] for field in rows)
             self._clusters.add(some, odds[counted], groups[counted])
 
-    def merge(self, other: "Scorecard") -> None:
+    def merge(self, other: Scorecard) -> None:
         """Add the rows of a card that began as this one did."""
         for name, total in vars(other._totals).items():
             setattr(self._totals, name, getattr(self._totals, name) + total)

@@ -59,8 +59,8 @@ class Totals:
         hit = rows.hits
         self.rows += len(known)
         self.unknown_labels += int((~known).sum())
-        self.weight += rows.weights.sum()
-        self.unsure += rows.weights[~sure].sum()
+        self.weight += float(rows.weights.sum())
+        self.unsure += float(rows.weights[~sure].sum())
         self.loss += (rows.weights * rows.losses).sum()
         np.add.at(self.support, rows.truth[known], rows.weights[known])
         np.add.at(self.predicted, rows.decisions[sure], rows.weights[sure])
@@ -76,7 +76,7 @@ class Totals:
             "rows": self.rows,
             "accuracy": ratio(self.hits.sum(), weight),
             "baseline": ratio(self.support.max(), weight),
-            "macro_f1": ratio(f1.sum(), np.count_nonzero(mentions)),
+            "macro_f1": ratio(float(f1.sum()), np.count_nonzero(mentions)),
             "log_loss": ratio(self.loss, self.support.sum()),
             "ece": ratio(np.abs(self.bins[2] - self.bins[1]).sum(), self.bins[0].sum()),
         }

@@ -20,7 +20,7 @@ class Graph:
         self.constants: list[onnx.TensorProto] = []
 
     @classmethod
-    def beside(cls, taken: Sequence[str], prefix: str = "t") -> "Graph":
+    def beside(cls, taken: Sequence[str], prefix: str = "t") -> Graph:
         names, avoided = (f"{prefix}{n}" for n in itertools.count()), set(taken)
         return cls(name for name in names if name not in avoided)
 
@@ -50,14 +50,16 @@ class Graph:
         return str(self.Gather(table, at, axis=1))
 
     def loop(
-        self, times: str, state: str, step: Callable[["Graph", str, str], tuple[str, str]]
+        self, times: str, state: str, step: Callable[[Graph, str, str], tuple[str, str]]
     ) -> str:
         """The stacked results of step(graph, index, state), which returns a state and a result."""
         body, names = Graph(self._names), [next(self._names) for _ in range(3)]
         results = [body.Identity(one) for one in (names[1], *step(body, names[0], names[2]))]
         kinds = onnx.TensorProto.BOOL, DOUBLE, DOUBLE
         shapes: tuple[Any, ...] = (), (None, None), (None,)
-        inputs = map(helper.make_tensor_value_info, names, (LONG, *kinds), ((), *shapes))
-        outputs = map(helper.make_tensor_value_info, results, kinds, shapes)
+        inputs = map(
+            helper.make_tensor_value_info, names, (LONG, *kinds), ((), *shapes), strict=True
+        )
+        outputs = map(helper.make_tensor_value_info, results, kinds, shapes, strict=True)
         graph = helper.make_graph(body.nodes, "step", list(inputs), list(outputs), body.constants)
         return str(self.Loop(times, True, state, body=graph, outputs=2)[1])

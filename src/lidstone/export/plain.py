@@ -1,6 +1,6 @@
 """The plain form of a model: how to read its cells, what they add to the scores, how to decide."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from lidstone.model.decider import Rule
 from lidstone.model.decisions import UNSURE
 from lidstone.model.model import Model
 
-F = TypeVar("F")
 _IMPOSSIBLE = -1e30  # stands in for the logarithm of a prior of 0
 
 
@@ -44,7 +43,7 @@ class PlainModel(NamedTuple):
     formulas: list[Formula]
     rule: Rule
 
-    def of_kind(self, kind: type[F]) -> list[F]:
+    def of_kind[F](self, kind: type[F]) -> list[F]:
         return [formula for formula in self.formulas if isinstance(formula, kind)]
 
     @property

@@ -1,7 +1,5 @@
 """Flags: whether each feature is there. Its absence is evidence too."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import repeat
 from typing import Any

@@ -48,7 +48,7 @@ class Buckets:
     shifts: Longs  # by column: the bits that MOST_BUCKETS would have it drop
 
     @classmethod
-    def none(cls, width: int) -> "Buckets":
+    def none(cls, width: int) -> Buckets:
         return cls(
             np.zeros(width + 1, np.int64),
             np.zeros(0, np.uint64),
@@ -68,7 +68,7 @@ class Buckets:
     def _arrays(self) -> tuple[Longs, Keys, Longs]:
         return self.offsets, self.keys, self.widths
 
-    def unseen(self, values: Floats2, levels: Ints2, most: int) -> "Buckets":
+    def unseen(self, values: Floats2, levels: Ints2, most: int) -> Buckets:
         """The values that fell in gaps, as input for `joined`."""
         keys = np.full((len(self.shifts), most), _NONE)
         _collect(values, levels, np.zeros(len(keys), np.int64), keys)
@@ -76,7 +76,7 @@ class Buckets:
         offsets = np.arange(len(keys) + 1) * most
         return Buckets(offsets, keys.ravel(), np.zeros(keys.size, np.int64), self.shifts)
 
-    def joined(self, other: "Buckets", most: int = MOST_BUCKETS) -> "Buckets":
+    def joined(self, other: Buckets, most: int = MOST_BUCKETS) -> Buckets:
         """The finest buckets, within the limit, that hold both sets."""
         keys = np.empty(len(self.keys) + len(other.keys), np.uint64)
         offsets, widths = np.empty_like(self.offsets), np.empty(len(keys), np.int64)
@@ -84,13 +84,13 @@ class Buckets:
         _join(*self._arrays, *other._arrays, most, splits, offsets, keys, widths, shifts)
         return Buckets(offsets, keys[: offsets[-1]].copy(), widths[: offsets[-1]].copy(), shifts)
 
-    def rebinned(self, counts: Floats2, coarser: "Buckets") -> Floats2:
+    def rebinned(self, counts: Floats2, coarser: Buckets) -> Floats2:
         """These buckets' counts, in a set of buckets that holds them all."""
         out = np.zeros((len(coarser.keys), counts.shape[1]))
         _rebin(self.offsets, self.keys, counts, coarser.offsets, coarser.keys, out)
         return out
 
-    def only(self, kept: Array) -> "Buckets":
+    def only(self, kept: Array) -> Buckets:
         return Buckets(
             offsets_of(kept)[self.offsets], self.keys[kept], self.widths[kept], self.shifts
         )

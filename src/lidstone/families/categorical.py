@@ -1,7 +1,5 @@
 """Categories: how often each value occurs in each class."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, partial
@@ -208,7 +206,7 @@ class Categorical(DiscreteFamily[list[Categories]]):
         own = left_out.of_class(k)[:, None]
         counts = combined(counts * (levels < size), own, -1)
         surprise = -np.log((counts + 0.1 * unit) / (combined(totals, own, -1) + unit))
-        return (surprise * (levels >= self.width)).sum(axis=1)  # type: ignore[no-any-return]
+        return (surprise * (levels >= self.width)).sum(axis=1)
 
     def empty_share(self, slot: int) -> float:
         return float(self.counts[slot].sum() / (self.class_weight.sum() or 1))

@@ -1,7 +1,5 @@
 """The base of families that count each cell under one level: categories, buckets, combinations."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -9,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lidstone.families.family import Data, Family, LeftOut
+from lidstone.families.family import Family, LeftOut
 from lidstone.families.formulas import Formula, KnownValues
 from lidstone.families.scorer import FamilyScorer
 from lidstone.kernels.arrays import (
@@ -33,7 +31,7 @@ SHRINKAGE = 5.0
 _NO_VALUES = np.zeros((0, 0))
 
 
-class DiscreteFamily(Family[Data]):
+class DiscreteFamily[Data](Family[Data]):
     """A *level* is one value of one slot, such as a category. Levels are numbered across slots."""
 
     counts: Floats2  # by level and class

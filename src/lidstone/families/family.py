@@ -1,11 +1,9 @@
 """The protocol of a likelihood family. The law tests hold each subclass to it."""
 
-from __future__ import annotations
-
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -19,8 +17,6 @@ from lidstone.families.terms import Term, View
 from lidstone.kernels.arrays import Array, Floats, Floats2, Floats3, Ints
 from lidstone.kernels.undo import NO_UNDO, UndoLog
 from lidstone.text.encoder import EncoderId
-
-Data = TypeVar("Data")
 
 
 class LeftOut(NamedTuple):
@@ -43,7 +39,7 @@ class LeftOut(NamedTuple):
         return weights
 
 
-class Family(ABC, Generic[Data]):
+class Family[Data](ABC):
     """Unsmoothed counts of some columns by class, and the evidence that they give.
 
     It holds no weights and no caches, so predicting never writes to it. `Data` is a piece of

@@ -23,12 +23,12 @@ class Curve(NamedTuple):
     empty: Floats  # the evidence of an empty cell
 
     @classmethod
-    def whole(cls, column: str, origin: float, coefficients: Floats2) -> "Curve":
+    def whole(cls, column: str, origin: float, coefficients: Floats2) -> Curve:
         nothing = np.zeros(coefficients.shape[1])
         return cls(column, np.zeros(0), np.array([origin]), coefficients[None], nothing)
 
     @classmethod
-    def steps(cls, column: str, starts: Floats, values: Floats2) -> "Curve":
+    def steps(cls, column: str, starts: Floats, values: Floats2) -> Curve:
         nothing = np.zeros(values.shape[1])
         return cls(column, starts, np.zeros(len(values)), values[:, None], nothing)
 

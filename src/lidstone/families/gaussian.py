@@ -1,7 +1,5 @@
 """Numbers with a normal distribution in each class."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
@@ -145,7 +143,7 @@ class Gaussian(Family[Matrix]):
         """Maximum likelihood, except that a class with no spread borrows the other classes'."""
 
         def over_classes(values: Array) -> Array:
-            return values.sum(axis=-2, keepdims=True)  # type: ignore[no-any-return]
+            return values.sum(axis=-2, keepdims=True)
 
         def per(values: Array, weights: Array) -> Array:
             return values / np.where(weights > 0, weights, np.inf)
@@ -260,7 +258,15 @@ class _GaussianScorer(FamilyScorer):
         origins = mean[np.arange(len(mean)), scale.argmax(axis=1)]  # where precision matters most
         away = (mean - origins[:, None]) * scale
         powers = np.stack([offset - away**2, 2 * away * scale, -(scale**2)], axis=1)
-        return list(map(Curve.whole, map(self.family.name_of, range(len(mean))), origins, powers))
+        return list(
+            map(
+                Curve.whole,
+                map(self.family.name_of, range(len(mean))),
+                origins,
+                powers,
+                strict=True,
+            )
+        )
 
     def differences(self, data: Matrix, pairs: Ints2) -> Floats2:
         x, (mean, variance, varies, _) = dense(data, self.family.width), self.family.normals()

@@ -1,7 +1,5 @@
 """Numbers of any shape: class counts over fine buckets, read through three views."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
@@ -176,7 +174,9 @@ class Histogram(DiscreteFamily[Floats2]):
     def formulas(self, table: Floats2, known: KnownValues) -> Sequence[Formula]:
         ends = np.split(self.buckets.ends(), self.buckets.offsets[1:-1], axis=1)
         tables = np.split(table, self.buckets.first_levels()[1:-1])
-        return list(map(_curve, self.columns, ends, (c for c, _ in self._by_column()), tables))
+        return list(
+            map(_curve, self.columns, ends, (c for c, _ in self._by_column()), tables, strict=True)
+        )
 
     def empty_cells(self, data: Floats2) -> Array | None:
         return np.isnan(data)

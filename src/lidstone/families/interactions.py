@@ -1,7 +1,5 @@
 """Columns taken together: the evidence that a combination of values adds to that of its parts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """Counts or TF-IDF weights of many features that share one distribution in each class."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
@@ -60,7 +58,7 @@ class Complement(Multinomial):
 
     def line(self, totals: Totals) -> tuple[Array, None]:
         def others(table: Array) -> Array:
-            return table.sum(axis=-2, keepdims=True) - table  # type: ignore[no-any-return]
+            return table.sum(axis=-2, keepdims=True) - table
 
         rest = totals._replace(sums=others(totals.sums), all_features=others(totals.all_features))
         return -super().line(rest)[0], None

@@ -1,7 +1,5 @@
 """Counts of events, each column with its own rate in each class."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import repeat

@@ -91,4 +91,4 @@ def _rounded(lows: Floats, highs: Floats) -> Floats:
         rounded = (round((low + high) / 2, digits) for digits in (first, first + 1))
         return next((cut for cut in rounded if low <= cut < high), low)
 
-    return np.array(list(map(shortest, lows.tolist(), highs.tolist())))
+    return np.array(list(map(shortest, lows.tolist(), highs.tolist(), strict=True)))

@@ -84,7 +84,7 @@ class Sums:
             undo.cells(self._table, y)
             _sum_dense(cells, y, weights, self._table, totals)
 
-    def add(self, other: "Sums", sign: int, undo: UndoLog) -> None:
+    def add(self, other: Sums, sign: int, undo: UndoLog) -> None:
         undo.attributes(self)
         if not isinstance(features := other.features, slice):
             columns = self._admit(features, undo)
@@ -102,7 +102,7 @@ class Sums:
     def fade(self, factor: float) -> None:
         self._table = self._table * factor
 
-    def relabelled(self, classes: Ints, n_classes: int) -> "Sums":
+    def relabelled(self, classes: Ints, n_classes: int) -> Sums:
         """A copy in which class k is classes[k], or is dropped if that is -1."""
         features, table = self._compact(n_classes)
         twin = Sums(n_classes, self.width)

@@ -40,7 +40,7 @@ class Arff(TextPart):
                 yield Block(pl.DataFrame(tidied), origins, lines.done)
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[Any, "_Lines"]]:
+    def _open(self) -> Iterator[tuple[Any, _Lines]]:
         lines = _Lines(self)
         try:
             yield arff.load(iter(lines), return_type=arff.DENSE_GEN), lines

@@ -56,7 +56,7 @@ def _plain(field: pa.Field, cells: Any) -> pa.Array:
             cast = cells.cast(target)
             cast.validate(full=True)
             return cast
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         pass
     try:
         values = cells.to_pylist()

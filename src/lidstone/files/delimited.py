@@ -152,7 +152,7 @@ class Delimited(TextPart):
         except pa.ArrowInvalid:
             return None
         frame = pl.Series(table.to_struct_array()).struct.unnest()  # one handover for all columns
-        return pl.DataFrame(list(map(_trimmed, frame.get_columns(), table.columns)))
+        return pl.DataFrame(list(map(_trimmed, frame.get_columns(), table.columns, strict=True)))
 
     def _parse_with_care(self, data: bytes, first: int) -> pl.DataFrame:
         """Read what is odd but harmless, and name the row of what is not."""

@@ -82,7 +82,7 @@ class JsonLines(TextPart):
                     continue
             except UnicodeDecodeError:
                 return self.undecodable(row)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 pass
             return self.error("the line is not one valid JSON object. Mend or delete it.", row)
         return self.error(f"it cannot be read as JSON Lines ({cause}).")

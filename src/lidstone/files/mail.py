@@ -71,7 +71,7 @@ def message_cells(raw: bytes) -> tuple[str, str, str, str]:
         message = _original(_parse(raw))
         contents = [_content(part) for part in _shown(message)]
         formats = [_format(part) for part in message.walk()]
-    except (RecursionError, ValueError, TypeError, LookupError):
+    except RecursionError, ValueError, TypeError, LookupError:
         message, formats = _PARSER.parsebytes(raw, headersonly=True), []
         contents = [(_decode(raw.partition(b"\n\n")[2], None), False)]
 

@@ -64,7 +64,7 @@ def _stream(item: Any, name: str) -> Any:
 def _is_binary_file(item: Any) -> bool:
     try:
         return isinstance(item.read(0), bytes)
-    except (AttributeError, TypeError, ValueError, OSError):  # no file, closed, or for writing
+    except AttributeError, TypeError, ValueError, OSError:  # no file, closed, or for writing
         return False
 
 

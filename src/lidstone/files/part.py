@@ -1,6 +1,6 @@
 """What every format has in common: a part of the input that yields blocks of rows."""
 
-from __future__ import annotations
+from __future__ import annotations  # or a class's fields would import what is lazy
 
 import json
 import logging

@@ -20,7 +20,7 @@ class Permissions(NamedTuple):
     attributes: dict[str, bytes]
 
     @classmethod
-    def of(cls, path: str | os.PathLike[str]) -> "Permissions":
+    def of(cls, path: str | os.PathLike[str]) -> Permissions:
         status, attributes = Path(path).stat(), {}
         if sys.platform == "linux":
             with suppress(OSError):  # the file system has none

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -18,8 +18,6 @@ from lidstone.files.memory import Held, spooled
 from lidstone.files.part import Block, Options, Part, as_json, common_type, fold
 from lidstone.files.stream import STANDARD_INPUT, File
 from lidstone.files.terminal import printable
-
-T = TypeVar("T")
 
 BATCH_BYTES = 16 << 20
 _STDIN = Path("/dev/stdin")  # as a path, it also guards a file that the shell redirected
@@ -36,7 +34,7 @@ def read(
     encoding: str | None = None,
     sheet: str | int | None = None,
     expected: Sequence[str] = (),
-) -> "Source":
+) -> Source:
     """Open files, globs, folders or "-" (standard input) as one table.
 
     Mail may also be given as bytes, an `email.message.Message` or a binary file object.
@@ -203,7 +201,7 @@ class Source:
         return cells.alias(name)
 
 
-def _ahead(items: Iterator[T]) -> Iterator[T]:
+def _ahead[T](items: Iterator[T]) -> Iterator[T]:
     """The same items, each fetched by a thread while the one before it is in use."""
     item = next(items, None)
     with ThreadPoolExecutor(1) as pool:

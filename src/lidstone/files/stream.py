@@ -73,7 +73,7 @@ class File:
         self.path, self.name = path, name or str(path)
 
     @classmethod
-    def spool(cls, stream: BinaryIO, name: str) -> "File":
+    def spool(cls, stream: BinaryIO, name: str) -> File:
         """Copy a stream to a temporary file that lasts as long as the result."""
         descriptor, path = tempfile.mkstemp(prefix="lidstone-")
         file = cls(Path(path), name)
@@ -104,7 +104,7 @@ class File:
         with self.open() as (stream, _):
             return stream.read(size)
 
-    def unpacked(self) -> "File":
+    def unpacked(self) -> File:
         """The same content without compression, for formats that need to seek."""
         with self.open() as (stream, _):
             return self if stream.seekable() else File.spool(stream, self.name)

@@ -63,7 +63,7 @@ class Workbook(Part):
             if name in table.cells.columns
         )
 
-    def _choose_sheet(self, book: "CalamineWorkbook", options: Options) -> str:
+    def _choose_sheet(self, book: CalamineWorkbook, options: Options) -> str:
         """The named sheet, or the first visible one with expected names, or with a table."""
         from python_calamine import SheetVisibleEnum
 

@@ -36,7 +36,7 @@ class Cells(NamedTuple):
     levels: list[str] | None
 
     @classmethod
-    def of(cls, rows: Rows, column: Column) -> "Cells":
+    def of(cls, rows: Rows, column: Column) -> Cells:
         if column.cells != "categories":
             return cls(column, rows.numbers([column])[:, 0], None)
         codes, raw = rows.categories(column)
@@ -45,7 +45,7 @@ class Cells(NamedTuple):
         values = np.array([np.nan if text is None else places[text] for text in texts], float)
         return cls(column, values[codes], list(places))
 
-    def take(self, at: Array) -> "Cells":
+    def take(self, at: Array) -> Cells:
         return self._replace(values=self.values[at])
 
 
@@ -66,7 +66,7 @@ class Bands(NamedTuple):
         table = np.array([*(homes.get(level, count + 1) for level in given.levels or ()), count])
         return table[np.where(empty, -1, given.values).astype(int)]  # type: ignore[no-any-return]
 
-    def joined(self) -> "Bands":
+    def joined(self) -> Bands:
         """With neighbours of the same worth as one band."""
         starts = np.flatnonzero(np.diff(self.worth[:-2], prepend=np.inf))
         members = self.members and [

@@ -50,7 +50,7 @@ def _information(first: Array, others: Array, y: Array, size: int) -> tuple[Floa
     tables = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)[..., :-1, :-1]
 
     def summed(counts: Array) -> Floats:
-        return (counts * np.log(np.maximum(counts, 1))).reshape(len(others), -1).sum(axis=1)  # type: ignore[no-any-return]
+        return (counts * np.log(np.maximum(counts, 1))).reshape(len(others), -1).sum(axis=1)
 
     whole = summed(tables.sum(axis=(2, 3)))
     a, b, both = (whole - summed(t) for t in (tables.sum(axis=2), tables.sum(axis=3), tables))

@@ -40,14 +40,14 @@ class _Shortlist(NamedTuple):
     keys: Keys
     ranks: Floats  # lower is better
 
-    def best(self, count: int) -> "_Shortlist":
+    def best(self, count: int) -> _Shortlist:
         """In order, with any copies of a row after all others."""
         again = np.ones(len(self.keys), bool)
         again[np.unique(self.keys, return_index=True)[1]] = False
         at = np.argsort(self.ranks + _LAST * again, kind="stable")[:count]
         return _Shortlist(self.rows[at], self.positions[at], self.keys[at], self.ranks[at])
 
-    def plus(self, other: "_Shortlist") -> "_Shortlist":
+    def plus(self, other: _Shortlist) -> _Shortlist:
         arrays = (np.append(a, b) for a, b in zip(self[1:], other[1:], strict=True))
         return _Shortlist(stacked(self.rows, other.rows), *arrays)
 
@@ -79,7 +79,7 @@ def _ranks(model: Model, rows: Rows, keys: Keys) -> Floats:
         if model.plan.several:
             return 2 * np.abs(sigmoid(scores) - model.thresholds).min(axis=1)  # type: ignore[no-any-return]
         top = np.partition(np.pad(probabilities(scores), [(0, 0), (1, 0)]), -2, axis=1)
-        return top[:, -1] - top[:, -2]  # type: ignore[no-any-return]
+        return top[:, -1] - top[:, -2]
 
     model = model.with_settings(priors=None)
     luck = -np.log(-np.log((scrambled(keys, 7) // np.uint64(4096) + 0.5) / 2.0**52))  # Gumbel's

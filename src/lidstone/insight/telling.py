@@ -37,7 +37,7 @@ class _Ratings(NamedTuple):
 
     def named(self, columns: list[str], values: list[str]) -> list[Telling]:
         k, *numbers = (array.tolist() for array in self[1:])
-        return list(map(Telling, k, columns, values, *numbers))
+        return list(map(Telling, k, columns, values, *numbers, strict=True))
 
 
 def ranked_profiles(model: Model) -> list[tuple[Profile, float]]:

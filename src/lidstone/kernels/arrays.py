@@ -1,34 +1,44 @@
 """Array types. In a kernel's signature they fix the one layout that it is compiled for."""
 
 import math
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 # C-contiguous and read-only, unless wrapped in Out. The digit is the number of dimensions.
-Floats: TypeAlias = Annotated[Array, "float64", 1]
-Floats2: TypeAlias = Annotated[Array, "float64", 2]
-Floats3: TypeAlias = Annotated[Array, "float64", 3]
-Singles2: TypeAlias = Annotated[Array, "float32", 2]
-Singles3: TypeAlias = Annotated[Array, "float32", 3]
-Ints: TypeAlias = Annotated[Array, "int32", 1]
-Ints2: TypeAlias = Annotated[Array, "int32", 2]
-Longs: TypeAlias = Annotated[Array, "int64", 1]
-Longs2: TypeAlias = Annotated[Array, "int64", 2]
-Shorts: TypeAlias = Annotated[Array, "uint16", 1]
-Keys: TypeAlias = Annotated[Array, "uint64", 1]
-Keys2: TypeAlias = Annotated[Array, "uint64", 2]
-Bytes: TypeAlias = Annotated[Array, "uint8", 1]
-Bytes2: TypeAlias = Annotated[Array, "uint8", 2]
+type Floats = Annotated[Array, "float64", 1]
+type Floats2 = Annotated[Array, "float64", 2]
+type Floats3 = Annotated[Array, "float64", 3]
+type Singles2 = Annotated[Array, "float32", 2]
+type Singles3 = Annotated[Array, "float32", 3]
+type Ints = Annotated[Array, "int32", 1]
+type Ints2 = Annotated[Array, "int32", 2]
+type Longs = Annotated[Array, "int64", 1]
+type Longs2 = Annotated[Array, "int64", 2]
+type Shorts = Annotated[Array, "uint16", 1]
+type Keys = Annotated[Array, "uint64", 1]
+type Keys2 = Annotated[Array, "uint64", 2]
+type Bytes = Annotated[Array, "uint8", 1]
+type Bytes2 = Annotated[Array, "uint8", 2]
 
-T = TypeVar("T")
-Out: TypeAlias = Annotated[T, "out"]
+type Out[T] = T
+
+# A scalar's type, or an array's dtype and dimensions, and whether it is written.
+type Layout = type | tuple[str, int, bool]
 
 LANES = 8
 ROUNDING = 1e-9  # a count that subtraction brings this close to zero, relatively, is zero
+
+
+def layout_of(annotation: Any) -> Layout:
+    if isinstance(annotation, type):
+        return annotation
+    written = get_origin(annotation) is Out
+    dtype, dimensions = (get_args(annotation)[0] if written else annotation).__value__.__metadata__
+    return dtype, dimensions, written
 
 
 def grown(array: Array, size: int) -> Array:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 import llvmlite.binding as llvm
 import numba
@@ -13,7 +13,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-from lidstone.kernels.arrays import LANES
+from lidstone.kernels.arrays import LANES, Layout
 from lidstone.kernels.entry import entry_of
 from lidstone.kernels.machine import Code
 
@@ -54,8 +54,8 @@ _NAMED: dict[str, Any] = {"lanes": lanes, "bytes": _BYTES, "array": None}
 _TYPED: list[Any] = []  # Numba's types refer to their functions only weakly
 
 
-def compile_kernel(function: Callable[..., Any], annotations: list[Any], reorder: bool) -> Code:
-    signature = tuple(map(_numba_type, annotations))
+def compile_kernel(function: Callable[..., Any], layouts: list[Layout], reorder: bool) -> Code:
+    signature = tuple(map(_numba_type, layouts))
     with global_compiler_lock:
         fastmath = {"reassoc", "contract"} if reorder else False
         dispatcher = numba.njit(function, fastmath=fastmath, **_OPTIONS)
@@ -112,11 +112,11 @@ def _type_of(function: Any) -> Any:
     return cpu_target.typing_context.resolve_value_type(function)
 
 
-def _numba_type(annotation: Any) -> Any:
-    if annotation in _TYPES:
-        return _TYPES[annotation]
-    _, dtype, dimensions, *out = get_args(annotation)
-    return types.Array(getattr(numba, dtype), dimensions, "C", readonly=not out)
+def _numba_type(layout: Layout) -> Any:
+    if isinstance(layout, type):
+        return _TYPES[layout]
+    dtype, dimensions, written = layout
+    return types.Array(getattr(numba, dtype), dimensions, "C", readonly=not written)
 
 
 class Emit:

@@ -6,8 +6,9 @@ import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
+from lidstone.kernels.arrays import layout_of
 from lidstone.kernels.cache import Inlined, load_or_compile
 from lidstone.kernels.machine import link
 from lidstone.lazy import lazily
@@ -17,12 +18,11 @@ if TYPE_CHECKING:
 else:
     codegen = lazily("lidstone.kernels.codegen")
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 _BUILDS: dict[str, Callable[[], Any]] = {}  # by the kernel's full name
 
 
-def helper(function: F) -> F:
+def helper[F: Callable[..., Any]](function: F) -> F:
     """A function that kernels call. It is inlined into them."""
     return cast(F, Inlined(function, lambda: codegen.helper_type(function)))
 
@@ -35,12 +35,12 @@ def instruction(*types: str) -> Callable[[Callable[..., Any]], Any]:
     return lambda body: Inlined(body.__name__, lambda: codegen.instruction_type(types, body))
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """A compiled loop that releases the GIL. Its annotations are its signature."""
     return _on_first_use(function, reorder=False)
 
 
-def summing_kernel(function: F) -> F:
+def summing_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel whose sums may be reordered, and so vectorised. NaN tests keep working."""
     return _on_first_use(function, reorder=True)
 
@@ -57,16 +57,15 @@ def compile_all() -> list[str]:
     return list(_BUILDS)
 
 
-def _on_first_use(function: F, reorder: bool) -> F:
+def _on_first_use[F: Callable[..., Any]](function: F, reorder: bool) -> F:
     @functools.cache
     def build() -> Any:
-        parameters = inspect.signature(function, eval_str=True).parameters.values()
-        annotations = [parameter.annotation for parameter in parameters]
-        signature = [getattr(kind, "__metadata__", kind) for kind in annotations]
+        parameters = inspect.signature(function).parameters.values()
+        signature = [layout_of(parameter.annotation) for parameter in parameters]
         code = load_or_compile(
             function.__name__,
             (function, signature, reorder),
-            lambda: codegen.compile_kernel(function, annotations, reorder),
+            lambda: codegen.compile_kernel(function, signature, reorder),
         )
         entry = link(code, lambda: codegen.provide_symbols())
         # From now on a call goes straight to the machine code, with no Python frame between.

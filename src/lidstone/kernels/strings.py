@@ -22,7 +22,7 @@ class Strings(NamedTuple):
     owner: object  # keeps the memory alive
 
     @classmethod
-    def of_series(cls, series: "pl.Series") -> "Strings":
+    def of_series(cls, series: pl.Series) -> Strings:
         """Point into the Arrow buffers of a String series. No text is copied."""
         import polars as pl
 
@@ -42,21 +42,21 @@ class Strings(NamedTuple):
         return cls(spans, size, array)
 
     @classmethod
-    def of_list(cls, texts: Sequence[str]) -> "Strings":
+    def of_list(cls, texts: Sequence[str]) -> Strings:
         encoded = [text.encode("utf-8", "replace") for text in texts]
         data, spans = b"".join(encoded), np.empty((len(texts), 2), np.int64)
         _lay_out(np.frombuffer(data, np.uint8), np.array([*map(len, encoded)], np.int64), spans)
         return cls(spans, len(data), data)
 
     @classmethod
-    def of_records(cls, array: Array) -> "Strings":
+    def of_records(cls, array: Array) -> Strings:
         """Each item of a NumPy array, such as a fixed-width string, as raw bytes."""
         data = np.ascontiguousarray(array).view(np.uint8)
         spans = np.empty((len(array), 2), np.int64)
         _lay_out(data, np.full(len(array), array.itemsize), spans)
         return cls(spans, len(data), data)
 
-    def take(self, rows: Array | slice) -> "Strings":
+    def take(self, rows: Array | slice) -> Strings:
         spans = self.spans[rows]
         return Strings(spans, int(spans[:, 1].sum()), self.owner)
 

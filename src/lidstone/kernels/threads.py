@@ -9,10 +9,6 @@ from contextlib import suppress
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _ROOT = Path("/")
 _QUOTA_FILES = {
@@ -59,7 +55,7 @@ def _quotas(root: Path) -> list[int]:
     return quotas
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> list[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> list[R]:
     """`work` applied to each item, in order. If several fail, the first item's error is raised."""
     threads = min(len(items), thread_count(n_jobs)) if len(items) > 1 else 1
     if threads == 1:
@@ -84,7 +80,7 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None) 
     return [result.result() for result in results]
 
 
-def shares(items: Sequence[T], n_jobs: int | None) -> list[Sequence[T]]:
+def shares[T](items: Sequence[T], n_jobs: int | None) -> list[Sequence[T]]:
     """The items cut into one consecutive share for each thread."""
     count = min(len(items), thread_count(n_jobs))
     return [items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)]

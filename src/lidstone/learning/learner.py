@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from lidstone.errors import LidstoneError
 from lidstone.families.counts import State
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     window = lazily("lidstone.tuning.window")
 
-R = TypeVar("R")
 _PATIENCE = 0.05  # seconds that a writer waits for readers, before it works on a copy
 _REENTERED = (
     "The model is being changed by the code that this call interrupted. In a signal handler, "
@@ -53,7 +52,7 @@ class Learner:
     def settings(self) -> Settings:
         return self._model.settings
 
-    def read(self, work: Callable[..., R], *arguments: Any) -> R:
+    def read[R](self, work: Callable[..., R], *arguments: Any) -> R:
         """work(model, *arguments), on a model that does not change meanwhile."""
         reader = threading.Lock()
         with reader:
@@ -134,7 +133,7 @@ class Learner:
     # Files
 
     @classmethod
-    def load(cls, path: Path) -> "Learner":
+    def load(cls, path: Path) -> Learner:
         return cls(*history.load(path))
 
     def save(self, path: Path, overwrite: bool = False) -> None:
@@ -149,7 +148,7 @@ class Learner:
     def to_bytes(self) -> bytes:
         return self.read(lambda model: file.to_bytes(window.summed_up(model)))
 
-    def __deepcopy__(self, _: Any) -> "Learner":
+    def __deepcopy__(self, _: Any) -> Learner:
         return self.read(lambda m: Learner(m.replace(statistics=m.statistics.copy()), self.files))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,6 +1,6 @@
 """Passes over a corpus that count its rows."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.counting import Counting
@@ -9,8 +9,6 @@ from lidstone.families.family import Family
 from lidstone.model.fingerprints import Fingerprints
 from lidstone.model.model import Model
 from lidstone.model.statistics import Statistics
-
-F = TypeVar("F", bound=Family[Any])
 
 
 def count(model: Model, corpus: Corpus, sample_size: int = 0) -> Counting:
@@ -42,7 +40,7 @@ def warn_of_losses(done: Counting) -> None:
             notices.warning(warning)
 
 
-def recount(model: Model, corpus: Corpus, family: F) -> F:
+def recount[F: Family[Any]](model: Model, corpus: Corpus, family: F) -> F:
     """A family that was counted on the sample, counted on the whole corpus."""
     if family.rows == model.statistics.rows:
         return family

@@ -36,7 +36,7 @@ class Pool(NamedTuple):
     rows: int
 
     @classmethod
-    def of(cls, corpus: Corpus, model: Model) -> "Pool":
+    def of(cls, corpus: Corpus, model: Model) -> Pool:
         size = min(c.UNLABELLED_ROWS, c.EVIDENCE_CELLS // len(model.classes))
         drawing = Counting(model.settings, model.plan, Statistics(NO_CLASSES, {}), size)
         drawing.wants_unlabelled = True

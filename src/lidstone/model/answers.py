@@ -1,7 +1,5 @@
 """Predictions as columns of a table."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

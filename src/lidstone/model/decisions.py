@@ -70,7 +70,7 @@ def prior_of(priors: Any, classes: Array, class_weight: Floats) -> Floats:
         return np.ones(1)
     try:
         prior = np.array(list(priors.values()) if named else priors, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise LidstoneError(f"priors must be numbers, not {priors!r}.") from None
     if named:
         places = [class_index(label, classes, "priors") for label in priors]

@@ -51,18 +51,18 @@ class Outcomes(NamedTuple):
     size: Array  # and that it had
 
     @classmethod
-    def none(cls) -> "Outcomes":
+    def none(cls) -> Outcomes:
         return cls(*(np.zeros(0, dtype) for dtype in OUTCOME_TYPES))
 
-    def take(self, at: Array | slice) -> "Outcomes":
+    def take(self, at: Array | slice) -> Outcomes:
         return Outcomes(*(array[at] for array in self))
 
-    def plus(self, later: "Outcomes") -> "Outcomes":
+    def plus(self, later: Outcomes) -> Outcomes:
         earlier = np.unique(self.group, return_inverse=True)[1]
         later = later._replace(group=later.group + len(earlier))
         both = zip(self._replace(group=earlier), later, OUTCOME_TYPES, strict=True)
         return Outcomes(*(np.append(a, b).astype(dtype)[-_MOST:] for a, b, dtype in both))
 
-    def relabelled(self, classes: Ints) -> "Outcomes":
+    def relabelled(self, classes: Ints) -> Outcomes:
         new = self._replace(y=classes[self.y], said=classes[self.said])
         return new.take((new.y >= 0) & (new.said >= 0))

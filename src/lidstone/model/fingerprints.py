@@ -21,14 +21,14 @@ class Fingerprints(NamedTuple):
     digest: int = 0  # the sum of all rows' hashes: equal for equal sets of rows
 
     @classmethod
-    def of(cls, rows: Keys, groups: Keys | None = None) -> "Fingerprints":
+    def of(cls, rows: Keys, groups: Keys | None = None) -> Fingerprints:
         keys = _short(rows[rows > 0], False)
         if groups is not None:
             keys = np.append(keys, _short(groups[groups > 0], True))
         found = np.unique(keys, return_counts=True)
         return cls(*found, digest=int(rows.sum()))._bounded()
 
-    def plus(self, other: "Fingerprints", sign: int = 1) -> "Fingerprints":
+    def plus(self, other: Fingerprints, sign: int = 1) -> Fingerprints:
         # Subtracting a part of the rows leaves the limit as it is.
         limit = min(self.limit, other.limit) if sign > 0 else self.limit
         keys, places = np.unique(np.append(self.keys, other.keys), return_inverse=True)
@@ -44,7 +44,7 @@ class Fingerprints(NamedTuple):
         at = np.searchsorted(self.keys, short).clip(max=len(self.keys) - 1)
         return short <= self.limit, self.counts[at] * (self.keys[at] == short)
 
-    def covers(self, other: "Fingerprints") -> bool:
+    def covers(self, other: Fingerprints) -> bool:
         """Whether it has every one of the other's rows that it can check."""
         wanted = (other.keys <= self.limit) & (other.keys % np.uint64(2) == 0)
         return bool(np.isin(other.keys[wanted], self.keys).all())
@@ -58,7 +58,7 @@ class Fingerprints(NamedTuple):
     def different_rows(self) -> float:
         return len(self.copies) * KEYS / (self.limit + 1)
 
-    def _bounded(self) -> "Fingerprints":
+    def _bounded(self) -> Fingerprints:
         if len(self.keys) <= _MOST:
             return self
         return Fingerprints(

@@ -25,7 +25,7 @@ class Head(NamedTuple):
     missing: MissingCells = MissingCells()
 
     @classmethod
-    def default(cls, statistics: Statistics) -> "Head":
+    def default(cls, statistics: Statistics) -> Head:
         """The head before tuning, which a textbook model keeps."""
         weights = {name: f.default_weights() for name, f in statistics.families.items()}
         return cls(weights, np.zeros(len(statistics.classes)))
@@ -35,12 +35,12 @@ class Head(NamedTuple):
         """A copy of all families' weights, end to end."""
         return np.concatenate([np.zeros(0), *self.weights.values()])
 
-    def with_flat(self, weights: Floats, bias: Floats) -> "Head":
+    def with_flat(self, weights: Floats, bias: Floats) -> Head:
         ends = offsets_of(np.array([len(own) for own in self.weights.values()], int))[1:-1]
         by_family = dict(zip(self.weights, np.split(weights, ends), strict=False))
         return self._replace(weights=by_family, bias=bias)
 
-    def relabelled(self, classes: Ints, n_classes: int) -> "Head":
+    def relabelled(self, classes: Ints, n_classes: int) -> Head:
         """With class k as classes[k], or without it if that is -1."""
         return self._replace(bias=reindexed(self.bias, 0, classes, n_classes))
 

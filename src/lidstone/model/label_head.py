@@ -22,7 +22,7 @@ class LabelRows(NamedTuple):
     blocks: Array
 
     @classmethod
-    def joined(cls, parts: Sequence["LabelRows"]) -> "LabelRows":
+    def joined(cls, parts: Sequence[LabelRows]) -> LabelRows:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -39,12 +39,12 @@ class LabelHead(NamedTuple):
     model_rows: int = 0  # that the model had learned when those last came
 
     @classmethod
-    def untuned(cls, weights: Floats, labels: int) -> "LabelHead":
+    def untuned(cls, weights: Floats, labels: int) -> LabelHead:
         size, outcomes = len(weights), np.zeros((BLOCKS, labels, 4))
         loss = np.zeros((labels, size, size)), np.zeros((labels, size))
         return cls(weights, np.tile(weights, (labels, 1)), *loss, outcomes, np.zeros(BLOCKS))
 
-    def relabelled(self, places: Ints, size: int) -> "LabelHead":
+    def relabelled(self, places: Ints, size: int) -> LabelHead:
         """With label l as places[l], or without it if that is -1."""
         own, curvature, pull = (
             reindexed(array, 0, places, size)
@@ -55,7 +55,7 @@ class LabelHead(NamedTuple):
             weights=self.shared + own, curvature=curvature, pull=pull, outcomes=outcomes
         )
 
-    def faded(self, factor: float) -> "LabelHead":
+    def faded(self, factor: float) -> LabelHead:
         sums: Any = {name: getattr(self, name) * factor for name in self._fields[2:6]}
         return self._replace(**sums)
 

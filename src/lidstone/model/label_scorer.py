@@ -55,7 +55,7 @@ class LabelScorer:
     def baselines(self) -> Floats:
         """Each label's score before any evidence."""
         constants = self._head.weights[:, CONSTANTS] * self.terms.constants()
-        return self.terms.log_odds + constants.sum(axis=1)  # type: ignore[no-any-return]
+        return self.terms.log_odds + constants.sum(axis=1)
 
     def contrast(self, rows: Rows, labels: Ints) -> list[Contrast]:
         """Each cell's and word's evidence for one label of each row."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from lidstone.kernels.threads import in_parallel
 from lidstone.model.model import Model
 from lidstone.model.statistics import Statistics
 
-R = TypeVar("R")
 _WIDE = 1000  # terms
 _FOLDS = 20  # if every row is in a group; so at most a twentieth of the rows is left out at once
 
@@ -60,7 +58,7 @@ def evidence_of(
     return out
 
 
-def leaving_out(
+def leaving_out[R](
     work: Callable[[Statistics, Rows, Array, LeftOut | None, int | None], R],
     statistics: Statistics,
     rows: Rows,

@@ -68,7 +68,7 @@ class Model:
     usual: Usual = field(default_factory=Usual)
     warned: set[str] = field(default_factory=set, repr=False)  # columns, each named once
 
-    def replace(self, **changes: Any) -> "Model":
+    def replace(self, **changes: Any) -> Model:
         """`dataclasses.replace`, but quicker, and keeping the scorer if it still applies."""
         twin = object.__new__(Model)
         twin.__dict__.update(self.__dict__, **changes)
@@ -76,11 +76,11 @@ class Model:
             twin.__dict__.pop("_scorer", None)
         return twin
 
-    def with_settings(self, **changes: Any) -> "Model":
+    def with_settings(self, **changes: Any) -> Model:
         model = self.replace(settings=replace(self.settings, **changes))
         return model if model.settings.encoder == self.settings.encoder else model._moved_encoder()
 
-    def _moved_encoder(self) -> "Model":
+    def _moved_encoder(self) -> Model:
         """With its own encoder, from the place that the settings now name."""
         if not (self.plan.encoder and self.settings.encoder):
             learned = repr(self.plan.encoder.name) if self.plan.encoder else "no encoder"
@@ -92,11 +92,11 @@ class Model:
             family.use_encoder(encoder)
         return self.replace(plan=replace(self.plan, encoder=encoder), statistics=statistics)
 
-    def for_classes(self, classes: Array) -> "Model":
+    def for_classes(self, classes: Array) -> Model:
         """With all but the statistics renumbered for other classes."""
         return self.renumbered(positions(self.classes, classes), len(classes))
 
-    def renumbered(self, places: Ints, size: int) -> "Model":
+    def renumbered(self, places: Ints, size: int) -> Model:
         """Likewise, with class k as places[k], or without it if that is -1."""
         if places.tolist() == list(range(size)):
             return self
@@ -114,7 +114,7 @@ class Model:
             ),
         )
 
-    def with_terms(self, statistics: Statistics, most_free: int) -> "Model":
+    def with_terms(self, statistics: Statistics, most_free: int) -> Model:
         """With other families of the same rows. Terms that stay keep their weights.
 
         New ones get their defaults, and up to `most_free` terms go on learning.
@@ -151,14 +151,14 @@ class Model:
             checkpoints=checkpoints,
         )
 
-    def without_twins(self) -> "Model":
+    def without_twins(self) -> Model:
         """Without what it has learned from unlabelled rows."""
         counts = self.statistics
         return (
             self.with_terms(counts.without_twins(), len(self.head.flat)) if counts.twinned else self
         )
 
-    def without_disabled_corrections(self) -> "Model":
+    def without_disabled_corrections(self) -> Model:
         """Without the corrections, and the estimate made with them, if `refine` is now off."""
         unused = self.corrections and not self.settings.refine
         return self.replace(corrections={}, last_estimate=None) if unused else self
@@ -178,7 +178,7 @@ class Model:
             self.__dict__["_scorer"] = scorer
         return scorer
 
-    def refreshed(self) -> "Model":
+    def refreshed(self) -> Model:
         """The model, once its statistics have changed in place."""
         scorer = self.__dict__.get("_scorer")
         if scorer and not scorer.refresh():
@@ -273,7 +273,7 @@ class Model:
         # Choosing a threshold takes a millisecond, and changing counts bring new weights by class.
         parts = settings, self.outcomes, counts.classes, counts.class_weight, self.last_estimate
         known, decider = self.__dict__.get("_decider", ((), None))
-        if not (decider and all(map(is_, parts, known))):
+        if not (decider and all(map(is_, parts, known, strict=True))):
             decider = Decider(
                 settings, self.classes, counts.sizes.mix(), self.outcomes, bool(self.estimate)
             )
@@ -343,7 +343,7 @@ class Model:
                 f"y is a matrix of {len(sets.classes):,} columns. Give {wanted}, as in training."
             )
 
-    def declaring(self, classes: Array) -> "Model":
+    def declaring(self, classes: Array) -> Model:
         union(self.classes, classes)  # which refuses labels of another type
         return self.replace(
             declared=classes if self.declared is None else union(self.declared, classes)

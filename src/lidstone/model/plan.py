@@ -36,7 +36,7 @@ class Plan:
     label_columns: tuple[str, ...] = ()  # that matrix's, if it was a table with names
 
     @classmethod
-    def infer(cls, settings: Settings, sample: Rows, sets: LabelSets | None = None) -> "Plan":
+    def infer(cls, settings: Settings, sample: Rows, sets: LabelSets | None = None) -> Plan:
         missing = [str(value) for value in settings.missing]
         columns = inference.infer(
             sample, settings.textbook, settings.kinds or {}, missing, cells_by_kind()
@@ -158,7 +158,7 @@ class Plan:
         named = {f"text{j}": family for j, family in enumerate(texts)}
         return named | {f"vector{j}": family for j, family in enumerate(vectors)} | others
 
-    def conflict(self, other: "Plan") -> str | None:
+    def conflict(self, other: Plan) -> str | None:
         """Why the two plans' statistics cannot be added, in words; None if they can."""
         if self.textbook != other.textbook:
             return "one is a textbook model and the other is not"

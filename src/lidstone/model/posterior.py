@@ -17,22 +17,22 @@ class Quadratic(NamedTuple):
     curvature: Floats2
 
     @classmethod
-    def flat(cls, size: int) -> "Quadratic":
+    def flat(cls, size: int) -> Quadratic:
         return cls(np.zeros(size), np.zeros((size, size)))
 
-    def plus(self, other: "Quadratic", weight: float = 1.0) -> "Quadratic":
+    def plus(self, other: Quadratic, weight: float = 1.0) -> Quadratic:
         return Quadratic(
             self.slope + weight * other.slope, self.curvature + weight * other.curvature
         )
 
-    def scaled(self, weight: float) -> "Quadratic":
+    def scaled(self, weight: float) -> Quadratic:
         return Quadratic(weight * self.slope, weight * self.curvature)
 
-    def moved(self, step: Floats) -> "Quadratic":
+    def moved(self, step: Floats) -> Quadratic:
         """The same loss, seen from a head that has taken this step."""
         return self._replace(slope=self.slope + np.einsum("ij,j->i", self.curvature, step))
 
-    def reindexed(self, places: Ints, size: int) -> "Quadratic":
+    def reindexed(self, places: Ints, size: int) -> Quadratic:
         curvature = reindexed(reindexed(self.curvature, 0, places, size), 1, places, size)
         return Quadratic(reindexed(self.slope, 0, places, size), curvature)
 
@@ -54,14 +54,14 @@ class Posterior(NamedTuple):
     @classmethod
     def start(
         cls, free: Array, earlier: Quadratic, taught: float, class_weight: Floats, clock: int = 0
-    ) -> "Posterior":
+    ) -> Posterior:
         empty = Quadratic.flat(len(earlier.slope)), np.zeros(len(class_weight))
         return cls(free, earlier, taught, class_weight, *empty, clock=clock)
 
     def parameters(self, head: Head) -> Floats:
         return np.append(head.flat[self.free], head.bias[: biases(len(head.bias))])
 
-    def reindexed(self, terms: Ints, free: Array, classes: Ints, n_classes: int) -> "Posterior":
+    def reindexed(self, terms: Ints, free: Array, classes: Ints, n_classes: int) -> Posterior:
         """With term t as terms[t] and class k as classes[k], or without those that are -1."""
         slots = np.full(max(terms.max(initial=0), free.max(initial=0)) + 2, -1, np.int32)
         slots[free] = np.arange(len(free))

@@ -40,7 +40,7 @@ class Sizes(NamedTuple):
     class_weight: Floats
     rows: int
 
-    def plus(self, y: Ints, weights: Floats) -> "Sizes":
+    def plus(self, y: Ints, weights: Floats) -> Sizes:
         add_by_class(y, weights, class_weight := self.class_weight.copy())
         return Sizes(class_weight, self.rows + len(y))
 
@@ -86,30 +86,30 @@ class Statistics:
 
     # New statistics from these
 
-    def blank(self, classes: Array) -> "Statistics":
+    def blank(self, classes: Array) -> Statistics:
         """The same families, with nothing counted."""
         return Statistics(classes, {n: f.blank(len(classes)) for n, f in self.families.items()})
 
-    def with_families(self, families: dict[str, Family[Any]]) -> "Statistics":
+    def with_families(self, families: dict[str, Family[Any]]) -> Statistics:
         """Other families of the same rows. They are shared, not copied."""
         twin = Statistics(self.classes, families)
         twin.class_weight, twin.rows = self.sizes
         return twin
 
-    def with_family(self, name: str, family: Family[Any]) -> "Statistics":
+    def with_family(self, name: str, family: Family[Any]) -> Statistics:
         """With this family too. Crosses come last, which tuning relies on."""
         families = sorted(
             (self.families | {name: family}).items(), key=lambda f: f[0] == INTERACTIONS
         )
         return self.with_families(dict(families))
 
-    def without_families(self, *names: str) -> "Statistics":
+    def without_families(self, *names: str) -> Statistics:
         return self.with_families({n: f for n, f in self.families.items() if n not in names})
 
-    def without_twins(self) -> "Statistics":
+    def without_twins(self) -> Statistics:
         return self.without_families(*(UNLABELLED + name for name in self.twinned))
 
-    def with_twins(self, names: Sequence[str]) -> "Statistics":
+    def with_twins(self, names: Sequence[str]) -> Statistics:
         """With a twin of each of these families, first of all. A new twin starts as a copy."""
         twins, same = {}, np.arange(len(self.classes), dtype=np.int32)
         for name in filter(names.__contains__, self.families):
@@ -120,7 +120,7 @@ class Statistics:
             twins[UNLABELLED + name] = twin
         return self.with_families(twins | self.families)
 
-    def copy(self, classes: Array | None = None) -> "Statistics":
+    def copy(self, classes: Array | None = None) -> Statistics:
         """A copy. Given other classes, it drops those that are not among them."""
         classes = self.classes if classes is None else classes
         places, size = positions(self.classes, classes), len(classes)
@@ -129,7 +129,7 @@ class Statistics:
         twin.class_weight, twin.rows = reindexed(self.class_weight, 0, places, size), self.rows
         return twin
 
-    def regrouped(self, classes: Array, places: Ints, of_rows: bool) -> "Statistics":
+    def regrouped(self, classes: Array, places: Ints, of_rows: bool) -> Statistics:
         """With class k in places[k], or dropped if that is -1: `of_rows`, along with its rows."""
         twin = Statistics(
             classes, {n: f.regrouped(places, len(classes)) for n, f in self.families.items()}
@@ -139,7 +139,7 @@ class Statistics:
         twin.rows = _rows_left(round(self.rows * share), twin.class_weight)
         return twin
 
-    def remainder(self, other: "Statistics") -> "Statistics":
+    def remainder(self, other: Statistics) -> Statistics:
         """These counts less the other's, which need only serve to score the other's rows."""
         left = self.with_families(
             {n: f.remainder(other.families[n]) for n, f in self.families.items()}
@@ -147,7 +147,7 @@ class Statistics:
         left.class_weight = combined(self.class_weight, other.class_weight, -1)
         return left
 
-    def of_batch(self, batch: Batch, n_jobs: int | None) -> "Statistics":
+    def of_batch(self, batch: Batch, n_jobs: int | None) -> Statistics:
         """The statistics of the batch alone, over these classes and the batch's."""
         alone = self.blank(self.classes)
         alone.count_batch(batch, n_jobs)
@@ -211,7 +211,7 @@ class Statistics:
             parts = parts[::2]
         self.rows = rows_after  # a row with several labels was counted several times
 
-    def add(self, other: "Statistics", undo: UndoLog = NO_UNDO) -> None:
+    def add(self, other: Statistics, undo: UndoLog = NO_UNDO) -> None:
         """Add other statistics, which must not be used again: these may take over their arrays."""
         undo.attributes(self)
         if not len(self.classes):
@@ -221,7 +221,7 @@ class Statistics:
             other._set_classes(self.classes)
             self._combine(other, 1, undo)
 
-    def subtract(self, other: "Statistics", undo: UndoLog = NO_UNDO) -> None:
+    def subtract(self, other: Statistics, undo: UndoLog = NO_UNDO) -> None:
         """Subtract statistics over the same classes, unchecked. Emptied classes stay."""
         undo.attributes(self)
         self._combine(other, -1, undo)
@@ -232,7 +232,7 @@ class Statistics:
         self.class_weight = self.class_weight * factor
         self.rows = _rows_left(round(self.rows * rows), self.class_weight)
 
-    def subtraction_error(self, other: "Statistics") -> str | None:
+    def subtraction_error(self, other: Statistics) -> str | None:
         """Something in `other` that is not counted here, in words; None if it all is."""
         if len(other.classes) != len(self.classes):
             return "any row"
@@ -241,7 +241,7 @@ class Statistics:
         errors = (self.families[name].subtraction_error(f) for name, f in other.families.items())
         return next(filter(None, errors), None)
 
-    def sizes_without(self, other: "Statistics") -> Sizes:
+    def sizes_without(self, other: Statistics) -> Sizes:
         """What `subtract` and `drop_empty` will leave, but with emptied classes, at weight 0."""
         left = combined(self.class_weight, other.class_weight, -1)
         return Sizes(left, _rows_left(self.rows - other.rows, left))
@@ -260,7 +260,7 @@ class Statistics:
         if classes is not self.classes and classes.tolist() != self.classes.tolist():
             vars(self).update(vars(self.copy(classes) if self.rows else self.blank(classes)))
 
-    def _combine(self, other: "Statistics", sign: int, undo: UndoLog) -> None:
+    def _combine(self, other: Statistics, sign: int, undo: UndoLog) -> None:
         for name, family in other.families.items():
             self.families[name].add(family, sign, undo)
         self.class_weight = combined(self.class_weight, other.class_weight, sign)

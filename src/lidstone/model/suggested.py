@@ -12,14 +12,14 @@ class Suggested(NamedTuple):
     rows: Fingerprints = Fingerprints()
     share: float = 0.0  # of the rows that they were picked from
 
-    def plus(self, keys: Keys, offered: int) -> "Suggested":
+    def plus(self, keys: Keys, offered: int) -> Suggested:
         new = Fingerprints.of(keys[self.rows.look_up(keys)[1] == 0])
         return Suggested(self.rows.plus(new), min(self.share + len(new.keys) / offered, 1.0))
 
-    def joined(self, other: "Suggested") -> "Suggested":
+    def joined(self, other: Suggested) -> Suggested:
         return Suggested(self.rows.plus(other.rows), max(self.share, other.share))
 
-    def without(self, forgotten: Fingerprints) -> "Suggested":
+    def without(self, forgotten: Fingerprints) -> Suggested:
         return self._replace(rows=self.rows.plus(forgotten, -1)) if self.share else self
 
     def among(self, keys: Keys) -> Array:

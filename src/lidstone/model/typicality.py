@@ -52,7 +52,7 @@ class Usual:
     def enough(self) -> bool:
         return len(self) >= _FEWEST
 
-    def plus(self, later: Signs, share: float) -> "Usual":
+    def plus(self, later: Signs, share: float) -> Usual:
         """After an update that is this share of the model: with as much of its oldest replaced."""
         kept = round(len(self) * (1 - share))
         new = max(MOST_USUAL - kept, 0) if share else 0

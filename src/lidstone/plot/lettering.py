@@ -58,5 +58,5 @@ def _installed() -> list[tuple[str, str]]:
 def _letters(path: str) -> frozenset[int]:
     try:
         return frozenset(font_manager.get_font(path).get_charmap())
-    except (OSError, RuntimeError):  # uninstalled since Matplotlib listed it, or damaged
+    except OSError, RuntimeError:  # uninstalled since Matplotlib listed it, or damaged
         return frozenset()

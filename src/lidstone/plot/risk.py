@@ -53,7 +53,7 @@ class NetBenefit(NamedTuple):
     everyone: Array  # of acting on all rows. That of acting on none is 0
 
     @classmethod
-    def of(cls, card: Scorecard, thresholds: Array) -> "NetBenefit":
+    def of(cls, card: Scorecard, thresholds: Array) -> NetBenefit:
         falling, alarms, hits = card.curve()
         alarms, hits = (np.append(0, count) / (alarms[-1] + hits[-1]) for count in (alarms, hits))
         at, odds = np.searchsorted(-falling, -thresholds, "right"), thresholds / (1 - thresholds)

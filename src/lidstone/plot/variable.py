@@ -26,7 +26,7 @@ class Variable(NamedTuple):
     levels: list[str] | None  # None for numbers
 
     @classmethod
-    def of(cls, model: Model, rows: Rows, name: str | int, most_levels: int = 16) -> "Variable":
+    def of(cls, model: Model, rows: Rows, name: str | int, most_levels: int = 16) -> Variable:
         column = _find(model, name)
         if column.cells != "categories":
             values = np.concatenate([rows[part].numbers([column]) for part in rows.pieces(1000)])

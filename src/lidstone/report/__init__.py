@@ -3,6 +3,8 @@
 `review` scores the rows, `mistakes` keeps the worst, `verdict` judges, and `page` lays it out.
 """
 
+from __future__ import annotations  # so that `inspect.signature` needs no name that only mypy has
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +27,7 @@ __all__ = ["write"]
 
 
 def write(
-    model: "NaiveBayes",
+    model: NaiveBayes,
     X: Any,
     y: Any,
     path: str | os.PathLike[str],

@@ -29,7 +29,7 @@ class Verdict(NamedTuple):
     @classmethod
     def of(
         cls, plain: str, figures: list[Figure], points: list[Point], trust: Point, estimated: bool
-    ) -> "Verdict":
+    ) -> Verdict:
         """Bad news comes first, and takes the headline."""
         points = sorted(points, key=lambda point: ("bad", "good", "warn", "note").index(point.tone))
         headline = points[0].lead if points[0].tone == "bad" else plain

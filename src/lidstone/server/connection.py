@@ -19,7 +19,7 @@ class Connection(HttpToolsProtocol):
         super().connection_made(cast(asyncio.Transport, self._joining))
         self._start_waiting()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._incomplete = True
         super().data_received(data)
         if self._incomplete:  # most requests come whole, and need no timer

@@ -48,7 +48,7 @@ class Teach(Rows):
         if self.ids and len(set(map(str, self.ids))) < len(self.ids):
             raise LidstoneError("Two rows have the same id. Give each its own.")
         ids: list[Any] = self.ids or [None] * len(self.rows)
-        return list(map(Feedback, self.rows, self.labels, ids))
+        return list(map(Feedback, self.rows, self.labels, ids, strict=True))
 
 
 class Evidence(Struct):

@@ -25,7 +25,7 @@ class Route(NamedTuple):
 def _predict(model: Model, asked: m.Predict) -> m.Results:
     rows = as_rows(asked.rows, model.plan.columns)
     proba = model.apply(rows, decisions.probabilities)
-    results = list(map(m.Result, *plain_answers(model, rows, proba)))
+    results = list(map(m.Result, *plain_answers(model, rows, proba), strict=True))
     if asked.probabilities:
         names = list(map(str, model.labels.tolist()))
         for result, row in zip(results, proba.tolist(), strict=True):

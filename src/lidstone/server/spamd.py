@@ -39,7 +39,7 @@ class Spamd:
             reply = _reply("65 EX_DATAERR")
         except TimeoutError:
             reply = _reply("79 EX_TIMEOUT")
-        except (ValueError, EOFError, zlib.error, ConnectionError):
+        except ValueError, EOFError, zlib.error, ConnectionError:
             reply = _reply("76 EX_PROTOCOL")
         except OSError:
             reply = _reply("74 EX_IOERR")

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from lidstone.columns.typed_labels import TypedLabels
 from lidstone.corpus.streams import Given, corpus_for, corpus_of
@@ -29,7 +29,6 @@ from lidstone.server.journal import Feedback, Journal, Step, Taught
 from lidstone.server.verdict import mail_labels
 from lidstone.storage import history
 
-R = TypeVar("R")
 _CHANGES = "moved", "forgotten", "learned"
 Work = dict[str, list[tuple[Feedback, Any]]]  # rows with their new labels, beside their old ones
 
@@ -49,7 +48,7 @@ class Store:
             self._close_journal()
             raise
 
-    def read(self, work: Callable[..., R], *arguments: Any) -> R:
+    def read[R](self, work: Callable[..., R], *arguments: Any) -> R:
         if not (learner := self.learner):
             raise LidstoneError("There is no model yet. Teach it some rows first.")
         return learner.read(work, *arguments)

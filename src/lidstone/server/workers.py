@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from lidstone.server import limits
 from lidstone.server.store import Store
 
-R = TypeVar("R")
 _HEAD_START = 0.001  # seconds, in which a few rows are learned
 
 
@@ -19,13 +18,13 @@ class Workers:
         self._teacher = ThreadPoolExecutor(1)  # changes take turns, and must not fill the readers'
         self._latest: Future[Any] | None = None
 
-    async def read(self, work: Callable[[], R], size: int, slow: bool = False) -> R:
+    async def read[R](self, work: Callable[[], R], size: int, slow: bool = False) -> R:
         learner = self._store.learner
         if slow or size > limits.QUICK_BYTES or (learner and learner.settings.encoder):
             return await asyncio.to_thread(work)
         return work()
 
-    async def teach(self, work: Callable[[], R]) -> R:
+    async def teach[R](self, work: Callable[[], R]) -> R:
         idle = self._latest is None or self._latest.done()
         self._latest = change = self._teacher.submit(work)
         # Two busy threads would swap the GIL at every kernel, which costs more than the change.

@@ -1,7 +1,5 @@
 """The model file: safetensors with a format version and a checksum. It holds data, never code."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math

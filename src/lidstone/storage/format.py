@@ -183,7 +183,9 @@ def _with_tuning(model: Model, description: Description, arrays: State) -> Model
         "missing cells",
     )
     blank = model.head._replace(missing=missing)
-    head, *earlier = map(blank.with_flat, weights, finite(arrays, "head/bias", count, n_classes))
+    head, *earlier = map(
+        blank.with_flat, weights, finite(arrays, "head/bias", count, n_classes), strict=True
+    )
     checkpoints = zip(earlier, description["checkpoints"], strict=True)
     return model.replace(
         head=head,

@@ -17,10 +17,10 @@ class History(NamedTuple):
     stamps: Mapping[str, str] = {}  # of each file when the model was loaded from or saved to it
     sources: frozenset[str] = frozenset()  # the files that it was loaded from
 
-    def derived_from(self, other: "History") -> "History":
+    def derived_from(self, other: History) -> History:
         return self._replace(sources=self.sources | other.sources)
 
-    def joined(self, other: "History") -> "History":
+    def joined(self, other: History) -> History:
         return History({**self.stamps, **other.stamps}, self.sources | other.sources)
 
 

@@ -33,12 +33,12 @@ class EncoderId(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, name: str | os.PathLike[str]) -> "EncoderId":
+    def of(cls, name: str | os.PathLike[str]) -> EncoderId:
         name = os.path.abspath(name) if Path(name).is_dir() else os.fspath(name)  # noqa: PTH100
         encoder = _opened(name)
         return cls(name, encoder.sha256, encoder.size)
 
-    def open(self) -> "Encoder":
+    def open(self) -> Encoder:
         encoder = _opened(self.name)
         if encoder.sha256 != self.sha256:
             raise LidstoneError(
@@ -138,7 +138,7 @@ def _opened(name: str) -> Encoder:
     network, tokenizer = _in_folder(Path(name)) if Path(name).is_dir() else _from_hub(name)
     try:
         return Encoder(network, tokenizer)
-    except (ImportError, MemoryError):
+    except ImportError, MemoryError:
         raise
     except Exception as error:  # the libraries' errors share no other base
         cause = str(error).partition("\n")[0][:200]

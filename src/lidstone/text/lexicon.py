@@ -1,7 +1,5 @@
 """All the features of one text column, by level: words, two-word phrases, ..., character runs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Texts whose features were looked up once, for work that reads the same texts many times."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

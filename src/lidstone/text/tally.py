@@ -116,7 +116,7 @@ class Tally:
         sum_runs(ids, self.runs, self.counts, out)
         return out
 
-    def rebuilt(self, ids: Ints, classes: Array, n_classes: int) -> "Tally":
+    def rebuilt(self, ids: Ints, classes: Array, n_classes: int) -> Tally:
         """A tally of these features alone, with class k as classes[k], or without it if -1."""
         offsets, old, counts = self.cells(ids)
         tally, new = Tally(n_classes, self.fill), classes[old]

@@ -34,7 +34,7 @@ class Tokens(NamedTuple):
     keys: Keys  # one for each token; equal tokens have equal keys
     offsets: Longs  # where each row's tokens start
 
-    def without(self, unwanted: Keys) -> "Tokens":
+    def without(self, unwanted: Keys) -> Tokens:
         kept = ~np.isin(self.keys, unwanted)
         spans = np.ascontiguousarray(self.spans[:, : len(kept)][:, kept])
         return Tokens(self.text, spans, self.keys[kept], offsets_of(kept)[self.offsets])

@@ -1,7 +1,5 @@
 """Gives features their ids: tokens with their spellings, and phrases as pairs of earlier ids."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from lidstone.errors import LidstoneError

@@ -1,7 +1,5 @@
 """Whole words as people read them: the tokens of "haven't" are one."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from lidstone.kernels.arrays import Array, Ints

@@ -33,7 +33,7 @@ class Problem(NamedTuple):
     y: Ints
     importance: Floats
 
-    def take(self, rows: Array | slice) -> "Problem":
+    def take(self, rows: Array | slice) -> Problem:
         return Problem(*(array[rows] for array in self))
 
     def scores(self, parameters: Floats) -> Floats2:
@@ -64,7 +64,7 @@ def class_mix(y: Ints, importance: Floats, class_weight: Floats) -> Floats:
     weight = (
         np.bincount(y, importance, len(class_weight)) if biases(len(class_weight)) else class_weight
     )
-    return np.log(np.maximum(weight, 0.01 * weight[weight > 0].min()) / weight.sum())  # type: ignore[no-any-return]
+    return np.log(np.maximum(weight, 0.01 * weight[weight > 0].min()) / weight.sum())
 
 
 def repeated(scores: Floats, rows: int) -> Floats2:

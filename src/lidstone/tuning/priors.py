@@ -20,7 +20,7 @@ class TextPrior(NamedTuple):
     cautious: bool = False
 
     @classmethod
-    def of(cls, shares: Floats, rows: float) -> "TextPrior":
+    def of(cls, shares: Floats, rows: float) -> TextPrior:
         """Given the classes' shares of so many rows.
 
         With few texts in a class, leaving one out leaves a gap that the views could learn to

@@ -58,7 +58,7 @@ class Screen:
             [*([places[a] for a in axes] for axes in self.axes), [-1] * (MOST_PARTS - 1)], np.int32
         )
 
-    def among(self, rows: Array) -> "Screen":
+    def among(self, rows: Array) -> Screen:
         """The same bins, for those of the rows that are marked."""
         part = copy.copy(self)
         part.y, part.importance, part.bins = (
@@ -149,7 +149,7 @@ def _cuts(column: Column, rows: Rows) -> list[Axis]:
             wanted = np.arange(1, count) * len(numbers) / count - 1
             nearest = np.interp(wanted, ends, np.arange(len(ends))).round().astype(int)
             chosen = ends[np.unique(nearest)]
-        cuts = map(_between, numbers[chosen].tolist(), numbers[chosen + 1].tolist())
+        cuts = map(_between, numbers[chosen].tolist(), numbers[chosen + 1].tolist(), strict=True)
         axes.append(Axis(column, tuple(cuts)))
     return axes
 

@@ -40,7 +40,7 @@ class Search:
     def _problem(self, terms: Singles3) -> Problem:
         return Problem(terms, repeated(self.mix, len(terms)), self.sample.y, self.importance)
 
-    def fit_shared(self, like: "Search | None") -> None:
+    def fit_shared(self, like: Search | None) -> None:
         """Text terms are few, and free. Each other view has one weight for all its columns.
 
         A search on much the same rows gives a start from which few steps are needed.
@@ -70,7 +70,7 @@ class Search:
             self.stages.append(np.append(defaults, 0 * bias))
         self.stages.append(np.append(weights, bias))
 
-    def fit_columns(self, like: "Search | None") -> None:
+    def fit_columns(self, like: Search | None) -> None:
         """Each of the strongest terms gets a weight of its own."""
         self.strength = _strength(self.evidence, self.sample, self.importance, self.mix)
         rank = np.where([term.view.own_weight for term in self.terms], np.inf, self.strength)

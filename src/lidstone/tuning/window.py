@@ -144,7 +144,7 @@ def _sorted_out(model: Model, rows: Pending, left_out: bool) -> tuple[Array, Arr
     if again.any() and not repeats.repeats_are_chance(model):
         vouched |= again
     usable = ~vouched if left_out else ~(vouched | seen)
-    if finding := repeats.describe(model, checked.sum(), seen.sum()):
+    if finding := repeats.describe(model, checked.sum(), int(seen.sum())):
         notices.warning(f"{finding} Such rows count again, but have no part in its estimate.")
         usable &= checked
     return checked & usable & ~seen & ~model.suggested.among(rows.fingerprints), usable

@@ -3,8 +3,6 @@
 A level holds the features of one length: words, two-word phrases, and so on.
 """
 
-from __future__ import annotations
-
 import copy
 import math
 from abc import abstractmethod

@@ -47,7 +47,7 @@ class Corrections:
         self._flat, self.table = with_slack(int(self._starts[-1]), n_classes)
 
     @classmethod
-    def restored(cls, text: NgramSet, state: Mapping[str, Array]) -> "Corrections":
+    def restored(cls, text: NgramSet, state: Mapping[str, Array]) -> Corrections:
         lexicon, table = Lexicon(text.grams), state["table"]
         lexicon.restore(state)
         corrections = cls(text, lexicon, len(text.class_weight))
@@ -58,7 +58,7 @@ class Corrections:
     def state(self) -> State:
         return self.text.lexicon.state() | {"table": self.table.astype(np.float16)}
 
-    def relabelled(self, classes: Ints, n_classes: int) -> "Corrections":
+    def relabelled(self, classes: Ints, n_classes: int) -> Corrections:
         twin = Corrections(self.text, self.text.lexicon, n_classes)
         twin.table[:] = reindexed(self.table, 1, classes, n_classes)
         return twin

@@ -1,7 +1,5 @@
 """Gathers the evidence of a text's features into that of its whole words and their phrases."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

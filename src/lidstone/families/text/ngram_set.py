@@ -1,7 +1,5 @@
 """The default model of text: the set of a text's words and phrases, seen through six views."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -176,7 +174,7 @@ class NgramSet(TextFamily):
         lengths = [np.stack([np.diff(offsets), np.zeros(len(y))], axis=1) for offsets, _ in sets]
         evidence = self._views(sets, own, lengths)
         scores = evidence @ weights[: evidence.shape[2]]
-        return scores.reshape(n_classes, count, n_classes).mean(axis=1)  # type: ignore[no-any-return]
+        return scores.reshape(n_classes, count, n_classes).mean(axis=1)
 
     def speller(self, data: Tokens) -> Spell | None:
         """What names the items of an explanation, if they are not words."""

@@ -1,7 +1,5 @@
 """A table's numbers as one vector, so that what they say together is counted once."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 

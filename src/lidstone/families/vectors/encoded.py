@@ -1,7 +1,5 @@
 """The meaning of a text: its vector from a pretrained encoder."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

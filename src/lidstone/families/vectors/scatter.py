@@ -21,12 +21,12 @@ class Scatter:
     within: Floats2  # the sum over rows of weight × (x - class mean)(x - class mean)'
 
     @classmethod
-    def none(cls, n_classes: int, size: int) -> "Scatter":
+    def none(cls, n_classes: int, size: int) -> Scatter:
         return cls(np.zeros(n_classes), np.zeros((n_classes, size)), np.zeros((size, size)))
 
     @classmethod
     @one_blas_thread()
-    def of(cls, x: Floats2, y: Ints, weights: Floats, n_classes: int) -> "Scatter":
+    def of(cls, x: Floats2, y: Ints, weights: Floats, n_classes: int) -> Scatter:
         weight, means = np.bincount(y, weights, n_classes), np.zeros((n_classes, x.shape[1]))
         _add_rows(np.ascontiguousarray(x), y, weights / np.where(weight, weight, 1)[y], means)
         away = x - means[y]
@@ -34,7 +34,7 @@ class Scatter:
         return cls(weight, means, away.T @ away)
 
     @one_blas_thread()
-    def plus(self, other: "Scatter", sign: int = 1) -> "Scatter":
+    def plus(self, other: Scatter, sign: int = 1) -> Scatter:
         """Chan's update, which subtracts when the other's weights are taken as negative."""
         weight = combined(self.weight, other.weight, sign)
         if not weight.any():

@@ -1,7 +1,5 @@
 """A column whose cells are vectors, such as embeddings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -216,7 +214,7 @@ class VectorScorer(FamilyScorer):
         )
 
     def differences(self, data: Floats2, pairs: Ints2) -> Floats2:
-        return self.by_coordinate(data, pairs).sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        return self.by_coordinate(data, pairs).sum(axis=1, keepdims=True)
 
 
 def _whole(x: Floats2) -> Array:
