@@ -137,8 +137,9 @@ def _speeds(run: Run) -> list[Row]:
 
     job, rows = "speed, banking77's vectors", []
     ours = run.figures(f"{job}: {DEFAULT}", False, partial(timed, NaiveBayes()))
-    for C in (1, 10):
-        peer, model = f"logistic regression, `C={C}`", LogisticRegression(C=C, max_iter=1000)
+    for alpha in (1, 0.1):
+        peer = f"logistic regression, `alpha={alpha}`"
+        model = LogisticRegression(alpha=alpha, max_iter=1000)
         theirs = run.figures(f"{job}: {peer}", True, partial(timed, model))
         ratio = theirs["seconds"] / ours["seconds"] if ours and theirs else None
         figure = f"Fitting banking77's vectors: times as fast as {peer}"

@@ -23,7 +23,7 @@ def vectors(texts: Sequence[str]) -> np.ndarray:
 
 
 def _tuned_logistic() -> Pipeline:
-    grid = {"C": [1, 10, 100, 1000]}
+    grid = {"alpha": [1, 0.1, 0.01, 0.001]}
     search = GridSearchCV(LogisticRegression(max_iter=1000), grid, scoring="neg_log_loss", cv=3)
     return make_pipeline(FunctionTransformer(vectors), search)
 

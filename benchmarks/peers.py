@@ -52,7 +52,7 @@ def character_svc(analyzer: str = "word") -> Peer:
 def text_logistic(analyzer: str = "word") -> Peer:
     return Peer(
         "TF-IDF + logistic regression",
-        lambda: make_pipeline(_tfidf(analyzer), LogisticRegression(C=100, max_iter=1000)),
+        lambda: make_pipeline(_tfidf(analyzer), LogisticRegression(alpha=0.01, max_iter=1000)),
     )
 
 

@@ -65,7 +65,7 @@ def test_risk_figures_agree_with_scikit_learn():
     truth, odds, groups = visits(np.random.default_rng(1), 1000)
     odds, weights = odds + 0.3 * np.sign(odds), np.linspace(0.1, 3, 1000)
     found = card_of(truth, odds, groups, weights).summary()
-    line = LogisticRegression(C=1e12, tol=1e-9).fit(odds[:, None], truth, weights)
+    line = LogisticRegression(alpha=1e-12, tol=1e-9).fit(odds[:, None], truth, weights)
     assert found["calibration_slope"] == approx(line.coef_[0, 0], rel=1e-4)
     assert found["brier"] == approx(brier_score_loss(truth, expit(odds), sample_weight=weights))
     assert found["observed_over_expected"] == approx(weights @ truth / (weights @ expit(odds)))

@@ -43,7 +43,7 @@ def test_agrees_with_scikit_learn(weights):
     assert summary["macro_f1"] == approx(reference.f1_score(*pair, average="macro", **weighted))
     assert summary["log_loss"] == approx(reference.log_loss(truth, np.exp(log_proba), **weighted))
     assert summary["confusion"] == approx(reference.confusion_matrix(*pair, **weighted))
-    expected = reference.precision_recall_fscore_support(*pair, **weighted)
+    expected = reference.precision_recall_fscore_support(*pair, average=None, **weighted)
     for key, values in zip(("precision", "recall", "f1", "support"), expected, strict=True):
         assert [entry[key] for entry in summary["per_class"]] == approx(values)
     held_out = estimate(truth, log_proba, weights)

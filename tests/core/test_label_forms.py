@@ -129,7 +129,7 @@ def test_evaluate_agrees_with_scikit_learn(model, weights):
     table = [
         [r[key] for r in found["per_class"]] for key in ("precision", "recall", "f1", "support")
     ]
-    assert_allclose(table, metrics.precision_recall_fscore_support(**options))
+    assert_allclose(table, metrics.precision_recall_fscore_support(**options, average=None))
     first = MATRIX[np.arange(200), proba.argmax(axis=1)]
     assert found["precision_at"]["1"] == pytest.approx(np.average(first, weights=weights))
 

@@ -92,7 +92,8 @@ def test_a_slow_client_is_dropped(serve, path):
     for start in (
         b"",
         b"POST /pre",
-        b"POST /predict HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n{",
+        b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        b"Content-Length: 9\r\n\r\n{",
     ):
         with socket.create_connection(("127.0.0.1", int(server.port)), 20) as client:
             client.sendall(start)

@@ -57,9 +57,8 @@ class Graph:
         results = [body.Identity(one) for one in (names[1], *step(body, names[0], names[2]))]
         kinds = onnx.TensorProto.BOOL, DOUBLE, DOUBLE
         shapes: tuple[Any, ...] = (), (None, None), (None,)
-        inputs = map(
-            helper.make_tensor_value_info, names, (LONG, *kinds), ((), *shapes), strict=True
-        )
-        outputs = map(helper.make_tensor_value_info, results, kinds, shapes, strict=True)
+        describe = helper.make_tensor_value_info
+        inputs = map(describe, names, (LONG, *kinds[:2]), ((), *shapes[:2]), strict=True)
+        outputs = map(describe, results, kinds, shapes, strict=True)
         graph = helper.make_graph(body.nodes, "step", list(inputs), list(outputs), body.constants)
         return str(self.Loop(times, True, state, body=graph, outputs=2)[1])

@@ -258,15 +258,8 @@ class _GaussianScorer(FamilyScorer):
         origins = mean[np.arange(len(mean)), scale.argmax(axis=1)]  # where precision matters most
         away = (mean - origins[:, None]) * scale
         powers = np.stack([offset - away**2, 2 * away * scale, -(scale**2)], axis=1)
-        return list(
-            map(
-                Curve.whole,
-                map(self.family.name_of, range(len(mean))),
-                origins,
-                powers,
-                strict=True,
-            )
-        )
+        names = map(self.family.name_of, range(len(mean)))
+        return list(map(Curve.whole, names, origins, powers, strict=True))
 
     def differences(self, data: Matrix, pairs: Ints2) -> Floats2:
         x, (mean, variance, varies, _) = dense(data, self.family.width), self.family.normals()
