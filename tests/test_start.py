@@ -8,7 +8,7 @@ import pytest
 
 from lidstone import NaiveBayes
 
-HEAVY = {"numba", "pandas", "polars", "rich", "scipy", "sklearn", "typer"}
+HEAVY = {"numba", "pandas", "polars", "pyarrow", "rich", "scipy", "sklearn", "typer"}
 HEAVY |= {f"lidstone.{name}" for name in ("evaluation", "grouping", "insight", "tuning")}
 TEXTS, LABELS = ["win cash now", "see you at lunch"] * 20, ["spam", "ham"] * 20
 
@@ -18,7 +18,9 @@ def python(tmp_path_factory):
     """Runs code in a new process, beside three models, and returns the modules it imported."""
     folder, numbers = tmp_path_factory.mktemp("models"), np.random.default_rng(0).random((40, 2))
     records = [{"size": size, "city": "ab"[at % 2]} for at, size in enumerate(numbers[:, 0])]
-    for name, X in {"texts": TEXTS, "array": numbers, "table": records}.items():
+    # So many words that the file packs its arrays.
+    texts = [" ".join([text, *(f"w{at}x{n}" for n in range(500))]) for at, text in enumerate(TEXTS)]
+    for name, X in {"texts": texts, "array": numbers, "table": records}.items():
         NaiveBayes().fit(X, LABELS).save(folder / f"{name}.lid")
 
     def python(code):

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from compression import zstd
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,7 +17,6 @@ from lidstone.families.counts import State
 from lidstone.files.atomic import MODEL_MARK
 from lidstone.kernels.arrays import Array
 from lidstone.kernels.threads import in_parallel
-from lidstone.lazy import pa
 from lidstone.model.model import Model
 from lidstone.storage.format import assemble, disassemble
 from lidstone.storage.migrations import FORMAT, migrate
@@ -76,6 +76,7 @@ def from_bytes(data: bytes, path: object) -> Model:
         OSError,
         RecursionError,
         safetensors.SafetensorError,
+        zstd.ZstdError,
     ) as error:
         cause = str(error) if isinstance(error, LidstoneError) else "it is cut short or altered"
         raise LidstoneError(
@@ -113,7 +114,7 @@ def _checksum(arrays: State) -> str:
 def _pack(array: Array) -> Array:
     """All first bytes, then all second bytes, and so on: counts differ in few of theirs."""
     planes = np.ascontiguousarray(array.reshape(-1, 1).view(np.uint8).T)
-    return np.frombuffer(pa.compress(planes.reshape(-1), "zstd"), np.uint8)
+    return np.frombuffer(zstd.compress(planes.data, level=1), np.uint8)
 
 
 def _unpacked(arrays: State, packed: dict[str, Any]) -> State:
@@ -127,8 +128,8 @@ def _unpacked(arrays: State, packed: dict[str, Any]) -> State:
 
 def _unpack(packed: Array, dtype: str, shape: list[int]) -> Array:
     array = np.empty(shape, dtype)
-    planes = np.frombuffer(pa.decompress(packed, array.nbytes, "zstd"), np.uint8)
-    for byte, plane in enumerate(planes.reshape(array.itemsize, -1)):
+    planes = np.frombuffer(zstd.ZstdDecompressor().decompress(packed.data, array.nbytes), np.uint8)
+    for byte, plane in enumerate(planes.reshape(array.itemsize, array.size)):
         array.reshape(-1).view(np.uint8)[byte :: array.itemsize] = plane
     return array
 

@@ -291,3 +291,32 @@ def sum_runs(ids: Ints, runs: Ints2, counts: Floats, out: Out[Floats]) -> None:
     for i in range(len(ids)):
         start, size = run_of(runs, ids[i])
         out[i] = sum_of(counts, start, size)
+
+
+@kernel
+def count_known(
+    offsets: Longs,
+    ids: Ints,
+    wanted: Ints,
+    y: Ints,
+    own: Floats,
+    runs: Ints2,
+    classes: Shorts,
+    counts: Floats,
+    width: int,
+    out: Out[Floats],
+) -> None:
+    """A row's features that class wanted[row] has had, plus half of those that any class has.
+
+    The row's own amount, which it added under class y[row], does not count.
+    """
+    for row in range(len(out)):
+        k, known = wanted[row], 0.0
+        mine = own[row] * (y[row] == k)
+        for i in range(offsets[row], offsets[row + 1]):
+            look_ahead(ids, i, runs, classes, counts)
+            start, size = run_of(runs, ids[np.uint64(i)])
+            count = count_in(classes, counts, start, size, k, width)
+            known += count > mine
+            known += 0.5 * (count > own[row] or sum_of(counts, start, size) > own[row])
+        out[row] = known

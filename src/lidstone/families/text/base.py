@@ -37,6 +37,7 @@ from lidstone.kernels.undo import UndoLog
 from lidstone.lazy import pl
 from lidstone.text.given import BETWEEN, as_given
 from lidstone.text.lexicon import Features, Grams, Lexicon
+from lidstone.text.runs import count_known
 from lidstone.text.tally import Tally
 from lidstone.text.tokens import Tokens, tokenise
 
@@ -148,12 +149,11 @@ class TextFamily(Family[Tokens]):
         features, unseen = self.lexicon.features(self.read(rows), admit=False), np.zeros(len(k))
         for level in self.lexicon.counted:
             (offsets, ids), tally = features[level], self.tallies["counts", level]
-            owners, sizes = owners_of(offsets), np.diff(offsets)
-            own = self._amounts(features[level], left_out) * (1 + 1e-6)
-            in_class = tally.at(ids, k[owners]) > (own * (left_out.y == k))[owners]
-            known = in_class + 0.5 * (tally.sums(ids) > own[owners])
-            sizes = sizes - level * (level < self.grams.words[1])  # its last words start no phrase
-            unseen -= (np.bincount(owners, known, len(k)) + 0.5) / (np.maximum(sizes, 0) + 1)
+            own, known = self._amounts(features[level], left_out) * (1 + 1e-6), np.empty(len(k))
+            count_known(offsets, ids, k, left_out.y, own, *tally.arrays, len(tally.totals), known)
+            # Its last words start no phrase.
+            sizes = np.diff(offsets) - level * (level < self.grams.words[1])
+            unseen -= (known + 0.5) / (np.maximum(sizes, 0) + 1)
         return unseen
 
     def _amounts(self, features: Features, left_out: LeftOut) -> Floats:
