@@ -191,3 +191,17 @@ def test_small_shards_with_correlated_numbers_gain_from_merging(split):
     like = fit(first)
     assert like._learner.snapshot().statistics.correlated
     assert accuracy(lidstone.merge([like, *(fit(rows, like=like) for rows in others)]), test) > 90
+
+
+@pytest.mark.parametrize("descending", [False, True])
+def test_several_texts_taught_one_class_after_the_other(split, descending):
+    """As a mail filter often is. The second class's first rows must not turn the head round."""
+    text = pl.col("text").str
+    train, test = (
+        part.select("label", subject=text.slice(0, 60), body=text.slice(60))
+        for part in split("imdb", 400)
+    )
+    model = NaiveBayes(kinds={"subject": "text", "body": "text"})
+    for row in train.sort("label", descending=descending, maintain_order=True).iter_slices(1):
+        model.partial_fit(row, "label")
+    assert accuracy(model, test[::10]) > accuracy(fit(train), test[::10]) - 6

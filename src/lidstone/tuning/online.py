@@ -155,7 +155,9 @@ def _prior(model: Model, curvature: Array, sizes: Sizes) -> Prior:
     assert model.posterior
     every = model.statistics.terms()
     terms = [every[t] for t in model.posterior.free]
-    prior = prior_for(terms, len(sizes.class_weight), TextPrior.of(sizes.mix(), sizes.rows))
+    # Without a typical head to lean on, text views get only the freedom that rows have earned.
+    rows = sizes.rows if stand_ins.is_one_text(model) else model.posterior.taught
+    prior = prior_for(terms, len(sizes.class_weight), TextPrior.of(sizes.mix(), rows))
     # There are many crosses to choose from, so each must beat its own standard error.
     crosses = np.flatnonzero([term.view == INTERACTION for term in terms])
     prior.price[crosses] = np.sqrt(1 + curvature.diagonal()[crosses])

@@ -63,9 +63,9 @@ def rows_of_parts(before: Model, model: Model, places: Ints) -> list[Problem]:
 
 def typical_head(model: Model, untaught: float) -> Quadratic:
     """A pull towards the head that tuning tends to find for a single text."""
-    posterior, statistics = model.posterior, model.statistics
+    posterior = model.posterior
     assert posterior
-    if untaught <= c.MOSTLY_UNTAUGHT or len(statistics.families) > 1 or not _texts(model):
+    if untaught <= c.MOSTLY_UNTAUGHT or not is_one_text(model):
         return Quadratic.flat(len(posterior.earlier.slope))
     weights, bias = _texts(model)[0].typical_head()
     away = posterior.parameters(model.head) - np.append(weights, bias[: biases(len(bias))])
@@ -74,6 +74,10 @@ def typical_head(model: Model, untaught: float) -> Quadratic:
     precision = np.full(len(away), c.TYPICAL_PULL * untaught**4)
     precision[np.flatnonzero(firm)] *= c.CHARACTER_PULL
     return Quadratic(precision * away, np.diag(precision))
+
+
+def is_one_text(model: Model) -> bool:
+    return len(model.statistics.families) == len(_texts(model)) == 1
 
 
 def can_centre(model: Model, untaught: float) -> bool:

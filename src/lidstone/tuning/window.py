@@ -124,6 +124,9 @@ def _take_in(
         pending=(),
         unsummed=0,
     )
+    # A class's first row meets only evidence against it, which would teach the head to doubt all.
+    own = np.minimum(importance, 1) * sizes.class_weight.sum() / sizes.rows
+    problem = problem._replace(importance=importance * (sizes.class_weight[y] > 1.5 * own))
     # The head is taught against the mix of classes that rows come in, or it would learn that mix.
     mix = posterior.arrived + sizes.mix() * 20 * len(old.arrived)
     return model, problem._replace(offset=problem.offset + np.log(mix / mix.sum() / sizes.mix()))
