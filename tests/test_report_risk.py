@@ -179,3 +179,16 @@ def test_the_two_accuracies_of_training_rows_are_explained():
     assert "The headline is training's estimate" in section_of(
         fitted(rows), rows, "label", "quality"
     )
+
+
+def test_a_target_is_judged_for_its_own_class():
+    model = fitted(cohort(0), min_sensitivity=0.9, positive="ill")
+    text = told(model, cohort(1), positive="well")
+    assert "The target of 90% sensitivity was met" in text and "sensitivity for 'ill'" in text
+    assert "That is the commoner class" in told(fitted(cohort(0), min_sensitivity=0.9), cohort(1))
+
+
+def test_a_router_that_leaves_out_a_class_says_so():
+    told(fitted(cohort(0), min_precision=0.95), cohort(1))
+    assert re.search(r"It misses [\d.]+% of “ill”", section("verdict"))
+    assert "always saying the commonest class on 9" in section("verdict")

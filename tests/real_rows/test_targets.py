@@ -163,3 +163,25 @@ def test_a_third_class_is_refused_and_changes_nothing(rows):
     with pytest.raises(LidstoneError, match="is for two classes"):
         model.partial_fit(NEW[:rows].drop("label"), ["typo"] * rows)
     assert (model.predict_proba(NEW) == before).all()
+
+
+def symptoms(rows, seed):
+    random = np.random.default_rng(seed)
+    y = random.random(rows) < 0.3
+    there = random.random((rows, 3)) < np.where(y, 0.6, 0.2)[:, None]
+    return pl.DataFrame(np.where(there, "yes", "no"), list("abc")).with_columns(label=y)
+
+
+def test_a_sensitivity_is_met_where_many_rows_are_equal():
+    new, models = (
+        symptoms(20_000, 99),
+        [NaiveBayes().fit(symptoms(2000, s), "label") for s in range(10)],
+    )
+    for wanted in 0.75, 0.85:
+        found = [sensitivity(m.set_params(min_sensitivity=wanted), new, True) for m in models]
+        assert sum(wanted <= share < 1 for share in found) >= 9
+
+
+def test_equal_rows_do_not_lower_the_estimated_auc():
+    models = (NaiveBayes().fit(symptoms(2000, s)["a", "label"], "label") for s in range(10))
+    assert np.mean([m.estimate_["roc_auc"] for m in models]) == pytest.approx(0.7, abs=0.02)

@@ -53,6 +53,9 @@ def estimate_of(rows: Judged, n_classes: int, groups: NDArray[Any] | None) -> di
 
 def auc_of(rows: Judged, odds: Floats, groups: NDArray[Any]) -> tuple[float, list[float]] | None:
     """The AUC and its interval, from the second class's log-odds. None if a class has no rows."""
+    # Of equal rows, leaving out ranks the positive ones last. A little noise makes it a tie again.
+    spread = min(odds[rows.truth == k].std() for k in np.unique(rows.truth))
+    odds = odds + np.random.default_rng(0).normal(0, 2 * spread / len(odds) ** 0.5, len(odds))
     ranking, clusters = Ranking(), Clusters()
     ranking.add(odds, rows.truth == 1, rows.weights)
     if (auc := ranking.areas()["roc_auc"]) is None:

@@ -56,6 +56,12 @@ class Decider:
             return
         self._classes, self._two = classes, len(classes) == 2
         self._ratios = decisions.prior_of(settings.priors, classes, mix) / mix + 1e-300
+        self._doubt = ""
+        if settings.min_sensitivity and settings.positive is None and self._two and mix[1] > 0.6:
+            self._doubt = (
+                f" That is the commoner class. To find {classes.tolist()[0]!r}, make it the "
+                "positive one."
+            )
         fair = outcomes.take(outcomes.weight > 0)
         weights = fair.weight * self._ratios[fair.y]
         if self._two:
@@ -172,4 +178,6 @@ class Decider:
             if is_precision
             else "the specificity is about {:.0%}"
         )
-        return f"At {measure}, {cost.format(target.kept)}, going by {rows}."
+        if not is_precision:
+            measure += f" for {self._classes.tolist()[self.positive]!r}"
+        return f"At {measure}, {cost.format(target.kept)}, going by {rows}.{self._doubt}"

@@ -65,11 +65,24 @@ def for_sensitivity(
         found = own.cumsum() / own.sum()
         # Whether groups matter is judged on a cut that leaves enough rows on each side.
         effect = _design_effect(ranked >= np.quantile(ranked, 0.2), own, groups[order])
-        at = np.flatnonzero(_surely(found, own.sum() ** 2 / (own @ own) / effect, wanted))
+        size = own.sum() ** 2 / (own @ own) / effect
+        at = np.flatnonzero(_surely(found, size, wanted))
     if not len(order) or not len(at):
         return Target("min_sensitivity", wanted, None, len(odds))
-    cut = float(ranked[at[0]]) - 1e-4  # outcomes are in single precision
+    cut = _below_ties(float(ranked[at[0]]), odds, float(2 * ranked.std() / size**0.5))
     return Target("min_sensitivity", wanted, cut, len(odds))
+
+
+def _below_ties(cut: float, odds: Floats, noise: float) -> float:
+    """The cut, moved into a gap if one lies just below it.
+
+    Equal rows get one score from the model, but held out they scatter around it by about `noise`.
+    A cut among them would find some of those, and none of the new ones.
+    """
+    below = np.append(np.sort(odds[odds <= cut])[::-1], -np.inf)
+    last = float(below[np.argmax(-np.diff(below) > noise)])
+    cut = last - noise if cut - last < 4 * noise else cut
+    return cut - 1e-4  # outcomes are in single precision
 
 
 def log_odds(outcomes: Outcomes, positive: int) -> Floats:

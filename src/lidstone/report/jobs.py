@@ -73,7 +73,9 @@ def target(found: Review) -> Iterator[Point]:
     if goal.cut is None:
         yield Point("bad", f"The {name} cannot be promised.", decider.describe())
         return
-    reached = measured(found.summary, goal.measures[0])
+    # The page may be about the other class than the target is.
+    turned = goal.name == "min_sensitivity" and found.card.positive != decider.positive
+    reached = measured(found.summary, goal.measures[turned])
     promise = f"From training: {decider.describe()}"
     if reached.value is None:
         yield Point("warn", f"These rows cannot test the {name}.", promise)

@@ -27,7 +27,9 @@ def verdict(found: Review, job: Job) -> Verdict:
     points = [*_leaks(found), *target(found), _gain(found, job, accuracy), trust, *_drift(found)]
     if job == "classifier":
         points += [*_weakest(found.summary), *_shift(found, "accuracy", _expected(found.model))]
-    elif job != "router" and found.model.estimate:  # no prior, cost or threshold moves the AUC
+    elif job == "router":
+        points += _weakest(found.summary)
+    elif found.model.estimate:  # no prior, cost or threshold moves the AUC
         points += _shift(found, "roc_auc", found.model.estimate.to_dict())
     points += _cautions(found, job)
     plain = headline(found, job, accuracy, trust, bool(estimate))
@@ -91,7 +93,9 @@ def _gain(found: Review, job: Job, accuracy: Figure) -> Point:
     if job == "router":
         lead = f"It leaves {percent(1 - summary['answered'])} of rows to a person, as “unsure”."
         forced = percent(found.by_confidence()[0][2])
-        return Point("note", lead, f"Made to answer every row, it would be right on {forced}.")
+        guess = f"always saying the commonest class on {percent(summary['baseline'])}"
+        detail = f"Made to answer every row, it would be right on {forced}, and {guess}."
+        return Point("note", lead, detail)
     if costs is not None:  # such a model gives up accuracy on purpose
         fixed, paid = support @ costs / support.sum(), summary["expected_cost"]
         always = quoted(labels_of(summary)[fixed.argmin()])
