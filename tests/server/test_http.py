@@ -200,3 +200,15 @@ def test_a_textbook_model_answers_and_learns_as_in_python(serve, path, columns, 
     server = serve(path)
     agrees()
     assert server.stop() == 0 and load(path).class_count_.tolist() == model.class_count_.tolist()
+
+
+def test_a_misspelt_column_is_refused_beside_good_rows_too(serve, path):
+    NaiveBayes().fit([{"size": n, "ward": "ab"[n % 2]} for n in range(40)], [0, 1] * 20).save(path)
+    server, good = serve(path), {"size": 1, "ward": "a"}
+    assert server.ask("/predict", rows=[good, {"size": 1}])[0] == 200
+    rows = [good, {"size": 1, "wrd": "a"}]
+    for status, answer in (
+        server.ask("/predict", rows=rows),
+        server.ask("/update", rows=rows, labels=[0, 1]),
+    ):
+        assert status == 422 and "Row 1 has 'wrd' and lacks 'ward'" in answer["error"]

@@ -151,3 +151,18 @@ def test_a_mail_filter_takes_no_third_label(tmp_path):
     store.teach([Feedback("win", "spam"), Feedback("lunch", "ham")])
     with pytest.raises(LidstoneError, match="only the labels"):
         store.teach([Feedback("prize", "Spam")])
+
+
+@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize("forgetting", [False, True])
+def test_feedback_is_corrected_at_the_weight_that_it_has_faded_to(path, saved, forgetting):
+    before = counts(store := Store(path))
+    store.teach([Feedback(SECRET, "fraud", 1)])
+    if saved:
+        store.save()
+    with editing(path) as model:
+        model.fade(0.5)
+    store.teach([Feedback(SECRET, "new", 1)], forgetting)
+    expected = {label: count / 2 for label, count in before.items()} | {"new": 1}
+    assert counts(crashed(store)) | {"new": 1} == pytest.approx(expected)
+    assert ("new" in counts(store)) != forgetting

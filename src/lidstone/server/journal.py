@@ -17,7 +17,8 @@ PRAGMA synchronous = FULL;
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS name AS SELECT hex(randomblob(8)) AS name;
 CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY AUTOINCREMENT, step TEXT);
-CREATE TABLE IF NOT EXISTS ids (id, row, label, number, PRIMARY KEY (id, number)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS ids (id, row, label, faded, number, PRIMARY KEY (id, number))
+    WITHOUT ROWID;
 """
 
 
@@ -35,6 +36,7 @@ class Step(NamedTuple):
 class Taught(NamedTuple):
     row: bytes  # a hash
     label: Any  # None once it is forgotten
+    faded: float  # how far the model had, by then
 
 
 class NotWritten(OSError):
@@ -84,16 +86,20 @@ class Journal:
         return added.lastrowid or 0
 
     def note(self, key: bytes, taught: Taught, number: int) -> None:
-        values = key, taught.row, json.dumps(taught.label), number
-        self._db.execute("REPLACE INTO ids VALUES (?, ?, ?, ?)", values)
+        values = key, taught.row, json.dumps(taught.label), taught.faded, number
+        self._db.execute("REPLACE INTO ids VALUES (?, ?, ?, ?, ?)", values)
+
+    def note_fading(self, after: int, faded: float) -> None:
+        """For steps that are replayed: the file may have faded without them."""
+        with self.writing():
+            query = "UPDATE ids SET faded = :faded WHERE number > :after AND faded != :faded"
+            self._db.execute(query, {"faded": faded, "after": after})
 
     def taught(self, key: bytes, before: int) -> Taught | None:
         """Every label that an id has had is kept, for a model that is restored from a backup."""
-        query = (
-            "SELECT row, label FROM ids WHERE id = ? AND number < ? ORDER BY number DESC LIMIT 1"
-        )
-        found = self._db.execute(query, [key, before]).fetchone()
-        return Taught(found[0], json.loads(found[1])) if found else None
+        query = "SELECT row, label, faded FROM ids WHERE id = ? AND number < ? ORDER BY number DESC"
+        found = self._db.execute(f"{query} LIMIT 1", [key, before]).fetchone()
+        return Taught(found[0], json.loads(found[1]), found[2]) if found else None
 
     def steps_after(self, number: int) -> list[tuple[int, Step]]:
         found = self._db.execute("SELECT * FROM steps WHERE number > ? ORDER BY number", [number])

@@ -1,12 +1,14 @@
 """What each POST does."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
 from lidstone import __version__
 from lidstone.columns.frames import as_rows
+from lidstone.errors import LidstoneError
 from lidstone.insight.explain import explain
 from lidstone.model import decisions
 from lidstone.model.answers import plain_answers
@@ -22,7 +24,23 @@ class Route(NamedTuple):
     work: Callable[[Store, Any], Any]
 
 
+def _refuse_misspelt(model: Model, rows: list[Any]) -> None:
+    """Beside rows that have a column, one that misspells it would get an empty cell."""
+    if len(rows) < 2 or not isinstance(rows[0], dict):
+        return
+    shapes = {frozenset(row): at for at, row in enumerate(rows) if isinstance(row, dict)}
+    used = {column.name for column in model.plan.used}
+    usual = frozenset.intersection(*shapes) | {column.name for column in model.plan.columns}
+    for keys, at in shapes.items():
+        if (lacking := used - keys) and (others := keys - usual):
+            raise LidstoneError(
+                f"Row {at} has {min(others)!r} and lacks {min(lacking)!r}. Correct the name, or "
+                "give null for an empty cell."
+            )
+
+
 def _predict(model: Model, asked: m.Predict) -> m.Results:
+    _refuse_misspelt(model, asked.rows)
     rows = as_rows(asked.rows, model.plan.columns)
     proba = model.apply(rows, decisions.probabilities)
     results = list(map(m.Result, *plain_answers(model, rows, proba), strict=True))
@@ -42,6 +60,12 @@ def _explain(model: Model, asked: m.Explain) -> m.Results:
     return answer
 
 
+def _teach(store: Store, asked: m.Teach, forgetting: bool = False) -> dict[str, int]:
+    if store.learner:
+        store.read(_refuse_misspelt, asked.rows)
+    return store.teach(asked.feedback(), forgetting)
+
+
 ROUTES = {
     "/predict": Route(
         "Classify rows", m.Predict, m.Results, lambda store, asked: store.read(_predict, asked)
@@ -52,15 +76,8 @@ ROUTES = {
         m.Results,
         lambda store, asked: store.read(_explain, asked),
     ),
-    "/update": Route(
-        "Learn rows", m.Teach, m.Changed, lambda store, asked: store.teach(asked.feedback())
-    ),
-    "/forget": Route(
-        "Take learned rows out",
-        m.Teach,
-        m.Changed,
-        lambda store, asked: store.teach(asked.feedback(), forgetting=True),
-    ),
+    "/update": Route("Learn rows", m.Teach, m.Changed, _teach),
+    "/forget": Route("Take learned rows out", m.Teach, m.Changed, partial(_teach, forgetting=True)),
 }
 
 

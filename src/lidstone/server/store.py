@@ -30,7 +30,8 @@ from lidstone.server.verdict import mail_labels
 from lidstone.storage import history
 
 _CHANGES = "moved", "forgotten", "learned"
-Work = dict[str, list[tuple[Feedback, Any]]]  # rows with their new labels, beside their old ones
+# Rows with their new labels, beside their old ones and what they now weigh under those.
+type Work = dict[str, list[tuple[Feedback, Any, float]]]
 
 
 class Store:
@@ -66,7 +67,7 @@ class Store:
             if len(work["repeated"]) < len(feedback):
                 try:
                     with journal.writing():
-                        number = _record(journal, step, work)
+                        number = _record(journal, step, work, _faded(self.learner))
                         for learner in _applying(self.learner, work):
                             self.learner, done = learner, True
                 except BaseException:
@@ -110,6 +111,7 @@ class Store:
                         f"{self.path} was changed, and {len(step.feedback):,} rows of unsaved "
                         "feedback no longer fit it. They are left out."
                     )
+            journal.note_fading(saved, _faded(learner))
         self.learner, self._stamp, self.unsaved = learner, stamp, len(steps)
         self._latest = steps[-1][0] if steps else saved
 
@@ -160,8 +162,9 @@ def _by_change(learner: Learner | None, step: Step, journal: Journal, number: in
             known = None
         old = known.label if known else item.label if step.forgetting else None
         new = None if step.forgetting else item.label
+        weight = min(_faded(learner) / known.faded, 1.0) if known else 1.0
         name = "learned" if old is None else "forgotten" if new is None else "moved"
-        work["repeated" if old == new else name].append((item._replace(label=new), old))
+        work["repeated" if old == new else name].append((item._replace(label=new), old, weight))
     return work
 
 
@@ -185,22 +188,27 @@ def _lacks(model: Model, label: Any) -> bool:
     return not labels <= {*model.labels.tolist()}
 
 
-def _record(journal: Journal, step: Step, work: Work) -> int:
+def _faded(learner: Learner | None) -> float:
+    return learner.read(lambda model: model.faded) if learner else 1.0
+
+
+def _record(journal: Journal, step: Step, work: Work, faded: float) -> int:
     number = journal.add(step)
-    for item, _ in chain.from_iterable(work.values()):
+    for item, *_ in chain.from_iterable(work[name] for name in _CHANGES):
         if item.id is not None:
-            journal.note(_hash(str(item.id)), Taught(_hash(item.row), item.label), number)
+            journal.note(_hash(str(item.id)), Taught(_hash(item.row), item.label, faded), number)
     return number
 
 
 def _applying(learner: Learner | None, work: Work) -> Iterator[Learner]:
     """The learner after each kind of change."""
     for name in filter(work.get, _CHANGES):
-        rows, old, new = map(
-            list, zip(*((i.row, was, i.label) for i, was in work[name]), strict=True)
-        )
+        items, old, weights = map(list, zip(*work[name], strict=True))
+        rows, new = [item.row for item in items], [item.label for item in items]
         if learner:
-            learner.change(_change, name, rows, old, new)
+            learner.change(
+                _change, name, rows, Given(old, weights if min(weights) < 1 else None), new
+            )
         elif name == "learned":
             learner = _started(rows, new)
         else:
@@ -215,10 +223,10 @@ def _started(rows: list[Any], labels: list[Any]) -> Learner:
     return Learner(train(Settings(kinds=kinds), corpus))
 
 
-def _change(model: Model, name: str, rows: list[Any], old: list[Any], new: list[Any]) -> Change:
+def _change(model: Model, name: str, rows: list[Any], old: Given, new: list[Any]) -> Change:
     if name == "learned":
         return update(model, corpus_for(model, rows, Given(new)))
-    gone = corpus_for(model, rows, Given(old))
+    gone = corpus_for(model, rows, old)
     return (
         forget(model, gone)
         if name == "forgotten"
