@@ -128,3 +128,21 @@ def test_an_explanation_has_one_line_for_each_column():
     lines = explained(NaiveBayes().fit(frame, y), frame[:10])
     for row in lines.partition_by("row"):
         assert sorted(row["column"]) == ["(baseline)", "amount", "v", "w"]
+
+
+def test_a_few_large_coordinates_do_not_drown_the_others():
+    (X, y), (new, truth) = clouds(600, 32), clouds(600, 32, seed=1)
+    scales = np.append([300, 5000], np.ones(30))
+    model = NaiveBayes().fit(column(X * scales), y)
+    plain = NaiveBayes().fit(column(X), y).score(column(new), truth)
+    assert model.score(column(new * scales), truth) > plain - 0.02
+    drawn = np.array(model.sample(2000)[0]["v"].to_list())
+    assert_allclose(drawn.std(axis=0), (X * scales).std(axis=0), rtol=0.15)
+
+
+def test_embeddings_need_not_be_of_unit_length():
+    X, y = clouds(100, 256)
+    assert NaiveBayes().fit(X.astype(np.float32), y).kinds_ == {"x": "vector"}
+    assert NaiveBayes().fit(X[:, :40], np.eye(3)[y]).kinds_ == {"x": "vector"}
+    for table in X, X[:, :40].astype(np.float32), (X * np.arange(256)).astype(np.float32):
+        assert "x" not in NaiveBayes().fit(table, y).kinds_

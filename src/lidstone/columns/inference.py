@@ -35,6 +35,7 @@ def infer(
     kinds: Mapping[object, str],
     missing: Sequence[str],
     cells_of: Mapping[str, Cells],
+    several_labels: bool = False,
 ) -> list[Column]:
     """A `Column` for each column of the sample. `kinds` overrides by name or position.
 
@@ -47,7 +48,8 @@ def infer(
     if isinstance(sample, SparseRows) and not kinds and _is_bag(sample, textbook):
         return [Column("x", "multinomial", width=sample.width, named=False)]
     if isinstance(sample, ArrayRows) and (
-        kinds == {"x": "vector"} or (not kinds and vectors.are_embeddings(sample.array))
+        kinds == {"x": "vector"}
+        or (not kinds and vectors.are_embeddings(sample.array, several_labels))
     ):
         size = vectors.checked_length(sample.width)
         return [Column("x", "vector", width=size, named=False, size=size, cells="vector")]

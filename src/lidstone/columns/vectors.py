@@ -9,7 +9,7 @@ from lidstone.lazy import pl
 LONGEST = 4096  # a covariance takes the square of this in memory, and the cube in time
 _NUMBER = r"(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|null))"
 _SPELLED = rf"^\s*\[\s*{_NUMBER}(?:[\s,]+{_NUMBER})+\s*\]\s*$"
-_MANY_TAGS, _SHORTEST_EMBEDDING = 8, 32
+_MANY_TAGS, _SHORTEST_EMBEDDING, _USUAL_EMBEDDING = 8, 32, 256
 
 
 def are_vectors(series: pl.Series) -> bool:
@@ -32,13 +32,24 @@ def are_vectors(series: pl.Series) -> bool:
     return bool((size > 1 and share > 0.7) if fractions else (size >= _MANY_TAGS and share == 1))
 
 
-def are_embeddings(table: Floats2) -> bool:
-    """Whether an array's rows are long, signed and of unit length, as encoders make them."""
+def are_embeddings(table: Floats2, several_labels: bool) -> bool:
+    """Whether an array's rows are long and signed, as encoders make them.
+
+    They are of unit length, or else their numbers are all on one scale. A table of measurements
+    may be so too, and one class to a row has pairs and correlated numbers to serve it. So there
+    they must also be as long as encoders' vectors are, and of their precision.
+    """
     if not _SHORTEST_EMBEDDING <= table.shape[1] <= LONGEST or table.dtype.kind != "f":
         return False
     rows = table[:200].astype(float)
-    lengths = np.linalg.norm(rows, axis=1)
-    return bool((np.abs(lengths - 1) < 0.01).mean() > 0.9 and (rows < 0).mean() > 0.2)
+    if not (rows < 0).mean() > 0.2:
+        return False
+    if (np.abs(np.linalg.norm(rows, axis=1) - 1) < 0.01).mean() > 0.9:
+        return True
+    if not (several_labels or (table.itemsize <= 4 and table.shape[1] >= _USUAL_EMBEDDING)):
+        return False
+    low, high = np.quantile(rows.std(axis=0), [0.1, 0.9])
+    return bool(high < 3 * low)
 
 
 def usual_length(series: pl.Series) -> int:

@@ -39,7 +39,12 @@ class Plan:
     def infer(cls, settings: Settings, sample: Rows, sets: LabelSets | None = None) -> Plan:
         missing = [str(value) for value in settings.missing]
         columns = inference.infer(
-            sample, settings.textbook, settings.kinds or {}, missing, cells_by_kind()
+            sample,
+            settings.textbook,
+            settings.kinds or {},
+            missing,
+            cells_by_kind(),
+            sets is not None,
         )
         if settings.informative_missing and not settings.textbook:
             # A lone text that is empty has no evidence, which the bias allows for.
@@ -164,6 +169,10 @@ class Plan:
             return "one is a textbook model and the other is not"
         if self.several != other.several:
             return "one gives a row several labels and the other does not"
+        if self.label_matrix != other.label_matrix:
+            return "one learned its labels from a matrix and the other from lists"
+        if self.label_columns and other.label_columns not in ((), self.label_columns):
+            return "their tables of labels have other columns, or another order"
         if self.texts and self.grams != other.grams._replace(max_features=self.grams.max_features):
             return "their n-gram, stop word or min_df settings differ"
         if (self.encoder and self.encoder.sha256) != (other.encoder and other.encoder.sha256):

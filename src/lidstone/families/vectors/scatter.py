@@ -11,6 +11,8 @@ from lidstone.kernels.arrays import Floats, Floats2, Ints, Out
 from lidstone.kernels.blas import one_blas_thread
 from lidstone.kernels.compiler import kernel
 
+_OUTSIZE = 3  # doublings of the standard deviation. Encoders' own coordinates differ by less
+
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
@@ -60,9 +62,24 @@ class Scatter:
         return (self.means - self.centre) * (self.weight > 0)[:, None]  # type: ignore[no-any-return]
 
     @cached_property
+    def spreads(self) -> Floats:
+        """By coordinate, the sum of all rows' squared distances from the centre."""
+        return self.within.diagonal() + self.weight @ self.centred_means**2  # type: ignore[no-any-return]
+
+    @cached_property
+    def scales(self) -> Floats:
+        """1, but for a coordinate that is far larger than most, such as a price beside an
+        embedding. It would set the ridge, and so drown the others. These are powers of two, which
+        one row more or less seldom changes."""
+        varying = self.spreads[self.spreads > self.rounding]
+        usual = np.quantile(varying, 0.75, method="higher") if len(varying) else 1.0
+        doublings = np.log2(np.maximum(self.spreads / usual, 1)) // 2
+        return np.where(doublings >= _OUTSIZE, 2**-doublings, 1.0)
+
+    @cached_property
     def spread(self) -> float:
-        """The sum of all rows' squared distances from the centre."""
-        return float(self.within.trace() + self.weight @ (self.centred_means**2).sum(axis=1))
+        """The sum of the spreads, once scaled."""
+        return float(self.spreads @ self.scales**2)
 
     @property
     def rounding(self) -> float:
@@ -72,8 +89,10 @@ class Scatter:
     @cached_property
     @one_blas_thread()
     def axes(self) -> tuple[Floats, Floats2, Floats2]:
-        """The scatter along its principal axes, those axes as columns, and the means on them."""
-        along, axes = np.linalg.eigh(self.within)
+        """The scaled scatter along its principal axes, columns that take a vector onto those
+        axes, and the means on them."""
+        along, axes = np.linalg.eigh(self.within * np.outer(self.scales, self.scales))
+        axes *= self.scales[:, None]
         return np.maximum(along, 0), axes, self.centred_means @ axes
 
 

@@ -95,7 +95,7 @@ class Vectors(Family[Floats2]):
     def short_of(self, other: Self) -> str | None:
         """No set of rows has a negative scatter along any axis, and a class's last has its mean."""
         ours, theirs = self.counts, other.counts
-        left, slack = ours.plus(theirs, -1), _SLACK * ours.spread + ours.rounding
+        left, slack = ours.plus(theirs, -1), _SLACK * ours.spreads.sum() + ours.rounding
         apart = (theirs.weight * (left.weight == 0)) @ ((ours.means - theirs.means) ** 2).sum(1)
         if exceeds(theirs.weight, ours.weight).any() or (
             max(apart, -np.linalg.eigvalsh(left.within)[0]) > slack
@@ -168,7 +168,7 @@ class Vectors(Family[Floats2]):
         counts, name = self.counts, self.name_of(0)
         if 2 * counts.weight.sum() < self.class_weight.sum():
             return f"Most vectors of column {name!r} are empty or have gaps, and are not learned."
-        spreads = counts.within.diagonal() + counts.weight @ counts.centred_means**2
+        spreads = counts.spreads * counts.scales**2
         if self.size > 1 and spreads.max() > 0.999 * spreads.sum() > counts.rounding:
             return (
                 f"Column {name!r}: number {spreads.argmax() + 1} of the vectors varies so much "
@@ -183,7 +183,7 @@ class Vectors(Family[Floats2]):
     def sample(self, y: Ints, alpha: float, random: np.random.Generator) -> list[Any]:
         counts, (along, axes, _) = self.counts, self.counts.axes
         spreads = np.sqrt(along / (counts.weight.sum() or 1))
-        noise = (random.standard_normal((len(y), self.size)) * spreads) @ axes.T
+        noise = (random.standard_normal((len(y), self.size)) * spreads) @ axes.T / counts.scales**2
         return [counts.centre + counts.centred_means[y] + noise]
 
 
