@@ -96,3 +96,22 @@ def test_a_refused_edit_leaves_the_file(cli, untouched, arguments, message):
     command, *options = arguments.split()
     assert message in cli.refusal(command, "messages.lid", *options)
     assert untouched()
+
+
+def test_suggested_rows_that_nobody_labelled_are_skipped(cli, tags):
+    pl.read_csv("tags.csv").select(pl.col("text") + " again").write_csv("inbox.csv")
+    cli("suggest", "tags.lid", "inbox.csv", "-n", 5, "-o", "todo.csv")
+    todo = pl.read_csv("todo.csv")
+    assert todo["label"].to_list() == ["?"] * 5
+    todo.with_columns(label=pl.Series(["urgent", None, "?", "?", "?"])).write_csv("todo.csv")
+    assert "Learned 2 rows" in cli("update", "tags.lid", "todo.csv").stderr
+
+
+def test_lists_that_a_command_wrote_are_read_back(cli, tags):
+    lists = pl.col("label").str.extract_all("[a-z]+").fill_null([])
+    pl.read_csv("tags.csv").with_columns(lists).write_ndjson("tags.jsonl")
+    cli("train", "tags.jsonl", "-o", "lists.lid")
+    cli("predict", "lists.lid", "tags.jsonl", "--keep", "text", "-o", "said.csv")
+    cli("update", "lists.lid", "said.csv", "--label", "prediction")
+    cli("update", "lists.lid", "--text", "parcel", "--as", "urgent", "--as", "billing")
+    assert counts("lists.lid") == {"account": 160, "billing": 161, "urgent": 161}

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import metrics
 
-from lidstone import LidstoneError, NaiveBayes, read
+from lidstone import LidstoneError, NaiveBayes, merge, read
 
 SUBJECT = SEVERAL["several-text"]
 ROWS = SUBJECT.many(200)
@@ -139,3 +139,22 @@ def test_a_label_that_the_model_lacks_counts_as_missed(model):
     share = MATRIX.sum() / (MATRIX.sum() + 200)
     assert found["micro_recall"] == pytest.approx(known["micro_recall"] * share)
     assert (found["unknown_labels"], found["accuracy"]) == (200, 0)
+
+
+def test_tables_of_labels_merge_only_in_one_order(model):
+    table = pd.DataFrame(MATRIX, columns=NAMES)
+    first, turned = NaiveBayes().fit(X, table), table[NAMES[::-1]]
+    with pytest.raises(LidstoneError, match="another order"):
+        merge([first, NaiveBayes().fit(X, turned)])
+    with pytest.raises(LidstoneError, match="from a matrix"):
+        merge([first, model])
+    both = merge([first, NaiveBayes().fit(X, turned, like=first)])
+    assert_array_equal(both.class_count_, 2 * MATRIX.sum(axis=0))
+
+
+def test_fading_keeps_fractions_and_some_label():
+    assert_allclose(NaiveBayes().fit(X, MATRIX).fade(0.33).class_count_, 0.33 * MATRIX.sum(axis=0))
+    model = NaiveBayes().fit(X, [["rare"] * (at < 5) for at in range(len(X))])
+    with pytest.raises(LidstoneError, match="would leave nothing"):
+        model.fade(0.001)
+    assert model.classes_.tolist() == ["rare"]

@@ -1,5 +1,6 @@
 """From DATA and --text to batches of rows."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -177,9 +178,11 @@ def opened(
     assert settings
     source = _source(data, model, labelling, [*also, by] if by else also)
     source.read_ahead = thread_count(settings.n_jobs) > 1
-    if labelling.as_label is not None:
+    if labels := labelling.as_labels:
+        if labels[1:] and not (labelling.label_separator or (model and model.plan.several)):
+            raise LidstoneError("Give --as once: each row has one class.")
         column = source.label or (model.label if model else None) or "label"
-        source.label_all(column, labelling.as_label)
+        source.label_all(column, json.dumps(labels) if labels[1:] else labels[0])
     found = Input(source, model, labelling, settings, by)
     if model:
         _report_stand_in(source, model, labelling)
@@ -196,7 +199,7 @@ def _source(data: Data, model: Model | None, labelling: Labelling, also: Sequenc
         if data.paths:
             raise LidstoneError("Give DATA or --text, not both.")
         return Source([part.Given("--text", _typed(data.texts, model))], [])
-    if not data.paths and (labelling.as_label is None or sys.stdin.isatty()):
+    if not data.paths and (not labelling.as_labels or sys.stdin.isatty()):
         raise LidstoneError("Give DATA (a file, a folder, or - for standard input) or --text.")
     columns = [column.name for column in model.plan.columns] if model else []
     label = labelling.label or (model.label if model else None)

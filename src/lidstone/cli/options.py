@@ -127,12 +127,13 @@ class Labelling:
             help="The column of classes. By default the model's, or the one named label.",
         ),
     ] = None
-    as_label: Annotated[
-        str | None,
+    as_labels: Annotated[
+        list[str] | None,
         _labels(
             "--as",
             metavar="LABEL",
-            help="Give every row this label. Without DATA, standard input is read.",
+            help="Give every row this label. Without DATA, standard input is read. "
+            "Repeatable, if a row has several.",
         ),
     ] = None
     weight: Annotated[
@@ -163,9 +164,9 @@ class Labelling:
         return {"--weight": self.weight, "--group": self.group, "--order": self.order}
 
     def __post_init__(self) -> None:
-        if self.as_label is not None and self.label is not None:
+        if self.as_labels and self.label is not None:
             raise LidstoneError("Give --label or --as, not both.")
-        if self.as_label is not None and not self.as_label.strip():
+        if not all(map(str.strip, self.as_labels or ())):
             raise LidstoneError("--as needs a label, and was given an empty one.")
 
 

@@ -15,6 +15,7 @@ def suggest(
 ) -> None:
     """Pick the rows most worth labelling next, the best first, with an empty label to fill in.
 
+    With several labels to a row it is ?, since an empty cell says that no label applies.
     MODEL notes their hashes. They are harder than most, so updates keep them out of its estimate.
 
     Example:
@@ -25,6 +26,7 @@ def suggest(
 
     from lidstone.cli import inputs, models
     from lidstone.columns.frames import FrameRows
+    from lidstone.columns.label_sets import NOT_LABELLED
     from lidstone.files import writer
     from lidstone.insight.suggest import suggest as pick
     from lidstone.learning.update import noting_suggested
@@ -41,6 +43,8 @@ def suggest(
         rows = pl.concat(chosen or [found.source.collect()], how="vertical_relaxed")
         if (label := model.label or "label") not in rows.columns:
             rows = rows.with_columns(pl.lit(None, pl.String).alias(label))
+        if model.plan.several and rows[label].null_count() == rows.height:
+            rows = rows.with_columns(pl.lit(NOT_LABELLED).alias(label))
         with writer(
             output, format=output_format, inputs=[model_file, *found.source.paths]
         ) as write:

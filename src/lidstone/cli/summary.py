@@ -59,7 +59,7 @@ def _print(lines: Iterator[tuple[str, str]]) -> None:
 
 def _contents(model: Model) -> Iterator[tuple[str, str]]:
     mix = sorted(zip(model.labels, _shares(model), strict=True), key=lambda pair: -pair[1])
-    if not model.statistics.rows:
+    if not mix:
         return
     classes = [f"{shown(label, 30)} {percent(share)}" for label, share in mix]
     ends = f"from {classes[0]} to {classes[-1]}"

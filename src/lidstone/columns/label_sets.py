@@ -17,6 +17,9 @@ from lidstone.kernels.arrays import Array, Ints, Keys, Longs, offsets_of, owners
 from lidstone.kernels.strings import Strings
 from lidstone.lazy import pl
 
+NOT_LABELLED = "?"  # as a cell, since an empty one says that no label applies
+_JSON_ITEM = r'\s*(?:"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"|-?(?:0|[1-9]\d*))\s*'
+_JSON_LIST = rf"^\[(?:{_JSON_ITEM}(?:,{_JSON_ITEM})*)?\]$"
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -102,14 +105,26 @@ def read_labels(y: Any, read: Callable[[Any], Labels], style: LabelStyle) -> Lab
         known = np.array([row is not None for row in lists])
         return _of_flat(read([*chain.from_iterable(filter(None, lists))]), sizes, known)
     if style.separator and y is not None:
-        cells = (y if isinstance(y, pl.Series) else as_series("y", y)).cast(pl.String).fill_null("")
-        return _of_lists(
-            cells.str.split(style.separator).list.eval(pl.element().str.strip_chars()), read
+        return _of_cells(
+            y if isinstance(y, pl.Series) else as_series("y", y), read, style.separator
         )
+    if style.several and isinstance(y, pl.Series) and y.dtype == pl.String:
+        return _of_cells(y, read, None)
     labels = read(y)
     ones = np.ones(len(labels.codes), int)
     known = (labels.codes >= 0) | isinstance(y, pl.Series)  # in a file, an empty cell is no label
     return _of_flat(labels, ones, known) if style.several else labels
+
+
+def _of_cells(y: pl.Series, read: Callable[[Any], Labels], separator: str | None) -> LabelSets:
+    """An empty cell has no label. A list in JSON, as the commands write one, has its own."""
+    cells = y.cast(pl.String).fill_null("").str.strip_chars()
+    lists = cells.str.split(separator or "\0").list.eval(pl.element().str.strip_chars())
+    if (spelled := cells.str.contains(_JSON_LIST)).any():
+        decoded = cells.set(~spelled, "[]").str.json_decode(pl.List(pl.String))
+        lists = decoded.zip_with(spelled, lists)
+    found = _of_lists(lists, read)
+    return replace(found, known=(cells != NOT_LABELLED).to_numpy())
 
 
 def _as_matrix(y: Any, style: LabelStyle) -> Any:

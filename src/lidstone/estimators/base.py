@@ -73,7 +73,7 @@ class Predictor(ABC):
     @property
     def class_count_(self) -> Array:
         """The weight of the rows learned in each class."""
-        return self._read(lambda model: model.widened(model.label_weight.copy(), 0))  # type: ignore[no-any-return]
+        return self._read(lambda model: model.widened(model.label_weight.copy(), 0.0))  # type: ignore[no-any-return]
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability: a row for each row of X, in the order of `classes_`."""

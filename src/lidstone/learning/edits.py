@@ -10,7 +10,7 @@ import numpy as np
 from lidstone.columns.label_sets import class_of_all
 from lidstone.columns.labels import Labels, positions
 from lidstone.corpus.corpus import Corpus
-from lidstone.errors import LidstoneError, notices
+from lidstone.errors import LidstoneError, notices, setting
 from lidstone.families.counts import combined
 from lidstone.kernels.arrays import Array, Ints
 from lidstone.kernels.undo import UndoLog
@@ -38,7 +38,8 @@ def relabel(model: Model, changes: Mapping[Any, Any]) -> Change:
     names = dict(zip(known := model.all_classes.tolist(), known, strict=True))
     for old, new in changes.items():
         if new != new or (isinstance(new, str) and not new.strip()):
-            raise LidstoneError(f"relabel: {old!r} needs a name. To drop it, give None.")
+            drop = setting("drop", python="None")
+            raise LidstoneError(f"relabel: {old!r} needs a name. To drop it, use {drop}.")
         if isinstance(new, str) and (model.settings.label_separator or "\0") in new:
             raise LidstoneError(f"relabel: {new!r} has the separator of labels in it. Rename it.")
         names[known[class_index(old, model.all_classes, "relabel")]] = new
@@ -150,7 +151,8 @@ def fade(model: Model, factor: float) -> Change:
         model = online.caught_up(model)  # or else steady fading would never let a window close
     counts = model.statistics
     least = NOTHING * next(iter(counts.families.values())).unit
-    if not (stays := counts.class_weight * factor >= least).any():
+    stays = counts.class_weight * factor >= least
+    if not stays[-len(model.labels) :].any():
         raise LidstoneError(f"Fading by {factor:g} would leave nothing. Train a new model instead.")
     if not stays.all():
         model = _regrouped(
