@@ -210,3 +210,19 @@ def test_skl2onnx_may_be_imported_first():
         "print(*(one.name for one in graph.graph.output))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"label probabilities\n"
+
+
+def test_one_and_zero_are_flags_in_a_column_of_flags(place):
+    flags = np.arange(100) % 2 == 0
+    model = NaiveBayes().fit(
+        pl.DataFrame({"smoker": flags}), np.where(flags ^ (np.arange(100) < 10), "ill", "well")
+    )
+    numbers, meant = pl.DataFrame({"smoker": [1, 0]}), pl.DataFrame({"smoker": [True, False]})
+    assert model.predict_proba(numbers).tolist() == model.predict_proba(meant).tolist()
+    place.check(model, numbers)
+
+
+def test_sql_refuses_names_that_differ_only_in_letter_case(tmp_path):
+    model = NaiveBayes().fit(pl.DataFrame({"a": ["x", "y"] * 9, "A": ["u", "v"] * 9}), [0, 1] * 9)
+    with pytest.raises(LidstoneError, match="letter case"):
+        model.export(tmp_path / "model.sql")

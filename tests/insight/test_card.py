@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -116,3 +117,11 @@ def test_auc_allows_for_ties_weights_and_groups():
     assert once["auc"] == pytest.approx(roc_auc_score(y, scores, sample_weight=weights))
     copied = auc(*(np.tile(array, 5) for array in (scores, y, weights, groups)))
     assert copied["interval"] == pytest.approx(once["interval"])
+
+
+def test_percentages_are_cut_at_round_percentages():
+    y = np.arange(1000) % 2
+    oxygen = np.random.default_rng(0).normal(96 - 4 * y, 2).clip(max=100)
+    X = pl.DataFrame({"oxygen": [f"{value:.1f}%" for value in oxygen]})
+    cuts = re.findall(r"[<≥] (\S+)", str(NaiveBayes().fit(X, y).card(X, y)))
+    assert cuts and all(re.fullmatch(r"\d+(\.\d)?%", cut) for cut in cuts)

@@ -4,6 +4,7 @@ The table `input` has no known key. So each different row is scored once, under 
 the scores are joined back on the cells.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,12 @@ def select(model: PlainModel) -> bytes:
     if len(model.inputs) > MOST_COLUMNS or len(model.labels) > MOST_CLASSES:
         raise LidstoneError(
             f"SQL takes up to {MOST_COLUMNS} columns and {MOST_CLASSES} classes. Export to .onnx."
+        )
+    names = Counter(column.name.lower() for column in model.inputs)
+    if (most := names.most_common(1)[0])[1] > 1:
+        raise LidstoneError(
+            f"Two columns are named {most[0]!r} but for letter case, which SQLite and DuckDB "
+            "ignore. Rename one, and train again."
         )
     keys = [sql_cells.key(column) for column in model.inputs]
     steps = [*_cells(model, keys), *_scores(model), *_answers(model)]

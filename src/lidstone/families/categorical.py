@@ -40,6 +40,7 @@ from lidstone.kernels.undo import UndoLog
 
 MOST_CELLS = 1 << 26  # categories times classes
 MOST_CATEGORIES = 5_000_000
+_FLAGS = {"1": "true", "0": "false"}
 _remembered = lru_cache(4096)(canonical)
 
 
@@ -285,7 +286,10 @@ def _canonical(value: Any, missing: tuple[str, ...]) -> str | None:
 
 def read_categories(rows: Rows, column: Any) -> Categories:
     codes, values = rows.categories(column)
-    return Categories(codes, [_canonical(value, column.missing) for value in values])
+    values = [_canonical(value, column.missing) for value in values]
+    if column.dtype == "Boolean":  # which databases and forms give as numbers
+        values = [_FLAGS.get(value, value) for value in values]
+    return Categories(codes, values)
 
 
 @kernel

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lidstone.columns import cells
-from lidstone.columns.categories import canonical
 from lidstone.columns.column import Column
 from lidstone.columns.rows import Rows
+from lidstone.families.categorical import read_categories
 from lidstone.families.discrete import SHRINKAGE
 from lidstone.kernels.arrays import Array, Floats, Floats2
 from lidstone.model.label_scorer import sigmoid
@@ -38,9 +38,10 @@ class Cells(NamedTuple):
     @classmethod
     def of(cls, rows: Rows, column: Column) -> Cells:
         if column.cells != "categories":
-            return cls(column, rows.numbers([column])[:, 0], None)
-        codes, raw = rows.categories(column)
-        texts = [canonical(value, column.missing) for value in raw]
+            values = rows.numbers([column])[:, 0]
+            # 92.3 / 100 is a little under 0.923, and so would miss its round cut.
+            return cls(column, values.round(12) if column.spelling.endswith("%") else values, None)
+        codes, texts = read_categories(rows, column)
         places = {text: at for at, text in enumerate(sorted({t for t in texts if t is not None}))}
         values = np.array([np.nan if text is None else places[text] for text in texts], float)
         return cls(column, values[codes], list(places))
@@ -82,6 +83,8 @@ class Bands(NamedTuple):
             return [*map(", ".join, self.members), EMPTY, UNSEEN]
         restored = cells.restore(self.cuts, self.column.spelling)
         cuts = [f"{cut:.15g}" if isinstance(cut, float) else str(cut) for cut in restored]
+        if self.column.spelling.endswith("%"):
+            cuts = [f"{100 * cut:.12g}%" for cut in self.cuts]
         between = (f"{low} to < {high}" for low, high in pairwise(cuts))
         return [f"< {cuts[0]}", *between, f"≥ {cuts[-1]}", EMPTY]
 

@@ -96,11 +96,12 @@ function readCells(row) {
 }
 
 // Its place among the known ones, or their number if it is unseen.
-function category({ places, missing_words }, cell) {
+function category({ places, missing_words, boolean }, cell) {
   let text = String(typeof cell === "number" ? decimal(cell) : cell).trim().normalize("NFKC");
   const lower = text.toLowerCase();
   text = lower === "true" || lower === "false" ? lower : text.replace(/^(-*\d+)\.0$/, "$1");
   if (missing_words.includes(text.toLowerCase())) return null;
+  if (boolean && !places.has(text) && /^[01]$/.test(text)) text = String(text === "1");
   const title = lower.replace(/(?<!\p{Cased})\p{Cased}/gu, (c) => c.toUpperCase());
   const alike = [...new Set([lower, text.toUpperCase(), title])].filter((v) => places.has(v));
   if (!places.has(text) && alike.length === 1 && [...text].length > 1) text = alike[0];

@@ -115,6 +115,8 @@ def _category(column: Any, cell: Any) -> int | None:
     )
     if text.lower() in column["missing_words"]:
         return None
+    if column["boolean"] and text not in places:
+        text = {"1": "true", "0": "false"}.get(text, text)
     alike = {text.lower(), text.upper(), text.title()} & places.keys()
     if text not in places and len(alike) == 1 and len(text) > 1:
         text = alike.pop()
