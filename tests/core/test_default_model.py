@@ -195,12 +195,17 @@ def test_few_texts_of_noise_get_an_estimate_of_chance():
     assert np.mean(estimates) < 0.56
 
 
-def test_thousands_of_classes_have_a_head_and_an_estimate():
+def test_thousands_of_classes_have_a_head_and_an_honest_estimate():
     random, y = np.random.default_rng(0), np.arange(10_500) % 2100
-    X = random.normal(size=(2100, 6))[y] + random.normal(0, 0.25, (10_500, 6))
-    model = NaiveBayes().fit(X[:8400], y[:8400])
-    accuracy = model.score(X[8400:], y[8400:])
-    assert accuracy > 0.6 and -0.12 < model.estimate_["accuracy"] - accuracy < 0.03
+    means, noise = random.normal(size=(2100, 6)), random.normal(0, 0.25, (10_500, 6))
+    by_chance = random.integers(2100, size=10_500)
+    model = NaiveBayes().fit((X := means[by_chance] + noise)[:8400], by_chance[:8400])
+    accuracy = model.score(X[8400:], by_chance[8400:])
+    assert -0.06 < model.estimate_["accuracy"] - accuracy < 0.03
+
+    model = NaiveBayes().fit((X := means[y] + noise)[:8400], y[:8400])
+    assert model.estimate_ is None and "under 5 rows" in model.estimate_note_
+    assert (accuracy := model.score(X[8400:], y[8400:])) > 0.6
     assert model.predict_proba(X[8400:]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.1)
     model.partial_fit(X[8400:], y[8400:]).forget(X[:2100], y[:2100])
     assert model.class_count_.tolist() == [4] * 2100

@@ -18,6 +18,11 @@ from lidstone.model.statistics import Sizes
 from lidstone.model.targets import log_odds
 
 _FEW = 30  # rows scored during updates, which need not be a random choice
+_FEW_SHOTS = 5  # rows in a class
+FEW_SHOTS = (
+    f"There is no estimate, as each class has under {_FEW_SHOTS} rows, so the model would seem far "
+    "worse without one. To get one, add rows, or evaluate it on others."
+)
 PICKED = (
     "There is no estimate, as many of the rows were picked for being hard, so the model would seem "
     "worse than it is. To get one, evaluate it on rows that were drawn at random, or train it "
@@ -64,11 +69,18 @@ def measured(model: Model, held_out: HeldOut) -> Model:
     return model.replace(last_estimate=_estimate(outcomes, sizes), outcomes=kept)
 
 
-def without_estimate(model: Model) -> Model:
-    """For a model with many suggested rows. Even its other rows are no fair test: few rows like
-    them were suggested, so leaving one out leaves more of a hole than new rows fall into.
+def are_few_shots(sizes: Sizes) -> bool:
+    """Whether every class was given about the same few rows.
+
+    A held-out row's class is then the smallest of all, and the estimate 15 points or more too low.
+    Where classes vary in size as chance has them, it is not.
     """
-    return model.replace(outcomes=Outcomes.none(), last_estimate=None, estimate_note=PICKED)
+    rows = sizes.mix() * sizes.rows
+    return bool(len(rows) >= 10 and rows.mean() < _FEW_SHOTS and rows.var() < rows.mean() / 2)
+
+
+def without_estimate(model: Model, note: str) -> Model:
+    return model.replace(outcomes=Outcomes.none(), last_estimate=None, estimate_note=note)
 
 
 def followed(model: Model, sizes: Sizes, clock: int) -> Model:

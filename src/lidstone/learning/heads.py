@@ -9,7 +9,14 @@ from lidstone.columns.remembered import RememberedRows
 from lidstone.corpus.corpus import Corpus
 from lidstone.corpus.sample import Sample
 from lidstone.errors import notices, setting
-from lidstone.evaluation.held_out import HeldOut, measured, without_estimate
+from lidstone.evaluation.held_out import (
+    FEW_SHOTS,
+    PICKED,
+    HeldOut,
+    are_few_shots,
+    measured,
+    without_estimate,
+)
 from lidstone.grouping.groups import grouped, renumbered
 from lidstone.learning import labels
 from lidstone.learning.passes import recount
@@ -89,7 +96,11 @@ def tuned(
             model, grouped(pool, model.plan, most, model.statistics.rows, n_jobs).sample, held_out
         )
     if model.suggested.among(sample.fingerprints).mean() > 0.1 and not (held_out and held_out.note):
-        return without_estimate(model)
+        # Even its other rows are no fair test. Few rows like them were suggested, so leaving one
+        # out leaves more of a hole than new rows fall into.
+        return without_estimate(model, PICKED)
+    if held_out and are_few_shots(model.statistics.sizes):
+        return without_estimate(model, FEW_SHOTS)
     return (
         _with_later_estimate(model, pool if model.plan.text_like else sample, choose)
         if sample.ordered and held_out

@@ -82,7 +82,8 @@ def tune(
     for part in (half, ~half):
         scores[part] = test.take(part).scores(_stacked(fitting.take(~part)))
     model = model.replace(head=model.head._replace(missing=missing_cells(model, sample.rows)))
-    return model, HeldOut(sample.groups[rows], test.y, test.importance, scores, rows)
+    held_out = HeldOut(sample.groups[rows], test.y, test.importance, scores)
+    return model, _out_of_prior(held_out, model, sample, rows)
 
 
 def _on_a_part(
@@ -93,10 +94,18 @@ def _on_a_part(
     model, held = tune(model, sample.take(few), recount)
     others = np.setdiff1d(sample.first_groups(len(few) + c.SCORE_CELLS // len(model.classes)), few)
     if held and len(others) > len(held.y):
-        return model, HeldOut.of(model.with_settings(priors=None), sample.take(others))._replace(
-            at=others
-        )
+        held = HeldOut.of(model.with_settings(priors=None), sample.take(others))
+        return model, _out_of_prior(held, model, sample, others)
     return model, held and held._replace(at=few[held.at])
+
+
+def _out_of_prior(held: HeldOut, model: Model, sample: Sample, at: Array) -> HeldOut:
+    """The sample's rows at these places. Very many classes take their prior from the counts, where
+    a row would otherwise vouch for its own small class."""
+    if not biases(len(model.classes)):
+        left = 1 - sample.weights[at] / model.statistics.class_weight[held.y]
+        held.scores[np.arange(len(at)), held.y] += np.log(np.maximum(left, 1e-3))
+    return held._replace(at=at)
 
 
 def _tests(model: Model, sample: Sample) -> list[Array]:
