@@ -16,10 +16,12 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
+from filelock import FileLock
 
 import lidstone
 
@@ -49,7 +51,9 @@ def test_the_code_runs(page, tmp_path, monkeypatch, capfd):
             if kind == "python":
                 exec(code, namespace)
         elif kind == "sh run":
-            subprocess.run(["sh", "-ec", body], check=True)
+            # The pages name fixed ports, which another run of the tests may want too.
+            with FileLock(Path(tempfile.gettempdir(), f"lidstone-docs-{os.getuid()}.lock")):
+                subprocess.run(["sh", "-ec", body], check=True)
         elif kind == "output":
             assert printed == body
         printed = capfd.readouterr().out

@@ -65,6 +65,7 @@ def concrete(family):
 
 
 def test_every_family_has_a_subject():
+    pytest.importorskip("onnxruntime")
     subjects = (SUBJECTS | SEVERAL).values()
     covered = {type(f) for subject in subjects for f in subject.families(subject.plan)}
     covered |= {type(family_of(make().fit([[0], [1]], [0, 1]))) for make in DROP_INS}
