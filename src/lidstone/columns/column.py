@@ -42,6 +42,11 @@ class Column:
         return self.characters == CODE_RUNS
 
     @property
+    def density(self) -> int:
+        """About how many times the features of words and phrases a byte of its text gives."""
+        return 8 if self.characters else 1
+
+    @property
     def is_whole(self) -> bool:
         """Whether its numbers came as integers, flags or days."""
         return "Int" in self.dtype or self.dtype in ("Boolean", "Date")

@@ -41,6 +41,8 @@ _FLAGS = {"true": "1", "yes": "1", "y": "1", "t": "1", "false": "0", "no": "0", 
 class FrameRows(Rows):
     """A Polars frame. `texts` names the columns known to be free text."""
 
+    _density = 1  # of the densest text that has been read
+
     def __init__(self, frame: pl.DataFrame, named: bool = True, texts: Sequence[str] = ()) -> None:
         self.frame, self.width, self.known_texts = frame, frame.width, texts
         self.names = frame.columns if named else None
@@ -75,6 +77,7 @@ class FrameRows(Rows):
                 {one.name: (one.rechunk() if most else one)[rows] for one in self.frame}
             )
         part = FrameRows(frame, self.names is not None, self.known_texts)
+        part._density = self._density
         part._strings = {name: strings.take(rows) for name, strings in self._strings.items()}
         part._numbers = {name: values[rows] for name, values in self._numbers.items()}
         part._categories = {name: cells.take(rows) for name, cells in self._categories.items()}
@@ -87,7 +90,8 @@ class FrameRows(Rows):
         if not self._strings:
             return slices(len(self), most)
         lengths = sum((s.spans[:, 1] for s in self._strings.values()), np.zeros(len(self), int))
-        return even_pieces(offsets_of(lengths), _PIECE_BYTES * min(1 + others, 8), most)
+        size = _PIECE_BYTES * min(1 + others, 8) // self._density
+        return even_pieces(offsets_of(lengths), size, most)
 
     def aligned(self, columns: Sequence[Column]) -> Rows:
         used = [column for column in columns if column.kind != "ignore"]
@@ -149,6 +153,7 @@ class FrameRows(Rows):
                 convert = as_tokens if column.kind == "tokens" else as_text
                 strings = Strings.of_series(convert(self.series(column.name)))
             self._strings[column.name] = _within_limit(strings, column)
+            self._density = max(self._density, column.density)
         return self._strings[column.name]
 
 

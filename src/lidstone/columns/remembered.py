@@ -22,7 +22,7 @@ class RememberedRows(Rows):
         self._whole, self._at = whole, np.arange(len(whole))
         self._memory: dict[Hashable, Any] = {}  # of the whole, and shared by its subsets
         self._lock = threading.RLock()
-        self._lengths = sum((whole.texts(c).spans[:, 1] for c in texts), 0 * self._at)
+        self._lengths = sum((whole.texts(c).spans[:, 1] * c.density for c in texts), 0 * self._at)
         self.names, self.width = whole.names, whole.width
 
     def __len__(self) -> int:

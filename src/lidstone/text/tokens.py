@@ -23,6 +23,7 @@ from lidstone.text.characters import GAP, LETTER, LONGEST, MARK, PUNCTUATION, SI
 SLACK = 128  # bytes after folded text, so that whole words and blocks can be read and written
 _ONE, _ALL = np.uint64(1), np.uint64(2**64 - 1)
 # For a token of each length up to 16: the bytes that it has of its first eight, and of its next.
+_HIGH = np.uint64(0x8080808080808080)  # the bits that no byte of ASCII has
 _MASKS = (np.tri(17, 16, -1, np.uint8) * np.uint8(255)).view(np.uint64)
 _DOTLESS_I, _DOT = np.uint64(ord("ı")), np.uint64(0x307)  # İ comes just before ı
 _CONTINUATION = -65  # read as signed, bytes up to this one continue a character
@@ -292,6 +293,13 @@ def _slide(
             text[size] = 32
         size += 1
         for start in range(first, size):
+            ahead = load_word(text, start)
+            if longest <= 8 and start + longest <= size and not ahead & _MASKS[longest, 0] & _HIGH:
+                for length in range(shortest, longest + 1):  # a byte is a character, and a key
+                    slot = np.uint64(count)
+                    spans[0, slot], spans[1, slot] = start, start + length
+                    keys[slot], count = ahead & _MASKS[np.uint64(length), 0], count + 1
+                continue
             end, length = start, 0
             while length < longest and end < size and text[start] >> 6 != 2:
                 end, length = end + 1, length + 1

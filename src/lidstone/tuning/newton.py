@@ -72,13 +72,13 @@ def repeated(scores: Floats, rows: int) -> Floats2:
 
 
 def minimise(
-    problem: Problem, prior: Prior, start: Floats, n_jobs: int | None
+    problem: Problem, prior: Prior, start: Floats, n_jobs: int | None, known: Floats2 | None = None
 ) -> tuple[Floats, Floats2]:
-    """The best parameters, and the curvature of the log loss near them."""
+    """The best parameters, and the curvature of the log loss near them, unless that is `known`."""
     best, lowest = start, math.inf
     trial, curvature = start, np.zeros_like(prior.precision)
     for _ in range(50):
-        loss, gradient, hessian = derivatives(problem, trial, n_jobs)
+        loss, gradient, hessian = derivatives(problem, trial, n_jobs, known)
         penalty, pull = prior.penalty(trial)
         if not loss + penalty <= lowest:
             trial = best + (trial - best) * 0.3
@@ -106,10 +106,11 @@ def bounded_step(hessian: Floats2, gradient: Floats, least: Floats) -> Floats:
 
 
 def derivatives(
-    problem: Problem, parameters: Floats, n_jobs: int | None
+    problem: Problem, parameters: Floats, n_jobs: int | None, known: Floats2 | None = None
 ) -> tuple[float, Floats, Floats2]:
     rows, n_classes, _ = problem.terms.shape
     size = len(parameters)
+    unlikely = math.inf if known is not None else 1e-3 * (n_classes > 2)
     step = max(
         (1 << 16) // max(n_classes * size, 1), min((1 << 20) // max(n_classes * size, 1), 128), 1
     )
@@ -122,7 +123,15 @@ def derivatives(
             piece = problem.take(part)
             scores = piece.scores(parameters)
             part_loss, filled = _fill_roots(
-                piece.terms, scores, piece.y, piece.importance, mean, gradient, roots, filled
+                piece.terms,
+                scores,
+                piece.y,
+                piece.importance,
+                unlikely,
+                mean,
+                gradient,
+                roots,
+                filled,
             )
             loss += part_loss
             if filled >= 256 or part is share[-1]:
@@ -134,7 +143,7 @@ def derivatives(
     results = in_parallel(over, shares(pieces, n_jobs) if len(pieces) > 3 else [pieces], n_jobs)
     loss, gradient, hessian = (sum(parts[1:], parts[0]) for parts in zip(*results, strict=True))
     _mirror(hessian)
-    return loss, gradient, hessian
+    return loss, gradient, hessian if known is None else known
 
 
 @kernel
@@ -161,6 +170,7 @@ def _fill_roots(
     scores: Out[Floats2],
     y: Ints,
     importance: Floats,
+    unlikely: float,
     mean: Out[Floats],
     gradient: Out[Floats],
     roots: Out[Floats2],
@@ -169,7 +179,7 @@ def _fill_roots(
     """Returns the loss, adds to the gradient, and appends rows R such that the Hessian is R'R.
 
     A row's Hessian is the covariance of its terms under its probabilities. Welford's update
-    gives one row of R for each rival class, and unlikely rivals are not worth theirs.
+    gives one row of R for each rival class, but none for those less probable than `unlikely`.
     """
     count, size, loss = terms.shape[2], len(gradient), 0.0
     for row in range(len(terms)):
@@ -187,7 +197,7 @@ def _fill_roots(
         for k in range(len(p)):
             if k == true or p[k] < 1e-6:
                 continue
-            if len(p) > 2 and p[k] < 1e-3 * total:  # it has a part in the gradient alone
+            if p[k] < unlikely * total:  # it has a part in the gradient alone
                 share = importance[row] * p[k] / total
                 for t in range(count):
                     gradient[t] += share * (terms[row, k, t] - base[t])

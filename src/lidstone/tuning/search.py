@@ -61,8 +61,13 @@ class Search:
         columns = np.sqrt(members.sum(axis=0))
         start = prior.mean / np.append(columns, np.ones(biases(self.n_classes)))
         start = np.maximum(like.shared, prior.lowest) if like else start
-        found, self.curvature = minimise(problem, prior, start, self.n_jobs)
+        # With many classes the curvature is most of the work, and a fold's is like the whole's.
+        known = None
+        if like and self.n_classes > 2:
+            known = like.shared_curvature * self.importance.sum() / like.importance.sum()
+        found, self.curvature = minimise(problem, prior, start, self.n_jobs, known)
         self.shared: Floats = found
+        self.shared_curvature: Floats2 = self.curvature
         self.free = np.arange(len(self.terms))
         weights, bias = members @ found[: len(shared)], found[len(shared) :]
         if any(text := [term.view.own_weight for term in self.terms]):  # a stage to fall back on
