@@ -83,3 +83,12 @@ assert type(model).__name__ == "NaiveBayes" and "sklearn" not in sys.modules
 get = lambda name: pkgutil.resolve_name("sklearn." + name)
 assert {claim}
 """)
+
+
+def test_a_kernel_s_description_outlives_the_interpreter(python):
+    """Python reads it as the kernel is freed, which at exit may be after all modules are."""
+    python("""
+import os, lidstone.kernels.machine
+lidstone.kernels.machine._Method.__del__ = lambda _, end=os._exit: end(1)
+lidstone.load("texts.lid").predict(["a prize"])
+""")

@@ -28,7 +28,6 @@ class _Method(ctypes.Structure):  # PyMethodDef
     )
 
 
-_FOR_EVER: list[_Method] = []
 _new_function = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.POINTER(_Method), ctypes.py_object, ctypes.c_void_p
 )(("PyCFunction_NewEx", ctypes.pythonapi))
@@ -57,7 +56,7 @@ def link(code: Code, provide: Callable[[], None]) -> Callable[..., Any]:
     engine.finalize_object()
     method = _Method(b"kernel", engine.get_function_address(ENTRY), _FASTCALL)
     engine.detach()  # never freed: a thread may be in the kernel even at exit
-    _FOR_EVER.append(method)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(method))  # nor this, which the function points to
     return _new_function(method, _raise, None)  # type: ignore[no-any-return]
 
 

@@ -11,7 +11,7 @@ from lidstone.kernels.arrays import Floats, Floats2, Ints, Out
 from lidstone.kernels.blas import one_blas_thread
 from lidstone.kernels.compiler import kernel
 
-_OUTSIZE = 3  # doublings of the standard deviation. Encoders' own coordinates differ by less
+_OUTSIZE = 3  # doublings of the standard deviation, from which a coordinate is scaled down
 
 
 @dataclass(frozen=True, eq=False)
