@@ -46,3 +46,10 @@ def test_f1_with_several_labels(data, name, micro, macro):
     model = NaiveBayes().fit(train["text"], train["label"])
     found = model.evaluate(test["text"], test["label"])
     assert 100 * found["micro_f1"] >= micro and 100 * found["macro_f1"] >= macro
+
+
+def test_many_faint_pairs_are_found_together(data):
+    """In these few games of tic-tac-toe, no pair of squares stands out alone."""
+    for train, test in table_splits(data / "tic-tac-toe"):
+        model = NaiveBayes().fit(train.sample(520, seed=0), "label")
+        assert model.score(test, "label") > 0.95

@@ -1,6 +1,5 @@
 """Adds interactions to a search, in rounds of screening and refitting."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +25,10 @@ class Tested(NamedTuple):
 
     @property
     def stands_out(self) -> bool:
-        """Whether the best is beyond what noise would reach."""
-        return bool(len(self.z) and self.z[0] >= math.sqrt(3 * math.log(self.among + 2)))
+        """Whether the best is beyond what noise would reach, or the best few are together."""
+        ranks = np.arange(1, min(len(self.z), 8) + 1)
+        needed = np.sqrt(np.maximum(3 * np.log((self.among + 2) / ranks**2), 4))
+        return bool((self.z[: len(ranks)] >= needed).any())
 
 
 class CrossFinder(NamedTuple):
