@@ -72,7 +72,7 @@ def measured(model: Model, held_out: HeldOut) -> Model:
 def are_few_shots(sizes: Sizes) -> bool:
     """Whether every class was given about the same few rows.
 
-    A held-out row's class is then the smallest of all, and the estimate 15 points or more too low.
+    A held-out row's class is then the smallest of all, and the estimate can be 20 points too low.
     Where classes vary in size as chance has them, it is not.
     """
     rows = sizes.mix() * sizes.rows

@@ -22,8 +22,8 @@ from lidstone.text.characters import GAP, LETTER, LONGEST, MARK, PUNCTUATION, SI
 
 SLACK = 128  # bytes after folded text, so that whole words and blocks can be read and written
 _ONE, _ALL = np.uint64(1), np.uint64(2**64 - 1)
-# For a token of each length up to 16: the bytes that it has of its first eight, and of its next.
 _HIGH = np.uint64(0x8080808080808080)  # the bits that no byte of ASCII has
+# For a token of each length up to 16: the bytes that it has of its first eight, and of its next.
 _MASKS = (np.tri(17, 16, -1, np.uint8) * np.uint8(255)).view(np.uint64)
 _DOTLESS_I, _DOT = np.uint64(ord("ı")), np.uint64(0x307)  # İ comes just before ı
 _CONTINUATION = -65  # read as signed, bytes up to this one continue a character

@@ -65,7 +65,7 @@ def _gain(plan: Plan, column: Column, sample: Sample, n_jobs: int | None) -> flo
     if len(classes) < 2:  # it cannot be told yet, and rows do not return
         return math.inf
     sample = replace(sample, classes=classes, y=y.astype(np.int32), bounds=sample.bounds[classes])
-    sample = replace(sample, rows=sample.rows.aligned([column]))
+    sample = replace(sample, rows=sample.rows.aligned([column]))  # in pieces that suit characters
     blank = Statistics(classes, {"text": NgramSet([column], len(classes), plan.grams_of(column))})
     counts, importance = blank.of_batch(sample.batch(), n_jobs), sample.importance()
     evidence = evidence_of(counts, sample.rows, sample.left_out(), 1.0, n_jobs)
