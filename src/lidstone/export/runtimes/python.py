@@ -286,7 +286,8 @@ def _looked_up(level: Any, features: Any) -> Iterator[Any]:
     known, cells, places = level["features"], level["cells"], level["places"]
     digits = len(places) // len(known)
     for feature in features:
-        if known[at := bisect_right(known, feature) - 1] == feature:
+        at = bisect_right(known, feature) - 1
+        if known[at] == feature:
             place = int(places[at * digits : (at + 1) * digits], 16)
             if isinstance(own := cells[place], str):
                 own = cells[place] = json.loads(f"[{own}]")
